@@ -1,0 +1,12 @@
+module github.com/layouttensor/layouttensor
+
+go 1.26
+
+require (
+	github.com/ebitengine/purego v0.11.3
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58
+	github.com/stretchr/testify v1.12.1
+	pgregory.net/rapid v1.3.0
+)
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect

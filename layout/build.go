@@ -1,0 +1,110 @@
+package layout
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// RowMajor returns the layout of shape in which the last coordinate varies
+// fastest. Like make, it panics on a negative or overflowing shape, with
+// [ErrInvalid].
+func RowMajor(shape ...int) Layout {
+	l := sized(shape)
+	stride := 1
+	for i, f := range slices.Backward(l.leaves) {
+		l.leaves[i].stride = stride
+		stride *= max(f.size, 1)
+	}
+	return l
+}
+
+// ColMajor returns the layout of shape in which the first coordinate varies
+// fastest. It panics as [RowMajor] does.
+func ColMajor(shape ...int) Layout {
+	l := sized(shape)
+	stride := 1
+	for i, f := range l.leaves {
+		l.leaves[i].stride = stride
+		stride *= max(f.size, 1)
+	}
+	return l
+}
+
+// sized returns a checked layout of shape whose strides are still to be set.
+func sized(shape []int) Layout {
+	leaves := make([]leaf, len(shape))
+	for i, size := range shape {
+		leaves[i].size = size
+	}
+	l, err := build(leaves, flat)
+	if err != nil {
+		panic(err)
+	}
+	return l
+}
+
+// Strided returns the layout with the given size and stride for each mode.
+// Strides count elements, and may be zero or negative.
+func Strided(shape, strides []int) (Layout, error) {
+	if len(shape) != len(strides) {
+		return Layout{}, invalid("%d sizes but %d strides", len(shape), len(strides))
+	}
+	leaves := make([]leaf, len(shape))
+	for i := range leaves {
+		leaves[i] = leaf{shape[i], strides[i]}
+	}
+	return build(leaves, flat)
+}
+
+// Nest returns the layout whose top-level modes are the given layouts. A layout
+// without modes becomes the mode 1:0.
+func Nest(modes ...Layout) (Layout, error) {
+	leaves := make([]leaf, 0, len(modes))
+	nesting := []byte{'('}
+	for _, mode := range modes {
+		if len(mode.leaves) == 0 {
+			mode.leaves = []leaf{{size: 1}}
+		}
+		leaves = append(leaves, mode.leaves...)
+		nesting = append(nesting, mode.spelled()...)
+	}
+	if len(nesting) == 1+len(leaves) {
+		return build(leaves, flat)
+	}
+	return build(leaves, tree(append(nesting, ')')))
+}
+
+// build checks the limits that let every method do its arithmetic unguarded.
+func build(leaves []leaf, nesting tree) (Layout, error) {
+	if len(leaves) > MaxLeaves {
+		return Layout{}, invalid("%d leaves, and the limit is %d", len(leaves), MaxLeaves)
+	}
+	if nesting.depth() > MaxDepth {
+		return Layout{}, invalid("nested deeper than %d", MaxDepth)
+	}
+	l := Layout{leaves, nesting.simplified()}
+	size, cosize := uint(1), uint(1)
+	for _, f := range leaves {
+		if f.size < 0 {
+			return Layout{}, invalid("negative size %d", f.size)
+		}
+		// An empty mode counts as 1: it must not hide an overflow in the others.
+		extent := uint(max(f.size, 1))
+		var carry uint
+		if carry, size = bits.Mul(size, extent); carry != 0 || size > math.MaxInt {
+			return Layout{}, invalid("the product of the sizes overflows int")
+		}
+		carry, reach := bits.Mul(extent-1, uint(max(f.stride, -f.stride)))
+		if carry != 0 || reach > math.MaxInt-cosize {
+			return Layout{}, invalid("the offsets of %v overflow int", l)
+		}
+		cosize += reach
+	}
+	return l, nil
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("layout: %w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
