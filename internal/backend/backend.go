@@ -1,0 +1,116 @@
+// Package backend is what the CPU and CUDA back ends have in common: the
+// interface, the tasks that cross it, and the accounting of memory. Nothing here
+// is generic: a back end sees buffers, element kinds and loop nests.
+package backend
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// Backend runs tasks on one device, in the order of the calls, from any
+// goroutine. A buffer may be freed as soon as the call that used it returns.
+// Tasks are never empty.
+type Backend interface {
+	// Alloc returns memory with undefined contents.
+	Alloc(bytes int) (*Buffer, error)
+	Free(*Buffer)
+	// Write and Read copy between host memory and a buffer, from a byte offset.
+	// They are done with the host memory when they return.
+	Write(dst *Buffer, offset int, src []byte) error
+	Read(dst []byte, src *Buffer, offset int) error
+
+	Elementwise(*Elementwise) error
+	Reduce(*Reduction) error
+	Generate(*Generation) error
+
+	// Sync waits for every task so far, and reports any that failed.
+	Sync() error
+	Memory() MemoryStats
+}
+
+// Buffer is one allocation.
+type Buffer struct {
+	// Host is the memory of a CPU buffer.
+	Host unsafe.Pointer
+	Block
+	lease *lease
+}
+
+// Block is a range of a device's addresses.
+type Block struct {
+	Address uint64
+	Bytes   int
+}
+
+// ArrayBytes returns the size of an array, or an error if no address space holds it.
+func ArrayBytes(kind dtype.Kind, elements int) (int, error) {
+	// Half of the range leaves back ends room to round up.
+	if elements > math.MaxInt/2/kind.Size() {
+		return 0, fmt.Errorf("%w: %d elements of %v overflow the address space", fault.ErrOutOfMemory, elements, kind)
+	}
+	return elements * kind.Size(), nil
+}
+
+// HostBuffer returns a CPU buffer over memory that no back end accounts for.
+func HostBuffer(memory []byte) *Buffer {
+	b := &Buffer{Block: Block{Bytes: len(memory)}}
+	b.SetHost(unsafe.Pointer(unsafe.SliceData(memory)))
+	return b
+}
+
+// SetHost gives a CPU buffer its memory.
+func (b *Buffer) SetHost(memory unsafe.Pointer) { b.Host, b.Address = memory, uint64(uintptr(memory)) }
+
+// HostBytes returns the memory of a CPU buffer.
+func (b *Buffer) HostBytes() []byte { return unsafe.Slice((*byte)(b.Host), b.Bytes) }
+
+// Operand is the memory of a task's input or result.
+type Operand struct {
+	Kind dtype.Kind
+	// Buffer is nil for an input that has one value everywhere. Value then
+	// holds its bytes.
+	Buffer *Buffer
+	Value  dtype.Value
+}
+
+// Loop computes n adjacent results from n adjacent elements of each input.
+type Loop func(out, x, y unsafe.Pointer, n int)
+
+// Elementwise applies an operation at each step of a nest.
+type Elementwise struct {
+	Op   op.Code
+	Nest plan.Nest
+	Out  Operand
+	In   [plan.MaxInputs]Operand
+	// Masked says that the nest has a mask. Only op.Copy takes one.
+	Masked bool
+	// Map is the function of op.Map, which only the CPU can run.
+	Map Loop
+}
+
+// Reduction sums the reduced axes of a fold, and divides floats by Divisor.
+type Reduction struct {
+	Fold    plan.Fold
+	Kind    dtype.Kind
+	Out, In *Buffer
+	Divisor int
+}
+
+// Generation fills a buffer with the first Size elements of a sequence.
+type Generation struct {
+	Sequence op.Sequence
+	Kind     dtype.Kind
+	Out      *Buffer
+	Size     int
+	Seed     uint64
+}
+
+// MemoryStats counts a device's bytes.
+type MemoryStats struct{ InUse, Cached, Peak int }

@@ -1,0 +1,111 @@
+package core
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+// At returns the bytes of one element. It panics with an error.
+func (t *Tensor) At(coords []int) dtype.Value {
+	must(pin("At", t))
+	defer unpin(t)
+	value, err := t.load(t.view.Origin + t.view.Layout.Offset(coords...))
+	if err != nil {
+		panic(Explain("At", err, t))
+	}
+	return value
+}
+
+// Set writes the bytes of one element. It panics with an error.
+func (t *Tensor) Set(value dtype.Value, coords []int) {
+	must(pin("Set", t))
+	defer unpin(t)
+	size := t.kind.Size()
+	offset := (t.view.Origin + t.view.Layout.Offset(coords...)) * size
+	if t.onCPU() {
+		copy(t.storage.buffer.HostBytes()[offset:], value[:size])
+		return
+	}
+	sent := value // only this copy escapes to the heap
+	if err := t.WriteStorage(offset, sent[:size]); err != nil {
+		panic(Explain("Set", err, t))
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// Item returns the bytes of the only element.
+func (t *Tensor) Item() (value dtype.Value, err error) {
+	err = t.read("Item", func() (err error) {
+		if size := t.view.Layout.Size(); size != 1 {
+			return fmt.Errorf("%w: the tensor has %d elements, not one", fault.ErrShape, size)
+		}
+		value, err = t.load(t.view.Origin)
+		return err
+	})
+	return value, err
+}
+
+// ToHost returns a row-major copy of the elements, in memory that the caller keeps.
+func (t *Tensor) ToHost(name string) (memory unsafe.Pointer, elements int, err error) {
+	err = t.read(name, func() error {
+		out, err := t.copyTo(cpu.Device())
+		// The CPU recycles no memory, so this ends only the accounting.
+		defer out.Release()
+		if err == nil && out.storage.buffer != nil {
+			memory, elements = out.storage.buffer.Host, out.view.Layout.Size()
+		}
+		return err
+	})
+	return memory, elements, err
+}
+
+// Data returns the whole storage of a CPU tensor, and the element at which
+// coordinate zero lies.
+func (t *Tensor) Data() (memory unsafe.Pointer, elements, origin int, err error) {
+	err = t.read("Data", func() error {
+		if !t.onCPU() {
+			return fmt.Errorf("%w: Go cannot address the memory of %s: use ToSlice, or To(device.CPU()) first",
+				fault.ErrDevice, t.storage.device.Info().Name)
+		}
+		if buffer := t.storage.buffer; buffer != nil {
+			memory, elements, origin = buffer.Host, buffer.Bytes/t.kind.Size(), t.view.Origin
+		}
+		return nil
+	})
+	return memory, elements, origin, err
+}
+
+// read runs a way out of a tensor, with the tensor pinned.
+func (t *Tensor) read(name string, work func() error) error {
+	if err := pin(name, t); err != nil {
+		return err
+	}
+	defer unpin(t)
+	if err := work(); err != nil {
+		return Explain(name, err, t)
+	}
+	return nil
+}
+
+func (t *Tensor) load(element int) (dtype.Value, error) {
+	if t.onCPU() {
+		return t.loadHost(element), nil
+	}
+	var value dtype.Value
+	err := t.storage.backend().Read(value[:t.kind.Size()], t.storage.buffer, element*t.kind.Size())
+	return value, err
+}
+
+func (t *Tensor) loadHost(element int) (value dtype.Value) {
+	copy(value[:t.kind.Size()], t.storage.buffer.HostBytes()[element*t.kind.Size():])
+	return value
+}

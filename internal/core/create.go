@@ -1,0 +1,112 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// Allocate returns a tensor whose contents are undefined, and whose lowest offset
+// is at the start of its storage.
+func Allocate(dev *backend.Device, kind dtype.Kind, l layout.Layout) (*Tensor, error) {
+	if err := dev.Err(); err != nil {
+		return nil, err
+	}
+	bytes, err := backend.ArrayBytes(kind, l.Cosize())
+	if err != nil {
+		return nil, err
+	}
+	var buffer *backend.Buffer
+	if bytes > 0 {
+		if buffer, err = dev.Info().Backend.Alloc(bytes); err != nil {
+			return nil, err
+		}
+	}
+	view := plan.View{Layout: l, Origin: -lowestOffset(l)}
+	return &Tensor{storage: newStorage(dev, buffer, bytes > 0), view: view, kind: kind, owner: true}, nil
+}
+
+// create allocates a tensor, and has fill write it unless it is empty.
+func create(name string, dev *backend.Device, kind dtype.Kind, l layout.Layout, fill func(*Tensor) error) *Tensor {
+	out, err := Allocate(dev, kind, l)
+	if err == nil && l.Size() > 0 {
+		err = fill(out)
+	}
+	if err != nil {
+		name += " of " + FormatShape(l.Shape())
+	}
+	return finish(name, out, err)
+}
+
+// Shaped calls build with the row-major layout of shape, if there is one.
+func Shaped(name string, shape []int, build func(layout.Layout) *Tensor) *Tensor {
+	l, err := RowMajor(shape)
+	if err != nil {
+		return Failed(Explain(name, err))
+	}
+	return build(l)
+}
+
+// FromBytes returns a copy of data in the given layout, which has no gaps.
+func FromBytes(name string, dev *backend.Device, kind dtype.Kind, l layout.Layout, data []byte) *Tensor {
+	if have := len(data) / kind.Size(); have != l.Size() {
+		return Failed(Explain(name, fmt.Errorf("%w: %s holds %d elements, and the data has %d",
+			fault.ErrShape, FormatShape(l.Shape()), l.Size(), have)))
+	}
+	return create(name, dev, kind, l, func(out *Tensor) error { return out.WriteStorage(0, data) })
+}
+
+// WriteStorage copies data into a tensor that only its maker holds yet, from a
+// byte offset in its storage.
+func (t *Tensor) WriteStorage(offset int, data []byte) error {
+	return t.storage.backend().Write(t.storage.buffer, offset, data)
+}
+
+// Full returns a tensor with the value in all of its storage, gaps included.
+func Full(name string, dev *backend.Device, kind dtype.Kind, l layout.Layout, value dtype.Value) *Tensor {
+	return create(name, dev, kind, l, func(out *Tensor) error { return out.fill(value) })
+}
+
+func (t *Tensor) fill(value dtype.Value) error {
+	whole := plan.Axis{Size: t.view.Layout.Cosize(), Strides: [plan.MaxOperands]int{plan.Out: 1}}
+	return t.storage.backend().Elementwise(&backend.Elementwise{
+		Op:   op.Copy,
+		Nest: plan.Nest{Axes: []plan.Axis{whole}},
+		Out:  backend.Operand{Kind: t.kind, Buffer: t.storage.buffer},
+		In:   [plan.MaxInputs]backend.Operand{{Kind: t.kind, Value: value}},
+	})
+}
+
+// Generate returns the start of a sequence, in row-major order.
+func Generate(name string, dev *backend.Device, kind dtype.Kind, shape []int, sequence op.Sequence, seed uint64) *Tensor {
+	return Shaped(name, shape, func(l layout.Layout) *Tensor {
+		return create(name, dev, kind, l, func(out *Tensor) error {
+			return out.storage.backend().Generate(&backend.Generation{
+				Sequence: sequence, Kind: kind, Out: out.storage.buffer, Size: l.Size(), Seed: seed,
+			})
+		})
+	})
+}
+
+// Wrap returns a CPU tensor over the caller's memory.
+func Wrap(kind dtype.Kind, data []byte, l layout.Layout) *Tensor {
+	if have := len(data) / kind.Size(); have < l.Cosize() {
+		return Failed(Explain("Wrap", fmt.Errorf("%w: %v spans %d elements, and the data has %d",
+			fault.ErrShape, l, l.Cosize(), have)))
+	}
+	view := plan.View{Layout: l, Origin: -lowestOffset(l)}
+	return &Tensor{storage: newStorage(cpu.Device(), backend.HostBuffer(data), false), view: view, kind: kind}
+}
+
+// Scalar returns a 0-d tensor that combines with tensors on any device.
+func Scalar[T comparable](value T) *Tensor {
+	t := Wrap(dtype.Of[T](), dtype.Bytes([]T{value}), layout.Layout{})
+	t.owner, t.portable = true, true
+	return t
+}

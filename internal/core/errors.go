@@ -1,0 +1,75 @@
+package core
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// Failed returns a tensor that carries err.
+func Failed(err error) *Tensor { return &Tensor{err: err} }
+
+// Check returns the error of the first operand that cannot be used. An error that
+// an operand carries passes on unchanged, so it still names the op that made it.
+func Check(op string, operands ...*Tensor) error {
+	for _, t := range operands {
+		if t != nil && t.err != nil {
+			return t.err
+		}
+		if err := t.unusable(); err != nil {
+			return Explain(op, err, operands...)
+		}
+	}
+	return nil
+}
+
+// Explain adds the op, its operands' shapes and the user's line to a cause.
+func Explain(op string, cause error, operands ...*Tensor) error {
+	var shapes []string
+	for _, t := range operands {
+		if t != nil && t.err == nil {
+			shapes = append(shapes, FormatShape(t.view.Layout.Shape()))
+		}
+	}
+	if len(shapes) > 0 {
+		op += " of " + strings.Join(shapes, " and ")
+	}
+	return fmt.Errorf("%s%s: %w", op, caller(), cause)
+}
+
+// FormatShape writes a shape as (2,3).
+func FormatShape(shape []int) string {
+	sizes := make([]string, len(shape))
+	for i, size := range shape {
+		sizes[i] = strconv.Itoa(size)
+	}
+	return "(" + strings.Join(sizes, ",") + ")"
+}
+
+// caller names the first line on the stack that is outside the library.
+func caller() string {
+	module := strings.TrimSuffix(reflect.TypeFor[Tensor]().PkgPath(), "internal/core")
+	var stack [32]uintptr
+	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack[:])])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		name, inModule := strings.CutPrefix(frame.Function, module)
+		if !inModule || strings.HasPrefix(name, "examples/") || strings.HasSuffix(frame.File, "_test.go") {
+			return fmt.Sprintf(" at %s:%d", path.Base(frame.File), frame.Line)
+		}
+	}
+	return ""
+}
+
+// finish turns the outcome of an op's work into its result.
+func finish(op string, out *Tensor, err error, operands ...*Tensor) *Tensor {
+	if err != nil {
+		out.Release()
+		return Failed(Explain(op, err, operands...))
+	}
+	return out
+}

@@ -1,0 +1,153 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// RowMajor is layout.RowMajor with an error in place of the panic.
+func RowMajor(shape []int) (layout.Layout, error) {
+	if _, err := layout.Strided(shape, make([]int, len(shape))); err != nil {
+		return layout.Layout{}, fmt.Errorf("%w: %s: %w", fault.ErrShape, FormatShape(shape[:min(len(shape), layout.MaxLeaves+1)]), err)
+	}
+	return layout.RowMajor(shape...), nil
+}
+
+// isRowMajor reports whether l is just what layout.RowMajor makes of its shape.
+func isRowMajor(l layout.Layout) bool {
+	next := 1
+	for i := l.NumLeaves() - 1; i >= 0; i-- {
+		size, stride := l.Leaf(i)
+		if stride != next {
+			return false
+		}
+		next *= max(size, 1)
+	}
+	return l.Rank() == l.NumLeaves()
+}
+
+// rowMajorLike returns the row-major layout of l's shape.
+func rowMajorLike(l layout.Layout) layout.Layout {
+	if isRowMajor(l) {
+		return l
+	}
+	return layout.RowMajor(l.Shape()...)
+}
+
+// dimFromRight returns the size of a mode, and 1 beyond the first mode.
+func dimFromRight(l layout.Layout, i int) int {
+	if i >= l.Rank() {
+		return 1
+	}
+	return l.Mode(l.Rank() - 1 - i).Size()
+}
+
+// broadcastsTo reports whether from stretches to the shape of to. Extra leading
+// axes of size 1 are allowed.
+func broadcastsTo(from, to layout.Layout) bool {
+	for i := range from.Rank() {
+		if size := dimFromRight(from, i); size != 1 && size != dimFromRight(to, i) {
+			return false
+		}
+	}
+	return true
+}
+
+// broadcast returns the row-major layout of the shape that both stretch to.
+func broadcast(a, b layout.Layout) (layout.Layout, error) {
+	if a.Rank() >= b.Rank() && broadcastsTo(b, a) {
+		return rowMajorLike(a), nil
+	}
+	shape := make([]int, max(a.Rank(), b.Rank()))
+	for i := range shape {
+		size, other := dimFromRight(a, i), dimFromRight(b, i)
+		if size == 1 {
+			size = other
+		} else if other != 1 && other != size {
+			return layout.Layout{}, fmt.Errorf("%w: sizes %d and %d on axis %d do not broadcast", fault.ErrShape, size, other, -1-i)
+		}
+		shape[len(shape)-1-i] = size
+	}
+	return RowMajor(shape)
+}
+
+// resolveAxis counts a negative axis from the end.
+func resolveAxis(axis, rank int) (int, error) {
+	if axis < -rank || axis >= rank {
+		return 0, fmt.Errorf("%w: axis %d is outside rank %d", fault.ErrAxis, axis, rank)
+	}
+	return (axis + rank) % rank, nil
+}
+
+// resolveAxes resolves axes that must all differ.
+func resolveAxes(axes []int, rank int) ([]int, error) {
+	var resolved []int
+	for _, given := range axes {
+		axis, err := resolveAxis(given, rank)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(resolved, axis) {
+			return nil, fmt.Errorf("%w: axis %d is given twice", fault.ErrAxis, axis)
+		}
+		resolved = append(resolved, axis)
+	}
+	return resolved, nil
+}
+
+// lowestOffset returns the lowest offset of a layout, which is 0 or less.
+func lowestOffset(l layout.Layout) int {
+	if l.Size() == 0 {
+		return 0
+	}
+	lowest := 0
+	for i := range l.NumLeaves() {
+		size, stride := l.Leaf(i)
+		lowest += (size - 1) * min(stride, 0)
+	}
+	return lowest
+}
+
+// injective reports whether each coordinate has an offset of its own.
+func injective(l layout.Layout) bool {
+	type leaf struct{ size, step int }
+	leaves := make([]leaf, 0, layout.MaxLeaves)
+	for i := range l.NumLeaves() {
+		if size, stride := l.Leaf(i); size > 1 {
+			leaves = append(leaves, leaf{size, max(stride, -stride)})
+		}
+	}
+	slices.SortFunc(leaves, func(a, b leaf) int { return cmp.Compare(a.step, b.step) })
+	// A leaf that steps over all the smaller ones cannot collide with them. So
+	// only those up to the last that does not, if any, need their offsets listed.
+	tangled, tangledReach, reach := 0, 0, 0
+	for i, f := range leaves {
+		inside := f.step <= reach
+		if reach += (f.size - 1) * f.step; inside {
+			tangled, tangledReach = i+1, reach
+		}
+	}
+	if tangled == 0 || l.Size() == 0 {
+		return true
+	}
+	seen := make([]uint64, tangledReach/64+1)
+	var distinct func(depth, offset int) bool
+	distinct = func(depth, offset int) bool {
+		if depth == tangled {
+			fresh := seen[offset/64]>>(offset%64)&1 == 0
+			seen[offset/64] |= 1 << (offset % 64)
+			return fresh
+		}
+		for i := range leaves[depth].size {
+			if !distinct(depth+1, offset+i*leaves[depth].step) {
+				return false
+			}
+		}
+		return true
+	}
+	return leaves[0].step != 0 && distinct(0, 0)
+}

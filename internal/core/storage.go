@@ -1,0 +1,76 @@
+package core
+
+import (
+	"sync/atomic"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+// storage is one allocation, shared by a tensor and its views.
+type storage struct {
+	device *backend.Device
+	// buffer may be used only under a pin. It is nil for an empty tensor.
+	buffer *backend.Buffer
+	// allocated says that the buffer came from the back end, and goes back to it.
+	allocated bool
+	released  atomic.Bool
+	// pins counts the running operations, and one more until the release.
+	pins atomic.Int64
+}
+
+func newStorage(device *backend.Device, buffer *backend.Buffer, allocated bool) *storage {
+	s := &storage{device: device, buffer: buffer, allocated: allocated}
+	s.pins.Store(1)
+	return s
+}
+
+func (s *storage) backend() backend.Backend { return s.device.Info().Backend }
+
+func (s *storage) pin() bool {
+	for {
+		pins := s.pins.Load()
+		if pins == 0 {
+			return false
+		}
+		if s.pins.CompareAndSwap(pins, pins+1) {
+			return true
+		}
+	}
+}
+
+func (s *storage) unpin() {
+	if s.pins.Add(-1) > 0 {
+		return
+	}
+	if s.allocated {
+		s.backend().Free(s.buffer)
+	}
+	s.buffer = nil
+}
+
+func (s *storage) release() {
+	s.released.Store(true)
+	s.unpin()
+}
+
+// pin checks the operands of an op, and holds their memory against a concurrent
+// Release until unpin.
+func pin(op string, operands ...*Tensor) error {
+	if err := Check(op, operands...); err != nil {
+		return err
+	}
+	for i, t := range operands {
+		if !t.storage.pin() {
+			unpin(operands[:i]...)
+			return Explain(op, fault.ErrReleased, operands...)
+		}
+	}
+	return nil
+}
+
+func unpin(operands ...*Tensor) {
+	for _, t := range operands {
+		t.storage.unpin()
+	}
+}

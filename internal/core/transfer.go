@@ -1,0 +1,112 @@
+package core
+
+import (
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// To returns a view if the tensor is on dev already, else a row-major copy there.
+func (t *Tensor) To(dev *backend.Device) *Tensor {
+	return t.derive("To", func() (*Tensor, error) {
+		if dev != t.storage.device {
+			return t.copyTo(dev)
+		}
+		view := t.viewAs(t.view.Layout, t.view.Origin)
+		view.portable = false
+		return view, nil
+	})
+}
+
+// Clone returns a row-major copy.
+func (t *Tensor) Clone() *Tensor { return t.derive("Clone", t.clone) }
+
+// Contiguous returns a view if the tensor is row-major already, else a copy.
+func (t *Tensor) Contiguous() *Tensor { return t.derive("Contiguous", t.contiguous) }
+
+// derive makes a tensor from t alone, with t pinned.
+func (t *Tensor) derive(name string, build func() (*Tensor, error)) *Tensor {
+	if err := pin(name, t); err != nil {
+		return Failed(err)
+	}
+	defer unpin(t)
+	out, err := build()
+	return finish(name, out, err, t)
+}
+
+func (t *Tensor) clone() (*Tensor, error) { return Formula{Op: op.Copy, Kind: t.kind}.apply(t) }
+
+func (t *Tensor) contiguous() (*Tensor, error) {
+	if t.isContiguous() {
+		return t.viewAs(rowMajorLike(t.view.Layout), t.view.Origin), nil
+	}
+	return t.clone()
+}
+
+func (t *Tensor) isContiguous() bool {
+	return t.view.Layout.Size() == 0 || t.rowMajorLoops().Dense(plan.In)
+}
+
+// rowMajorLoops returns the loops that visit a tensor in row-major order.
+func (t *Tensor) rowMajorLoops() plan.Nest {
+	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: rowMajorLike(t.view.Layout)}, plan.In: t.view}, plan.Out)
+	return nest
+}
+
+// copyTo returns a row-major copy on any device. Where it has the choice, it
+// reorders on a GPU.
+func (t *Tensor) copyTo(dev *backend.Device) (*Tensor, error) {
+	l := t.view.Layout
+	switch {
+	case l.Size() == 0:
+		return Allocate(dev, t.kind, rowMajorLike(l))
+	case dev == t.storage.device:
+		return t.clone()
+	case dev == cpu.Device():
+		out, err := Allocate(dev, t.kind, rowMajorLike(l))
+		if err != nil {
+			return nil, err
+		}
+		return out, t.readRowMajor(out.storage.buffer.HostBytes())
+	case !t.onCPU() || l.Cosize() > l.Size():
+		packed, err := t.copyTo(cpu.Device())
+		defer packed.Release()
+		if err != nil {
+			return nil, err
+		}
+		return packed.copyTo(dev)
+	}
+	return t.upload(dev)
+}
+
+// upload sends a CPU tensor's memory as it lies, and reorders it on the device.
+func (t *Tensor) upload(dev *backend.Device) (*Tensor, error) {
+	sent, err := Allocate(dev, t.kind, t.view.Layout)
+	if err != nil {
+		return nil, err
+	}
+	first, bytes := t.span()
+	if err := sent.WriteStorage(0, t.storage.buffer.HostBytes()[first:][:bytes]); err != nil {
+		return sent, err
+	}
+	if sent.isContiguous() {
+		sent.view.Layout = rowMajorLike(sent.view.Layout)
+		return sent, nil
+	}
+	defer sent.Release()
+	return sent.clone()
+}
+
+// readRowMajor copies the elements of a tensor that is not empty to host memory.
+func (t *Tensor) readRowMajor(dst []byte) error {
+	if t.onCPU() {
+		return Formula{Op: op.Copy}.write(Wrap(t.kind, dst, rowMajorLike(t.view.Layout)), t)
+	}
+	packed, err := t.contiguous()
+	defer packed.Release()
+	if err != nil {
+		return err
+	}
+	return t.storage.backend().Read(dst, packed.storage.buffer, packed.view.Origin*t.kind.Size())
+}

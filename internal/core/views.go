@@ -1,0 +1,148 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// An edit is a view in the making: its top-level modes and its origin.
+type edit struct {
+	modes  []layout.Layout
+	origin int
+}
+
+func (t *Tensor) edit(name string, change func(*edit) error) *Tensor {
+	return t.derive(name, func() (*Tensor, error) {
+		e := edit{modes: make([]layout.Layout, t.view.Layout.Rank()), origin: t.view.Origin}
+		for i := range e.modes {
+			e.modes[i] = t.view.Layout.Mode(i)
+		}
+		if err := change(&e); err != nil {
+			return nil, err
+		}
+		l, err := layout.Nest(e.modes...)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", fault.ErrShape, err)
+		}
+		return t.viewAs(l, e.origin), nil
+	})
+}
+
+// editAxis is edit for a change to one axis, which may count from the end.
+func (t *Tensor) editAxis(name string, axis int, change func(e *edit, axis int) error) *Tensor {
+	return t.edit(name, func(e *edit) error {
+		axis, err := resolveAxis(axis, len(e.modes))
+		if err != nil {
+			return err
+		}
+		return change(e, axis)
+	})
+}
+
+// leaf returns the mode size:stride. The callers' sizes are not negative and
+// their strides stay within a mode that exists, so it cannot fail.
+func leaf(size, stride int) layout.Layout {
+	l, err := layout.Strided([]int{size}, []int{stride})
+	must(err)
+	return l
+}
+
+// Select fixes one coordinate, and drops its axis.
+func (t *Tensor) Select(axis, position int) *Tensor {
+	return t.editAxis("Select", axis, func(e *edit, axis int) error {
+		size := e.modes[axis].Size()
+		if position < -size || position >= size {
+			return fmt.Errorf("%w: position %d on axis %d, of size %d", fault.ErrIndex, position, axis, size)
+		}
+		if position < 0 {
+			position += size
+		}
+		e.origin += e.modes[axis].Eval(position)
+		e.modes = slices.Delete(e.modes, axis, axis+1)
+		return nil
+	})
+}
+
+// Flip reverses an axis.
+func (t *Tensor) Flip(axis int) *Tensor {
+	return t.editAxis("Flip", axis, func(e *edit, axis int) (err error) {
+		mode := e.modes[axis]
+		if mode.Size() == 0 {
+			return nil
+		}
+		e.origin += mode.Eval(mode.Size() - 1)
+		sizes, strides := make([]int, mode.NumLeaves()), make([]int, mode.NumLeaves())
+		for i := range sizes {
+			size, stride := mode.Leaf(i)
+			sizes[i], strides[i] = size, -stride
+		}
+		e.modes[axis], err = layout.Strided(sizes, strides)
+		return err
+	})
+}
+
+// Permute reorders the axes.
+func (t *Tensor) Permute(axes []int) *Tensor {
+	return t.edit("Permute", func(e *edit) error {
+		if len(axes) != len(e.modes) {
+			return fmt.Errorf("%w: %d axes given for rank %d", fault.ErrAxis, len(axes), len(e.modes))
+		}
+		order, err := resolveAxes(axes, len(e.modes))
+		before := slices.Clone(e.modes)
+		for i, axis := range order {
+			e.modes[i] = before[axis]
+		}
+		return err
+	})
+}
+
+// T swaps the last two axes. With fewer, it changes nothing, as in NumPy.
+func (t *Tensor) T() *Tensor {
+	return t.edit("T", func(e *edit) error {
+		slices.Reverse(e.modes[max(len(e.modes)-2, 0):])
+		return nil
+	})
+}
+
+// BroadcastTo stretches axes of size 1, and adds leading ones, with stride 0.
+func (t *Tensor) BroadcastTo(shape []int) *Tensor {
+	return t.edit("BroadcastTo", func(e *edit) error {
+		target, err := RowMajor(shape)
+		if err != nil {
+			return err
+		}
+		if len(shape) < len(e.modes) || !broadcastsTo(t.view.Layout, target) {
+			return fmt.Errorf("%w: cannot broadcast to %s", fault.ErrShape, FormatShape(shape))
+		}
+		e.modes = append(make([]layout.Layout, len(shape)-len(e.modes)), e.modes...)
+		for axis, size := range shape {
+			if e.modes[axis].Size() != size {
+				e.modes[axis] = leaf(size, 0)
+			}
+		}
+		return nil
+	})
+}
+
+// Squeeze drops an axis of size 1.
+func (t *Tensor) Squeeze(axis int) *Tensor {
+	return t.editAxis("Squeeze", axis, func(e *edit, axis int) error {
+		if size := e.modes[axis].Size(); size != 1 {
+			return fmt.Errorf("%w: axis %d has size %d, not 1", fault.ErrShape, axis, size)
+		}
+		e.modes = slices.Delete(e.modes, axis, axis+1)
+		return nil
+	})
+}
+
+// Unsqueeze inserts an axis of size 1.
+func (t *Tensor) Unsqueeze(axis int) *Tensor {
+	return t.edit("Unsqueeze", func(e *edit) error {
+		axis, err := resolveAxis(axis, len(e.modes)+1)
+		e.modes = slices.Insert(e.modes, axis, leaf(1, 0))
+		return err
+	})
+}

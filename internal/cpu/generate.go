@@ -1,0 +1,88 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// Generate computes each block as int64 or float64, and narrows it. It is the
+// twin of kernels/generate.cu.
+func (c *Backend) Generate(task *backend.Generation) error {
+	blocks := plan.CeilDiv(task.Size, plan.BlockElements)
+	c.tracer.Emit(func() backend.Launch {
+		return backend.Launch{
+			Op: task.Sequence.String(), Kernel: "generate",
+			Grid: [3]int{blocks, 1, 1}, Block: [3]int{min(task.Size, plan.BlockElements), 1, 1},
+		}
+	})
+	narrow := castLoop(dtype.Float64, task.Kind)
+	if task.Sequence == op.Iota {
+		narrow = castLoop(dtype.Int64, task.Kind)
+	}
+	parallel(blocks, plan.BlockElements, func(first, end int) {
+		room := wideBlocks.Get().(*wideBlock)
+		defer wideBlocks.Put(room)
+		wide := unsafe.Pointer(room)
+		for block := first; block < end; block++ {
+			start := block * plan.BlockElements
+			count := min(plan.BlockElements, task.Size-start)
+			if task.Sequence == op.Iota {
+				countFrom(unsafe.Slice((*int64)(wide), count), start)
+			} else {
+				draw(task, unsafe.Slice((*float64)(wide), count+count%2), start)
+			}
+			narrow(unsafe.Add(task.Out.Host, start*task.Kind.Size()), wide, nil, count)
+		}
+	})
+	return nil
+}
+
+func countFrom(values []int64, start int) {
+	for i := range values {
+		values[i] = int64(start + i)
+	}
+}
+
+// precisions gives the bits of a uniform number: as many as the kind holds
+// exactly, so that none rounds up to 1.
+var precisions = [dtype.Count]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}
+
+// draw computes random elements, a pair from each counter. start is even.
+func draw(task *backend.Generation, values []float64, start int) {
+	precision := precisions[task.Kind]
+	if task.Sequence == op.Normal {
+		precision = precisions[dtype.Float64]
+	}
+	unit := math.Ldexp(1, -precision)
+	for i := 0; i < len(values); i += 2 {
+		a, b := philox(uint64(start+i)/2, task.Seed)
+		u, v := float64(a>>(64-precision))*unit, float64(b>>(64-precision))*unit
+		if task.Sequence == op.Normal { // the Box-Muller transform
+			radius := math.Sqrt(-2 * math.Log(1-u))
+			sine, cosine := math.Sincos(2 * math.Pi * v)
+			u, v = radius*cosine, radius*sine
+		}
+		values[i], values[i+1] = u, v
+	}
+}
+
+// philox is Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), with the upper
+// half of the counter zero.
+func philox(counter, key uint64) (low, high uint64) {
+	var c2, c3 uint32
+	c0, c1 := uint32(counter), uint32(counter>>32)
+	k0, k1 := uint32(key), uint32(key>>32)
+	for range 10 {
+		high0, low0 := bits.Mul32(0xD2511F53, c0)
+		high2, low2 := bits.Mul32(0xCD9E8D57, c2)
+		c0, c1, c2, c3 = high2^c1^k0, low2, high0^c3^k1, low0
+		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
+	}
+	return uint64(c1)<<32 | uint64(c0), uint64(c3)<<32 | uint64(c2)
+}

@@ -1,0 +1,24 @@
+// Package fault holds the sentinel errors, below every package that returns them.
+// Packages tensor and device export and document them.
+package fault
+
+import (
+	"errors"
+
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// The sentinels.
+var (
+	ErrNil         = errors.New("nil or zero value")
+	ErrShape       = errors.New("bad shape")
+	ErrAxis        = errors.New("bad axis")
+	ErrIndex       = layout.ErrIndex
+	ErrLayout      = errors.New("unsuitable layout")
+	ErrDevice      = errors.New("wrong device")
+	ErrReleased    = errors.New("tensor was released")
+	ErrPanic       = errors.New("function panicked")
+	ErrOutOfMemory = errors.New("out of memory")
+	ErrUnavailable = errors.New("device unavailable")
+	ErrDriver      = errors.New("CUDA driver error")
+)

@@ -1,0 +1,75 @@
+package plan
+
+// BlockElements is the most elements in a block. A few operands' blocks fit a
+// core's cache together.
+const BlockElements = 4096
+
+const tileSide = 64
+
+// Blocks is a nest cut into boxes, for the CPU.
+type Blocks struct {
+	Nest Nest
+	// Tiled reports that the blocks are tiles over two axes on which the
+	// operands disagree.
+	Tiled bool
+	// A block spans all of the axes before Cut and Step steps of axis Cut, except
+	// that it spans only Width steps of axis 0.
+	Cut, Step, Width int
+	// Count is the number of blocks, and Elements the size of a whole one.
+	Count, Elements int
+}
+
+// Blocks cuts the nest into runs of its innermost loops, or into tiles where an
+// input runs crosswise.
+func (n Nest) Blocks() Blocks {
+	var b Blocks
+	b.Nest, b.Tiled = n.Crosswise()
+	axes := b.Nest.Axes
+	b.Width = min(axes[0].Size, BlockElements)
+	if b.Tiled {
+		b.Width = min(b.Width, BlockElements/min(axes[1].Size, tileSide))
+	}
+	b.Step, b.Elements = b.Width, b.Width
+	for b.Cut+1 < len(axes) && 2*b.Elements <= BlockElements && (b.Cut == 0 || b.Step == axes[b.Cut].Size) {
+		b.Cut++
+		b.Step = min(axes[b.Cut].Size, BlockElements/b.Elements)
+		b.Elements *= b.Step
+	}
+	b.Count = 1
+	for i, axis := range axes {
+		b.Count *= CeilDiv(axis.Size, b.extent(i))
+	}
+	return b
+}
+
+func (b *Blocks) extent(axis int) int {
+	switch {
+	case axis == 0:
+		return b.Width
+	case axis < b.Cut:
+		return b.Nest.Axes[axis].Size
+	case axis == b.Cut:
+		return b.Step
+	}
+	return 1
+}
+
+// Block returns the loops of one block, clipped at the edges. It keeps their
+// axes in room.
+func (b *Blocks) Block(index int, room []Axis) Nest {
+	block := Nest{Axes: room[:0], Origins: b.Nest.Origins}
+	for i, axis := range b.Nest.Axes {
+		extent := b.extent(i)
+		blocks := CeilDiv(axis.Size, extent)
+		start := index % blocks * extent
+		index /= blocks
+		for operand, stride := range axis.Strides {
+			block.Origins[operand] += start * stride
+		}
+		if i <= b.Cut {
+			axis.Size = min(extent, axis.Size-start)
+			block.Axes = append(block.Axes, axis)
+		}
+	}
+	return block
+}

@@ -1,0 +1,239 @@
+// Package plan turns layouts into loop nests, and loop nests into launches. It
+// is pure: nothing here touches memory or a device.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// The operands of a nest.
+const (
+	// Out is the result.
+	Out = iota
+	// Mask has no memory. Where its offset is negative, the result is zero and
+	// the inputs are not read.
+	Mask
+	// In is the first input, and the others follow it.
+	In
+
+	MaxInputs   = 2
+	MaxOperands = In + MaxInputs
+)
+
+// View places a layout in an allocation: coordinate zero is element Origin. The
+// zero View stands for an operand that is absent.
+type View struct {
+	Layout layout.Layout
+	Origin int
+}
+
+// Axis is one loop, with the step that it makes in each operand.
+type Axis struct {
+	Size    int
+	Strides [MaxOperands]int
+}
+
+// Nest is nested loops over the elements of several operands.
+type Nest struct {
+	// Axes has the innermost loop first.
+	Axes    []Axis
+	Origins [MaxOperands]int
+}
+
+// Loops returns the fewest loops that visit every coordinate of views[lead] in
+// the order of its memory. The other views are broadcast to its shape, which must
+// not be empty. There is always at least one axis.
+//
+// It reports false if two views split a mode in ways that share no loops, as
+// (2,3) and (3,2) do.
+func Loops(views *[MaxOperands]View, lead int) (Nest, bool) {
+	nest := Nest{Axes: make([]Axis, 0, max(views[lead].Layout.NumLeaves(), 1))}
+	for i := range views {
+		nest.Origins[i] = views[i].Origin
+	}
+	for fromRight := range views[lead].Layout.Rank() {
+		if !nest.addMode(views, lead, fromRight) {
+			return Nest{}, false
+		}
+	}
+	for i, axis := range nest.Axes {
+		if axis.Strides[lead] < 0 {
+			nest.reverse(i)
+		}
+	}
+	slices.SortStableFunc(nest.Axes, func(a, b Axis) int {
+		// Subtracting 1 wraps a stride of 0 around, to the outermost place.
+		return cmp.Compare(uint(a.Strides[lead]-1), uint(b.Strides[lead]-1))
+	})
+	nest.merge()
+	return nest, true
+}
+
+// A cursor walks the leaves of one operand's mode.
+type cursor struct {
+	mode         layout.Layout
+	next         int
+	left, stride int // of the part of the current leaf that no loop covers yet
+}
+
+// advance moves to a leaf with elements left, and reports whether there is one.
+func (c *cursor) advance() bool {
+	for c.left <= 1 && c.next < c.mode.NumLeaves() {
+		c.left, c.stride = c.mode.Leaf(c.next)
+		c.next++
+	}
+	return c.left > 1
+}
+
+// addMode adds loops for one mode, cut wherever any operand starts a new leaf.
+func (n *Nest) addMode(views *[MaxOperands]View, lead, fromRight int) bool {
+	var cursors [MaxOperands]cursor
+	for i := range views {
+		if mode := views[i].Layout.Rank() - 1 - fromRight; mode >= 0 {
+			cursors[i].mode = views[i].Layout.Mode(mode)
+		}
+	}
+	for cursors[lead].advance() {
+		axis := Axis{Size: cursors[lead].left}
+		for i := range cursors {
+			if cursors[i].advance() {
+				axis.Size = min(axis.Size, cursors[i].left)
+			}
+		}
+		for i := range cursors {
+			c := &cursors[i]
+			if c.left <= 1 {
+				continue
+			}
+			if c.left%axis.Size != 0 {
+				return false
+			}
+			axis.Strides[i] = c.stride
+			c.left, c.stride = c.left/axis.Size, c.stride*axis.Size
+		}
+		n.Axes = append(n.Axes, axis)
+	}
+	return true
+}
+
+// reverse runs an axis from its other end.
+func (n *Nest) reverse(axis int) {
+	a := &n.Axes[axis]
+	for i, stride := range a.Strides {
+		n.Origins[i] += (a.Size - 1) * stride
+		a.Strides[i] = -stride
+	}
+}
+
+// merge joins each loop to the one inside it where every operand runs straight
+// on, and drops loops of one step.
+func (n *Nest) merge() {
+	merged := n.Axes[:0]
+	for _, axis := range n.Axes {
+		switch last := len(merged) - 1; {
+		case axis.Size == 1:
+		case last >= 0 && merged[last].continuedBy(axis):
+			merged[last].Size *= axis.Size
+		default:
+			merged = append(merged, axis)
+		}
+	}
+	if len(merged) == 0 {
+		merged = append(merged, Axis{Size: 1})
+	}
+	n.Axes = merged
+}
+
+func (a Axis) continuedBy(outer Axis) bool {
+	for i, stride := range a.Strides {
+		if outer.Strides[i] != stride*a.Size {
+			return false
+		}
+	}
+	return true
+}
+
+// Size returns the number of elements that the nest visits.
+func (n Nest) Size() int {
+	size := 1
+	for i := range n.Axes {
+		size *= n.Axes[i].Size
+	}
+	return size
+}
+
+// Offsets returns where each operand is at the index-th step of the nest.
+func (n Nest) Offsets(index int) [MaxOperands]int {
+	offsets := n.Origins
+	for i := 0; index > 0; i++ {
+		axis := &n.Axes[i]
+		for operand, stride := range axis.Strides {
+			offsets[operand] += index % axis.Size * stride
+		}
+		index /= axis.Size
+	}
+	return offsets
+}
+
+// Lowest returns the lowest offset that the nest visits in an operand.
+func (n Nest) Lowest(operand int) int {
+	offset := n.Origins[operand]
+	for i := range n.Axes {
+		offset += (n.Axes[i].Size - 1) * min(n.Axes[i].Strides[operand], 0)
+	}
+	return offset
+}
+
+// Highest returns the highest offset that the nest visits in an operand.
+func (n Nest) Highest(operand int) int {
+	offset := n.Origins[operand]
+	for i := range n.Axes {
+		offset += (n.Axes[i].Size - 1) * max(n.Axes[i].Strides[operand], 0)
+	}
+	return offset
+}
+
+// Dense reports whether the nest walks an operand element by element, with no
+// gaps.
+func (n Nest) Dense(operand int) bool {
+	next := 1
+	for i := range n.Axes {
+		axis := &n.Axes[i]
+		if axis.Size > 1 && axis.Strides[operand] != next {
+			return false
+		}
+		next *= axis.Size
+	}
+	return true
+}
+
+// Crosswise finds an input whose memory runs along another axis than the
+// innermost. It returns the nest with that axis second, for a traversal in
+// tiles, or false if all inputs agree with the result.
+func (n Nest) Crosswise() (Nest, bool) {
+	for operand := In; operand < MaxOperands; operand++ {
+		fastest := 0
+		for i := range n.Axes {
+			if stride := abs(n.Axes[i].Strides[operand]); stride != 0 && stride < abs(n.Axes[fastest].Strides[operand]) {
+				fastest = i
+			}
+		}
+		if fastest == 0 {
+			continue
+		}
+		n.Axes = slices.Concat(n.Axes[:1], n.Axes[fastest:fastest+1], n.Axes[1:fastest], n.Axes[fastest+1:])
+		if n.Axes[1].Strides[operand] < 0 {
+			n.reverse(1)
+		}
+		return n, true
+	}
+	return n, false
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// CeilDiv returns n/d rounded up, for positive n and d.
+func CeilDiv(n, d int) int { return (n-1)/d + 1 }

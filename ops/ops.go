@@ -1,0 +1,36 @@
+// Package ops is the catalogue of operations on tensors.
+//
+// An op takes tensors in any layout on one device, and returns a new row-major
+// tensor there. Shapes broadcast as in NumPy, and negative axes count from the
+// end. A failed op returns a tensor that carries its error: see package tensor.
+//
+// # Numbers
+//
+// Types never change silently: use [Cast]. Integers wrap and divide as in Go, and
+// dividing one by zero gives 0. The half types are computed in float32 or wider.
+// [Add], [Sub], [Mul], [Div] and [Sqrt] give the same bits on every device, NaN
+// payloads aside. The other functions are within 4 ulp, except that float64 [Pow]
+// on the CPU is math.Pow. Every result is the same from run to run on one device.
+//
+// # Traps
+//
+// [Sum] keeps its type, so a uint8 sum wraps unless the tensor is cast first.
+// Reduced axes are dropped, so centring rows is
+//
+//	ops.Sub(x, ops.Mean(x, -1).Unsqueeze(-1))
+//
+// [Tril] writes zeros, and those count in a mean.
+package ops
+
+import (
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+func typed[T tensor.Element](t *core.Tensor) *tensor.Tensor[T] {
+	return (*tensor.Tensor[T])(core.As[T](t))
+}
+
+func untyped[T tensor.Element](t *tensor.Tensor[T]) *core.Tensor {
+	return (*core.Typed[T])(t).Untyped()
+}

@@ -1,0 +1,28 @@
+// Package tensor provides [Tensor]: a layout over one flat allocation on a device.
+// Package ops has the operations on it.
+//
+// # Errors
+//
+// A call that fails returns a tensor that carries the error, and calls on that
+// tensor pass it on. So a chain needs one check, where a value comes out:
+// [Tensor.Err], [Tensor.Item], [Tensor.ToSlice]. The error names the op, the
+// shapes and the caller's line, and matches one of this package's sentinels under
+// errors.Is. Nil and zero tensors count as failed. Only [Tensor.At] and
+// [Tensor.Set] panic, as indexing a slice does.
+//
+// # Aliasing
+//
+// Views share their storage, so a write through one shows in the others:
+// Slice, Select, Flip, Permute, T, BroadcastTo, Squeeze and Unsqueeze always give
+// views, and Reshape, Contiguous and To do when they need no copy. [Wrap] and
+// [Tensor.Data] share memory with a Go slice. Everything else returns new,
+// row-major storage and leaves its inputs alone.
+//
+// # Memory
+//
+// Dropped tensors are reclaimed without help, on a GPU too. [Tensor.Release] frees
+// one at once. Use after that is an error, never a read of recycled memory.
+//
+// Tensors may be used from any goroutine. Writing an element while another
+// goroutine reads or writes it is a data race.
+package tensor

@@ -1,0 +1,26 @@
+package tensor
+
+import "github.com/layouttensor/layouttensor/internal/dtype"
+
+// Integer is Go's integer types.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
+
+// Float is Go's floating-point types and the two half types.
+type Float interface {
+	~float32 | ~float64 | Float16 | BFloat16
+}
+
+// Number is the element types with arithmetic.
+type Number interface{ Integer | Float }
+
+// Element is the types that a tensor can hold.
+type Element interface{ ~bool | Number }
+
+// Const converts v to T, for generic code and the half types. Floats round to
+// nearest. Integers truncate and saturate, and NaN gives 0.
+func Const[T Number](v float64) T { return dtype.As[T](dtype.FromFloat64(dtype.Of[T](), v)) }
+
+// ToFloat64 converts v to float64, exactly except for integers beyond 2^53.
+func ToFloat64[T Number](v T) float64 { return dtype.ToFloat64(dtype.Of[T](), dtype.ValueOf(v)) }

@@ -1,0 +1,28 @@
+package tensor
+
+import "github.com/layouttensor/layouttensor/internal/fault"
+
+// Every error of a tensor matches one of these under errors.Is, or one of package
+// device's.
+var (
+	// ErrNil reports a nil or zero tensor, device or function.
+	ErrNil = fault.ErrNil
+	// ErrShape reports a shape that is invalid or does not suit the op.
+	ErrShape = fault.ErrShape
+	// ErrAxis reports an axis that is outside the rank, repeated or missing.
+	ErrAxis = fault.ErrAxis
+	// ErrIndex reports a coordinate, bound or step that is outside an axis.
+	// It is the same value as layout.ErrIndex.
+	ErrIndex = fault.ErrIndex
+	// ErrLayout reports a layout that cannot do what was asked, such as a
+	// destination that maps two coordinates to one element.
+	ErrLayout = fault.ErrLayout
+	// ErrDevice reports tensors on different devices, or work that needs the CPU.
+	ErrDevice = fault.ErrDevice
+	// ErrReleased reports use after [Tensor.Release].
+	ErrReleased = fault.ErrReleased
+	// ErrPanic reports a panic in the function given to ops.Map.
+	ErrPanic = fault.ErrPanic
+	// ErrOutOfMemory is the same value as device.ErrOutOfMemory.
+	ErrOutOfMemory = fault.ErrOutOfMemory
+)

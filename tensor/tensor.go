@@ -1,0 +1,94 @@
+package tensor
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// Tensor is an array of any rank: a layout over storage on a device. A tensor that
+// a failed call returned carries the error instead.
+type Tensor[T Element] core.Typed[T]
+
+func typed[T Element](t *core.Tensor) *Tensor[T] { return (*Tensor[T])(core.As[T](t)) }
+
+func (t *Tensor[T]) untyped() *core.Tensor { return (*core.Typed[T])(t).Untyped() }
+
+// Err returns why the tensor cannot be used, or nil. It does not wait for the
+// device: a fault in queued work shows at a read or at [device.Device.Sync].
+func (t *Tensor[T]) Err() error { return t.untyped().Err() }
+
+// Layout returns the map from coordinates to offsets. A failed tensor has the zero
+// layout.
+func (t *Tensor[T]) Layout() layout.Layout { return t.untyped().Layout() }
+
+// Shape returns the size of each axis. It is empty for a failed tensor.
+func (t *Tensor[T]) Shape() []int { return t.Layout().Shape() }
+
+// Dim returns the size of an axis, counting from the end if it is negative. It
+// returns 0 if there is no such axis, as in a failed tensor.
+func (t *Tensor[T]) Dim(axis int) int {
+	l := t.Layout()
+	if axis < 0 {
+		axis += l.Rank()
+	}
+	if axis < 0 || axis >= l.Rank() {
+		return 0
+	}
+	return l.Mode(axis).Size()
+}
+
+// Device returns where the tensor lives: the CPU for a [Scalar]. For a failed
+// tensor it returns a device that passes the error on to tensors made on it.
+func (t *Tensor[T]) Device() *device.Device { return (*device.Device)(t.untyped().Device()) }
+
+// At returns one element. It panics with an error if the tensor has failed or the
+// coordinate is outside it. On a GPU each call waits for a transfer, so read many
+// elements with [Tensor.ToSlice].
+func (t *Tensor[T]) At(coords ...int) T { return dtype.As[T](t.untyped().At(coords)) }
+
+// Set writes one element. It panics as [Tensor.At] does.
+func (t *Tensor[T]) Set(v T, coords ...int) { t.untyped().Set(dtype.ValueOf(v), coords) }
+
+// Item returns the element of a tensor that has exactly one.
+func (t *Tensor[T]) Item() (T, error) {
+	value, err := t.untyped().Item()
+	return dtype.As[T](value), err
+}
+
+// ToSlice returns a copy of the elements, in row-major order of the coordinates.
+func (t *Tensor[T]) ToSlice() ([]T, error) {
+	memory, elements, err := t.untyped().ToHost("ToSlice")
+	if err == nil && elements == 0 {
+		return []T{}, nil
+	}
+	return unsafe.Slice((*T)(memory), elements), err
+}
+
+// Data returns the storage of a CPU tensor, shared: element (i,j) is
+// flat[origin+t.Layout().Offset(i,j)]. The slice stays valid after a Release.
+func (t *Tensor[T]) Data() (flat []T, origin int, err error) {
+	memory, elements, origin, err := t.untyped().Data()
+	return unsafe.Slice((*T)(memory), elements), origin, err
+}
+
+// To returns a row-major copy on dev, or a view if the tensor is there already.
+func (t *Tensor[T]) To(dev *device.Device) *Tensor[T] {
+	return typed[T](t.untyped().To((*backend.Device)(dev)))
+}
+
+// Clone returns a row-major copy.
+func (t *Tensor[T]) Clone() *Tensor[T] { return typed[T](t.untyped().Clone()) }
+
+// Contiguous returns the tensor in row-major layout: a view if its elements lie
+// that way already, else a copy.
+func (t *Tensor[T]) Contiguous() *Tensor[T] { return typed[T](t.untyped().Contiguous()) }
+
+// Release ends the use of t. If t allocated its storage, that is freed now, for
+// its views too; on a view or a [Wrap], only this handle ends. Calling it is
+// optional, and calling it twice is harmless.
+func (t *Tensor[T]) Release() { t.untyped().Release() }
