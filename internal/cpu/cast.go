@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -42,7 +43,7 @@ func narrowingsOf[W int64 | uint64 | float64]() [dtype.Count]backend.Loop {
 		dtype.Int32: toInteger[W, int32](), dtype.Int64: toInteger[W, int64](),
 		dtype.Uint8: toInteger[W, uint8](), dtype.Uint16: toInteger[W, uint16](),
 		dtype.Uint32: toInteger[W, uint32](), dtype.Uint64: toInteger[W, uint64](),
-		dtype.Float16: Unary(narrowIEEE[W]), dtype.BFloat16: Unary(narrowBrain[W]),
+		dtype.Float16: Unary(narrowIEEE[W]), dtype.BFloat16: toBrain[W](),
 		dtype.Float32: Unary(convert[W, float32]), dtype.Float64: Unary(convert[W, float64]),
 	}
 }
@@ -71,6 +72,22 @@ func toInteger[W dtype.Number, U dtype.Integer]() backend.Loop {
 	return Unary(func(out []U, xs []float64) {
 		for i, x := range xs {
 			out[i] = dtype.Saturate[U](x)
+		}
+	})
+}
+
+func toBrain[W int64 | uint64 | float64]() backend.Loop {
+	if dtype.Of[W]().IsFloat() {
+		return Unary(narrowBrain[W])
+	}
+	return Unary(func(out []half.Brain, xs []W) {
+		for i, x := range xs {
+			// Rounding to float64 could move a large integer onto a tie. With its
+			// low 12 bits folded into one it converts exactly, on the same side.
+			if low := uint64(x) & 0xfff; low != 0 && math.Abs(float64(x)) >= 1<<53 {
+				x = x - W(low) + 0x800
+			}
+			out[i] = half.ToBrain(float64(x))
 		}
 	})
 }
