@@ -1,0 +1,92 @@
+package ops_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/layout"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// An expectation is what a reference says of a result.
+type expectation struct {
+	label string
+	shape []int
+	bits  []uint64
+	ulps  uint64
+	// detail, if set, says more about the first wrong element.
+	detail func(i int) string
+}
+
+// compare describes in one line how a tensor differs from what is expected.
+func compare[T tensor.Element](got *tensor.Tensor[T], want expectation) error {
+	elements, err := got.ToSlice()
+	if err != nil {
+		return fmt.Errorf("%s: %w", want.label, err)
+	}
+	if !slices.Equal(got.Shape(), want.shape) || len(elements) != len(want.bits) {
+		return fmt.Errorf("%s: got shape %v with %d elements, want %v with %d", want.label, got.Shape(), len(elements), want.shape, len(want.bits))
+	}
+	f := formatOf[T]()
+	var first, last, wrong int
+	for i, element := range elements {
+		if bits := bitsOf(element); bits != want.bits[i] && !f.within(bits, want.bits[i], want.ulps) {
+			if wrong++; wrong == 1 {
+				first = i
+			}
+			last = i
+		}
+	}
+	if wrong == 0 {
+		return nil
+	}
+	detail := ""
+	if want.detail != nil {
+		detail = " (" + want.detail(first) + ")"
+	}
+	return fmt.Errorf("%s: at %v%s got %s, want %s; %d of %d wrong, the last at %v", want.label, coordinate(first, want.shape), detail,
+		f.show(bitsOf(elements[first])), f.show(want.bits[first]), wrong, len(elements), coordinate(last, want.shape))
+}
+
+// compareResult is compare for what an op returned, which it then releases.
+func compareResult[T tensor.Element](dev *device.Device, got *tensor.Tensor[T], want expectation) error {
+	defer got.Release()
+	if err := compare(got, want); err != nil {
+		return err
+	}
+	if got.Device() != dev || !got.Layout().Equal(layout.RowMajor(want.shape...)) {
+		return fmt.Errorf("%s: the result is %v on %v, want it row-major on %v", want.label, got.Layout(), got.Device(), dev)
+	}
+	return nil
+}
+
+func coordinate(i int, shape []int) []int {
+	coords := make([]int, len(shape))
+	for axis, size := range slices.Backward(shape) {
+		coords[axis], i = i%size, i/size
+	}
+	return coords
+}
+
+// reporter returns a function that fails the test on each error and goes on. It
+// prints only the first few, since one broken kernel fails hundreds of cases.
+func reporter(t *testing.T) func(error) {
+	const printed = 6
+	var checks, failures int
+	t.Cleanup(func() {
+		if failures > printed {
+			t.Errorf("%d of %d checks failed", failures, checks)
+		}
+	})
+	return func(err error) {
+		t.Helper()
+		if checks++; err == nil {
+			return
+		}
+		if failures++; failures <= printed {
+			t.Error(err)
+		}
+	}
+}
