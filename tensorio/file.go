@@ -1,0 +1,106 @@
+package tensorio
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// remaining returns how many bytes r has left, if it can tell without reading.
+func remaining(r io.Reader) (left int64, known bool) {
+	switch r := r.(type) {
+	case *bytes.Reader:
+		return int64(r.Len()), true
+	case *bytes.Buffer:
+		return int64(r.Len()), true
+	case *strings.Reader:
+		return int64(r.Len()), true
+	case interface {
+		fs.File
+		io.Seeker
+	}:
+		info, err := r.Stat()
+		if err != nil || !info.Mode().IsRegular() {
+			return 0, false
+		}
+		position, err := r.Seek(0, io.SeekCurrent)
+		return info.Size() - position, err == nil && position <= info.Size()
+	}
+	return 0, false
+}
+
+// replaceFile gives path all that write produces, or leaves it as it was. A pipe
+// or a device cannot be replaced, and is written to directly.
+func replaceFile(path string, write func(io.Writer) error) error {
+	// Opening also refuses a read-only file, which a rename would replace.
+	existing, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) && path != "" {
+		return writeAndRename(followLinks(path), nil, write)
+	}
+	if err != nil {
+		return err
+	}
+	info, err := existing.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		return cmp.Or(write(existing), existing.Close())
+	}
+	if err := cmp.Or(err, existing.Close()); err != nil {
+		return err
+	}
+	return writeAndRename(followLinks(path), info, write)
+}
+
+// writeAndRename works through a temporary file beside path. old describes the file
+// at path, and is nil if there is none.
+func writeAndRename(path string, old fs.FileInfo, write func(io.Writer) error) error {
+	permissions := fs.FileMode(0o666)
+	if old != nil {
+		permissions = old.Mode().Perm()
+	}
+	folder, _ := filepath.Split(path)
+	// os.CreateTemp would make a new file private, whatever the umask.
+	temp, err := os.OpenFile(folder+".tensorio-"+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
+	if err != nil {
+		return fmt.Errorf("cannot create a file in %q: %w", cmp.Or(folder, "."), cmp.Or(errors.Unwrap(err), err))
+	}
+	defer os.Remove(temp.Name())
+	defer temp.Close()
+	if old != nil {
+		// This undoes the umask. File systems without permissions refuse, harmlessly.
+		_ = temp.Chmod(permissions)
+	}
+	if err := write(temp); err != nil {
+		return err
+	}
+	// Without the Sync, a crash could keep the rename and lose the contents.
+	if err := cmp.Or(temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
+
+// followLinks returns the file that path leads to. Unlike filepath.EvalSymlinks, it
+// does not need that file to exist.
+func followLinks(path string) string {
+	const maxLinks = 255
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			// Join would cancel a ".." against a folder that may be a link itself.
+			folder, _ := filepath.Split(path)
+			target = folder + target
+		}
+		path = target
+	}
+	return path
+}

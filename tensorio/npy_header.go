@@ -1,0 +1,128 @@
+package tensorio
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A .npy file starts with the magic string, two bytes of version, the length of the
+// header's text, and that text: a Python dictionary, padded with spaces.
+const (
+	npyMagic = "\x93NUMPY"
+	// npyMaxHeader is all that version 1 can hold. Only structured types need more.
+	npyMaxHeader = 1<<16 - 1
+	// npyAlignment divides the offset of the elements in the files that we write.
+	npyAlignment = 64
+	// npyGrowthDigits is the room that NumPy leaves for the size of the slowest
+	// axis, so that a program can append to a file in place.
+	npyGrowthDigits = 21
+)
+
+// readNPYHeader leaves r at the first element.
+func readNPYHeader(r io.Reader) (array, error) {
+	major, err := readNPYVersion(r)
+	if err != nil {
+		return array{}, err
+	}
+	var field [4]byte
+	width := len(field)
+	if major == 1 {
+		width = 2
+	}
+	if _, err := io.ReadFull(r, field[:width]); err != nil {
+		return array{}, insideHeader(err)
+	}
+	length := binary.LittleEndian.Uint32(field[:])
+	if length > npyMaxHeader {
+		return array{}, fmt.Errorf("%w: the header claims a length of %d bytes, and the limit is %d: it is damaged, or has a structured type",
+			ErrFormat, length, npyMaxHeader)
+	}
+	text := make([]byte, length)
+	if _, err := io.ReadFull(r, text); err != nil {
+		return array{}, insideHeader(err)
+	}
+	a, err := parseNPYDict(string(text))
+	if err != nil {
+		return array{}, err
+	}
+	return a, a.checkShape()
+}
+
+func readNPYVersion(r io.Reader) (major byte, err error) {
+	var start [len(npyMagic) + 2]byte
+	n, err := io.ReadFull(r, start[:])
+	switch {
+	case err != nil && !endedEarly(err):
+		return 0, err
+	case n == 0 && err == io.EOF:
+		return 0, fmt.Errorf("%w: there is nothing to read: %w", ErrTruncated, io.EOF)
+	case !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])):
+		return 0, fmt.Errorf("%w: not a .npy file: %s", ErrFormat, describeForeign(string(start[:n])))
+	case err != nil:
+		return 0, insideHeader(err)
+	}
+	major, minor := start[len(npyMagic)], start[len(npyMagic)+1]
+	if major < 1 || major > 3 || minor != 0 {
+		return 0, fmt.Errorf("%w: .npy version %d.%d is not 1.0, 2.0 or 3.0", ErrFormat, major, minor)
+	}
+	return major, nil
+}
+
+func insideHeader(err error) error {
+	if endedEarly(err) {
+		return fmt.Errorf("%w: it ends inside the header", ErrTruncated)
+	}
+	return err
+}
+
+// describeForeign guesses, from its first bytes, what was passed by mistake.
+func describeForeign(start string) string {
+	notText := func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }
+	switch {
+	case strings.HasPrefix(start, "PK\x03\x04"), strings.HasPrefix(start, "PK\x05\x06"):
+		return "it is a zip archive, such as .npz: unzip it, and load the .npy files inside"
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		return "it is compressed with gzip: decompress it, or give ReadNPY a gzip.Reader"
+	case len(start) > 1 && start[0] == 0x80 && start[1] >= 2 && start[1] <= 5:
+		return "it is a Python pickle: write the array with numpy.save"
+	case strings.HasPrefix(start, "version "):
+		return "it looks like text, perhaps a Git LFS pointer: run git lfs pull"
+	case !strings.ContainsFunc(start, notText):
+		return fmt.Sprintf("it looks like text, starting %q: write the array with numpy.save", start)
+	}
+	return fmt.Sprintf("it starts with %q, not %q", start, npyMagic)
+}
+
+// formatNPYHeader returns all that comes before the elements, spaced as NumPy
+// spaces it. Version 1.0 has room for any tensor.
+func formatNPYHeader(a array) ([]byte, error) {
+	descr, err := formatDescr(a.kind)
+	if err != nil {
+		return nil, err
+	}
+	sizes := make([]string, len(a.shape))
+	for i, size := range a.shape {
+		sizes[i] = strconv.Itoa(size)
+	}
+	tuple := strings.Join(sizes, ", ")
+	if len(sizes) == 1 {
+		tuple += ","
+	}
+	fortranOrder, slowest := "False", 0
+	if a.colMajor {
+		fortranOrder, slowest = "True", len(sizes)-1
+	}
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }", descr, fortranOrder, tuple)
+	if len(sizes) > 0 {
+		text += strings.Repeat(" ", npyGrowthDigits-len(sizes[slowest]))
+	}
+	header := []byte(npyMagic + "\x01\x00")
+	unpadded := len(header) + 2 + len(text) + len("\n")
+	text += strings.Repeat(" ", npyAlignment-unpadded%npyAlignment) + "\n"
+	return append(binary.LittleEndian.AppendUint16(header, uint16(len(text))), text...), nil
+}

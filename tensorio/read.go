@@ -1,0 +1,145 @@
+package tensorio
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+)
+
+const (
+	// readChunkBytes is large enough that an upload runs at full speed.
+	readChunkBytes = 64 << 20
+	// trustedBytes is what a header can make us allocate on its word alone.
+	trustedBytes = 64 << 10
+)
+
+// readElements returns the array's tensor, and reads nothing past its last element.
+func readElements(dev *device.Device, r io.Reader, a array) (*core.Tensor, error) {
+	r, err := confirmLength(dev, r, a)
+	if err != nil {
+		return nil, err
+	}
+	t, err := core.Allocate((*backend.Device)(dev), a.kind, a.layout())
+	if err != nil {
+		return nil, err
+	}
+	if dev == device.CPU() {
+		err = readInPlace(t, r, a)
+	} else {
+		err = readInChunks(t, r, a, readChunkBytes)
+	}
+	if err != nil {
+		t.Release()
+		return nil, err
+	}
+	return t, nil
+}
+
+// confirmLength keeps a false header from causing a large allocation. Where r
+// cannot tell its length, half of the array has to arrive first, and the returned
+// reader starts with that half again.
+func confirmLength(dev *device.Device, r io.Reader, a array) (io.Reader, error) {
+	total := a.bytes()
+	if have, known := remaining(r); known {
+		if have < int64(total) {
+			return nil, a.truncated(have)
+		}
+		return r, nil
+	}
+	if total <= trustedBytes {
+		return r, nil
+	}
+	proof := min(total, device.CPU().Properties().Memory) / 2
+	if total > dev.Properties().Memory {
+		// The allocation will fail. Read on only to tell a short stream from a huge one.
+		proof = min(proof, readChunkBytes)
+	}
+	var parts []io.Reader
+	for arrived := 0; arrived < proof; {
+		part := make([]byte, min(max(arrived, trustedBytes), readChunkBytes, proof-arrived))
+		if err := readPart(r, a, arrived, part); err != nil {
+			return nil, err
+		}
+		parts = append(parts, bytes.NewReader(part))
+		arrived += len(part)
+	}
+	return io.MultiReader(append(parts, r)...), nil
+}
+
+func readInPlace(t *core.Tensor, r io.Reader, a array) error {
+	storage, _, err := hostStorage(t, a.kind)
+	if err != nil {
+		return err
+	}
+	if err := readPart(r, a, 0, storage); err != nil {
+		return err
+	}
+	decode(a, storage)
+	return nil
+}
+
+// readInChunks fills storage that Go cannot address. A chunk holds whole elements.
+func readInChunks(t *core.Tensor, r io.Reader, a array, chunkBytes int) error {
+	total := a.bytes()
+	staging := make([]byte, min(total, chunkBytes))
+	for offset := 0; offset < total; offset += len(staging) {
+		chunk := staging[:min(len(staging), total-offset)]
+		if err := readPart(r, a, offset, chunk); err != nil {
+			return err
+		}
+		decode(a, chunk)
+		if err := t.WriteStorage(offset, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPart fills part with the array's bytes from offset, which is where r stands.
+func readPart(r io.Reader, a array, offset int, part []byte) error {
+	n, err := io.ReadFull(r, part)
+	if endedEarly(err) {
+		return a.truncated(int64(offset + n))
+	}
+	return err
+}
+
+// decode turns a file's elements into this machine's.
+func decode(a array, data []byte) {
+	order := binary.NativeEndian
+	switch size := a.kind.Size(); {
+	case a.kind == dtype.Bool:
+		// NumPy takes any byte but 0 for true. Go and the kernels count on 1.
+		for i, b := range data {
+			data[i] = min(b, 1)
+		}
+	case !a.swapped:
+	case size == 2:
+		for element := range slices.Chunk(data, 2) {
+			order.PutUint16(element, bits.ReverseBytes16(order.Uint16(element)))
+		}
+	case size == 4:
+		for element := range slices.Chunk(data, 4) {
+			order.PutUint32(element, bits.ReverseBytes32(order.Uint32(element)))
+		}
+	case size == 8:
+		for element := range slices.Chunk(data, 8) {
+			order.PutUint64(element, bits.ReverseBytes64(order.Uint64(element)))
+		}
+	}
+}
+
+// hostStorage returns the storage of a CPU tensor, and the byte at which
+// coordinate zero lies.
+func hostStorage(t *core.Tensor, kind dtype.Kind) (storage []byte, origin int, err error) {
+	memory, elements, origin, err := t.Data()
+	return unsafe.Slice((*byte)(memory), elements*kind.Size()), origin * kind.Size(), err
+}

@@ -1,0 +1,89 @@
+package tensorio
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/layout"
+	"github.com/layouttensor/layouttensor/ops"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// drawTensor returns distinct numbers in a nested layout, seen through a view.
+func drawTensor(t *rapid.T, dev *device.Device) *tensor.Tensor[int32] {
+	leavesOfMode := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(1, 4), 1, 3), 0, 3).Draw(t, "sizes")
+	sizes := slices.Concat(leavesOfMode...)
+	strides := make([]int, len(sizes))
+	order := make([]int, len(sizes))
+	for i := range order {
+		order[i] = i
+	}
+	next := 1
+	for _, leaf := range rapid.Permutation(order).Draw(t, "fastest first") {
+		strides[leaf] = next
+		next *= sizes[leaf]
+	}
+	var modes []layout.Layout
+	for _, leaves := range leavesOfMode {
+		mode, err := layout.Strided(leaves, strides[:len(leaves)])
+		require.NoError(t, err)
+		modes, strides = append(modes, mode), strides[len(leaves):]
+	}
+	l, err := layout.Nest(modes...)
+	require.NoError(t, err)
+	a := tensor.New[int32](dev, l)
+	require.NoError(t, ops.Assign(a, tensor.Arange[int32](dev, l.Size()).Reshape(l.Shape()...)))
+	if l.Rank() == 0 {
+		return a
+	}
+	views := []*tensor.Tensor[int32]{a, a.T(), a.Flip(0), a.Select(0, -1), a.BroadcastTo(append([]int{2}, l.Shape()...)...)}
+	return views[rapid.IntRange(0, len(views)-1).Draw(t, "view")]
+}
+
+// pieceRecorder notes the longest write.
+type pieceRecorder struct {
+	bytes.Buffer
+	longest int
+}
+
+func (p *pieceRecorder) Write(data []byte) (int, error) {
+	p.longest = max(p.longest, len(data))
+	return p.Buffer.Write(data)
+}
+
+func TestAnyLayoutSurvivesAnyPieceSize(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		rapid.Check(t, func(t *rapid.T) {
+			original := drawTensor(t, dev)
+			want, err := original.ToSlice()
+			require.NoError(t, err)
+			a := array{kind: dtype.Int32, shape: original.Shape(), colMajor: isColMajorOnly(original.Layout())}
+			pieceBytes := 4 * rapid.IntRange(len(want)/64+1, len(want)+1).Draw(t, "piece")
+
+			var file pieceRecorder
+			require.NoError(t, writeElements(&file, untyped(original), a, pieceBytes))
+			require.LessOrEqual(t, file.longest, pieceBytes)
+			require.Equal(t, a.bytes(), file.Len())
+
+			if a.swapped = rapid.Bool().Draw(t, "swapped"); a.swapped {
+				for element := range slices.Chunk(file.Bytes(), 4) {
+					slices.Reverse(element)
+				}
+			}
+			filled, err := core.Allocate(untyped(original).Device(), a.kind, a.layout())
+			require.NoError(t, err)
+			require.NoError(t, readInChunks(filled, &file, a, pieceBytes))
+			got, err := (*tensor.Tensor[int32])(core.As[int32](filled)).ToSlice()
+			require.NoError(t, err)
+			require.Equal(t, want, got)
+		})
+	})
+}
