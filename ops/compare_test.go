@@ -90,3 +90,26 @@ func reporter(t *testing.T) func(error) {
 		}
 	}
 }
+
+// expect checks a tensor against values that repeat to fill the shape.
+func expect[T tensor.Element](t *testing.T, got *tensor.Tensor[T], shape []int, values ...float64) {
+	t.Helper()
+	expectWithin(t, 0, got, shape, values...)
+}
+
+func expectWithin[T tensor.Element](t *testing.T, ulps uint64, got *tensor.Tensor[T], shape []int, values ...float64) {
+	t.Helper()
+	want := expectation{label: fmt.Sprint(nameOf[T](), " ", got.Layout()), shape: shape, ulps: ulps}
+	if len(values) > 0 {
+		want.bits = slices.Repeat(mapped(values, formatOf[T]().fromFloat), sizeOf(shape)/len(values))
+	}
+	if err := compare(got, want); err != nil {
+		t.Error(err)
+	}
+}
+
+func counting[T tensor.Number](dev *device.Device, shape ...int) *tensor.Tensor[T] {
+	return tensor.Arange[T](dev, sizeOf(shape)).Reshape(shape...)
+}
+
+func dims(sizes ...int) []int { return sizes }
