@@ -1,0 +1,118 @@
+package ops_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/ops"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+func Example() {
+	a := tensor.Arange[float32](device.CPU(), 16).Reshape(4, 4)
+	b := ops.Add(ops.AddScalar(a, 10), a.T()) // a.T() is a view: nothing is copied
+	mean, err := ops.Mean(ops.Tril(b, 0)).Item()
+	fmt.Println(b.At(2, 1), b.Layout(), mean, err)
+	// Output: 25 (4,4):(4,1) 15.625 <nil>
+}
+
+// An error flows through the ops that follow, so a chain needs one check.
+func Example_errors() {
+	a := tensor.Ones[float32](device.CPU(), 2, 3)
+	_, err := ops.Mean(ops.Sqrt(ops.Add(a, a.T()))).Item()
+	fmt.Println(errors.Is(err, tensor.ErrShape))
+	// Output: true
+}
+
+// A column and a row broadcast to a table.
+func ExampleAdd() {
+	column := tensor.FromSlice(device.CPU(), []int{10, 20}, 2, 1)
+	row := tensor.FromSlice(device.CPU(), []int{1, 2, 3})
+	table := ops.Add(column, row)
+	fmt.Println(table.Shape())
+	fmt.Println(table.ToSlice())
+	// Output:
+	// [2 3]
+	// [11 12 13 21 22 23] <nil>
+}
+
+func ExampleDiv() {
+	a := tensor.FromSlice(device.CPU(), []int{7, -7, 7})
+	b := tensor.FromSlice(device.CPU(), []int{2, 2, 0})
+	fmt.Println(ops.Div(a, b).ToSlice())
+	// Output: [3 -3 0] <nil>
+}
+
+// A Scalar combines with a tensor on any device.
+func ExampleMaximum() {
+	a := tensor.FromSlice(device.CPU(), []float64{-2, 0.5, math.NaN()})
+	fmt.Println(ops.Maximum(a, tensor.Scalar(0.0)).ToSlice())
+	// Output: [0 0.5 NaN] <nil>
+}
+
+func ExampleRound() {
+	a := tensor.FromSlice(device.CPU(), []float32{0.5, 1.5, 2.5, -2.6})
+	fmt.Println(ops.Round(a).ToSlice())
+	// Output: [0 2 2 -3] <nil>
+}
+
+func ExampleCast() {
+	a := tensor.FromSlice(device.CPU(), []float64{-1, 2.9, 300, math.NaN()})
+	fmt.Println(ops.Cast[uint8](a).ToSlice())
+	// Output: [0 2 255 0] <nil>
+}
+
+func ExampleMap() {
+	even := ops.Map(tensor.Arange[int](device.CPU(), 4), func(n int) bool { return n%2 == 0 })
+	fmt.Println(even.ToSlice())
+	// Output: [true false true false] <nil>
+}
+
+func ExampleTril() {
+	a := tensor.Ones[int](device.CPU(), 3, 3)
+	fmt.Println(ops.Tril(a, 0).ToSlice())
+	fmt.Println(ops.Tril(a, -1).ToSlice())
+	// Output:
+	// [1 0 0 1 1 0 1 1 1] <nil>
+	// [0 0 0 1 0 0 1 1 0] <nil>
+}
+
+func ExampleSum() {
+	a := tensor.Arange[int](device.CPU(), 6).Reshape(2, 3)
+	fmt.Println(ops.Sum(a).Item())
+	fmt.Println(ops.Sum(a, 0).ToSlice())
+	fmt.Println(ops.Sum(a, -1).ToSlice())
+	// Output:
+	// 15 <nil>
+	// [3 5 7] <nil>
+	// [3 12] <nil>
+}
+
+// A sum keeps its type, so cast narrow integers first.
+func ExampleSum_narrowIntegers() {
+	pixels := tensor.FromSlice(device.CPU(), []uint8{200, 100})
+	fmt.Println(ops.Sum(pixels).Item())
+	fmt.Println(ops.Sum(ops.Cast[int](pixels)).Item())
+	// Output:
+	// 44 <nil>
+	// 300 <nil>
+}
+
+// To centre each row, put back the axis that Mean drops.
+func ExampleMean() {
+	x := tensor.FromSlice(device.CPU(), []float32{1, 2, 3, 10, 20, 30}, 2, 3)
+	fmt.Println(ops.Sub(x, ops.Mean(x, -1).Unsqueeze(-1)).ToSlice())
+	// Output: [-1 0 1 -10 0 10] <nil>
+}
+
+// The destination may be any view, and may overlap the source.
+func ExampleAssign() {
+	a := tensor.Arange[int](device.CPU(), 5)
+	if err := ops.Assign(a.Slice(tensor.From(1)), a.Slice(tensor.Until(-1))); err != nil {
+		fmt.Println(err)
+	}
+	fmt.Println(a.ToSlice())
+	// Output: [0 0 1 2 3] <nil>
+}
