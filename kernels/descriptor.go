@@ -1,0 +1,144 @@
+package kernels
+
+import (
+	"math/bits"
+	"structs"
+)
+
+// This file is the one definition of what the host passes to a kernel. The
+// generator writes the C++ twins of these constants and structs, with assertions
+// on every field's offset, to definitions_gen.cuh.
+
+const (
+	// MaxAxes is the most loops in one launch.
+	MaxAxes = 16
+	// MaxInputs is the most inputs of an elementwise kernel.
+	MaxInputs = 2
+	// MaxReach bounds the elements in one launch and the distance between its
+	// offsets, so that kernels index with 32 bits. Larger work is split.
+	MaxReach = 1 << 30
+	// VectorBytes is the size of a thread's widest access.
+	VectorBytes = 16
+	// Threads is the most threads in a block.
+	Threads = 256
+	// Batch is how many vectors a thread loads before it uses the first.
+	Batch = 4
+	// ShortSlots is how many slots a thread takes in the short traversal.
+	ShortSlots = 2
+)
+
+// Divisor divides numbers below 2^31 with a multiplication and a shift.
+type Divisor struct {
+	_                   structs.HostLayout
+	Value, Magic, Shift uint32
+}
+
+// NewDivisor returns the divisor for a value from 1 to 2^31.
+func NewDivisor(value int) Divisor {
+	shift := bits.Len(uint(value - 1))
+	magic := (uint64(1)<<shift-uint64(value))<<32/uint64(value) + 1
+	return Divisor{Value: uint32(value), Magic: uint32(magic), Shift: uint32(shift)}
+}
+
+// Access says how a kernel reaches an operand.
+type Access uint32
+
+// The ways of access.
+const (
+	// Direct reads along a row, with the stride of axis 0.
+	Direct Access = iota
+	// Immediate has the bits of the only value in place of the address.
+	Immediate
+	// Staged goes through a tile in shared memory.
+	Staged
+	// Interleaved is Staged for an input whose columns are shorter than a vector
+	// and follow each other without gaps, such as the channels of pixels.
+	Interleaved
+	// Indexed finds each element from its index in the whole nest.
+	Indexed
+	AccessCount
+)
+
+func (a Access) String() string {
+	return [AccessCount]string{"direct", "immediate", "staged", "interleaved", "indexed"}[a]
+}
+
+// Operand locates a tensor. Its strides count elements.
+type Operand struct {
+	_       structs.HostLayout
+	Address uint64
+	Kind    uint32
+	Access  Access
+	Strides [MaxAxes]int32
+}
+
+// Elementwise describes a launch of an elementwise kernel.
+//
+// Axis 0 is a row. A slot is one thread's vector in it, placed so that the result's
+// address is aligned: the first and last slots of a row may stick out.
+type Elementwise struct {
+	_   structs.HostLayout
+	Out Operand
+	In  [MaxInputs]Operand
+	// Mask has the offset at coordinate zero in place of the address. The result
+	// is zero where its offset is negative.
+	Mask Operand
+	Op   uint32
+	// Slots counts the slots of the launch, and Length the elements in a row.
+	Slots, Length uint32
+	// Align masks the bits of a row's address by which its slots move back.
+	Align uint32
+	Rank  uint32
+	// Axes are the loops, innermost first. In the rows traversal axis 0 counts
+	// slots, and in the tiles traversal axes 0 and 1 count tiles.
+	Axes [MaxAxes]Divisor
+	Tile Tile
+}
+
+// Tile describes one block's rectangle of axes 0 and 1, and how a staged input
+// lies in shared memory.
+type Tile struct {
+	_ structs.HostLayout
+	// Width counts the slots in a row, Height the rows, and Vectors the input's
+	// vectors in a column.
+	Width, Height, Vectors Divisor
+	// Rows is the size of axis 1.
+	Rows uint32
+	// Columns are staged, of which Halo are left of the tile, for slots that move back.
+	Columns, Halo uint32
+	// Pitch is the bytes between rows, GroupPitch the bytes between the rows of
+	// one vector and those of the next, and Bytes the size of it all.
+	Pitch, GroupPitch, Bytes uint32
+}
+
+// Loops is one side of a reduction: Steps steps over Rank axes, innermost first.
+type Loops struct {
+	_           structs.HostLayout
+	Steps, Rank uint32
+	Axes        [MaxAxes]Divisor
+	In, Out     [MaxAxes]int32
+}
+
+// Reduction describes a launch of a reduction kernel. Axis 0 of the side along
+// which the input lies is a row of Length elements, and counts slots.
+type Reduction struct {
+	_       structs.HostLayout
+	In, Out uint64
+	// Divisor divides each floating-point result.
+	Divisor float64
+	// Each of Parts blocks takes PartSteps of the reduced steps, and writes its
+	// results PartStride elements after those of the last.
+	PartStride      uint64
+	Parts           Divisor
+	PartSteps       uint32
+	OutKind, Length uint32
+	Kept, Reduced   Loops
+}
+
+// Generation describes a launch that fills memory with a sequence, a pair of
+// elements at a time. An integer Kind must be unsigned.
+type Generation struct {
+	_               structs.HostLayout
+	Out, Size, Seed uint64
+	Sequence, Kind  uint32
+}
