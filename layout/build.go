@@ -84,7 +84,7 @@ func build(leaves []leaf, nesting tree) (Layout, error) {
 	if nesting.depth() > MaxDepth {
 		return Layout{}, invalid("nested deeper than %d", MaxDepth)
 	}
-	l := Layout{leaves, nesting.simplified()}
+	l := newLayout(leaves, nesting)
 	size, cosize := uint(1), uint(1)
 	for _, f := range leaves {
 		if f.size < 0 {

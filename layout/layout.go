@@ -34,17 +34,26 @@ var (
 // modes and one element, at offset 0. Compare layouts with [Layout.Equal].
 type Layout struct {
 	leaves []leaf
-	tree   tree
+	// nesting is nil for a flat layout. As a pointer it keeps a Layout small
+	// enough for the compiler to hold in registers.
+	nesting *tree
+}
+
+func newLayout(leaves []leaf, nesting tree) Layout {
+	if nesting == flat || nesting.simplified() == flat {
+		return Layout{leaves: leaves}
+	}
+	return Layout{leaves, new(nesting)}
 }
 
 type leaf struct{ size, stride int }
 
 // Rank returns the number of top-level modes.
 func (l Layout) Rank() int {
-	if l.tree == flat {
+	if l.nesting == nil {
 		return len(l.leaves)
 	}
-	return l.tree.rank()
+	return l.nesting.rank()
 }
 
 // Shape returns the size of each top-level mode.
@@ -97,11 +106,15 @@ func (l Layout) Mode(i int) Layout {
 	if i < 0 || i >= l.Rank() {
 		panic(fmt.Errorf("layout: %w: mode %d of %v", ErrIndex, i, l))
 	}
-	if l.tree == flat {
-		return Layout{leaves: l.leaves[i : i+1]}
+	return newLayout(l.mode(i))
+}
+
+func (l Layout) mode(i int) ([]leaf, tree) {
+	if l.nesting == nil {
+		return l.leaves[i : i+1], flat
 	}
-	sub, first := l.tree.mode(i)
-	return Layout{leaves: l.leaves[first : first+sub.leaves()], tree: sub.simplified()}
+	sub, first := l.nesting.mode(i)
+	return l.leaves[first : first+sub.leaves()], sub
 }
 
 // NumLeaves returns the number of size:stride pairs, at any depth.
@@ -124,7 +137,8 @@ func (l Layout) Offset(coords ...int) int {
 	}
 	offset := 0
 	for i, c := range coords {
-		mode := l.Mode(i)
+		leaves, _ := l.mode(i)
+		mode := Layout{leaves: leaves}
 		if c < 0 || c >= mode.Size() {
 			panic(l.outside(coords))
 		}
@@ -162,14 +176,15 @@ func (l Layout) eval(i int) int {
 // Equal reports whether two layouts have the same sizes, strides and nesting.
 // Parentheses around a single leaf do not count: (8):(1) equals 8:1.
 func (l Layout) Equal(other Layout) bool {
-	return slices.Equal(l.leaves, other.leaves) && l.tree.canonical() == other.tree.canonical()
+	return slices.Equal(l.leaves, other.leaves) &&
+		(l.nesting == other.nesting || l.spelled().canonical() == other.spelled().canonical())
 }
 
 // spelled returns the layout's tree with every leaf written out.
 func (l Layout) spelled() tree {
 	switch {
-	case l.tree != flat:
-		return l.tree
+	case l.nesting != nil:
+		return *l.nesting
 	case len(l.leaves) == 1:
 		return "."
 	}

@@ -96,6 +96,9 @@ func TestDroppedTensorsAreReclaimed(t *testing.T) {
 
 func TestDroppedTensorsNeverExhaustAGPU(t *testing.T) {
 	dev := devicetest.GPU(t)
+	if testing.Short() {
+		t.Skip("writes several times the card's memory")
+	}
 	size := min(1<<30, dev.Properties().Memory/32)
 	together(4, func(int) {
 		for range dev.Properties().Memory / size {

@@ -6,6 +6,7 @@ package backend
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -49,13 +50,13 @@ type Block struct {
 	Bytes   int
 }
 
-// ArrayBytes returns the size of an array, or an error if no address space holds it.
-func ArrayBytes(kind dtype.Kind, elements int) (int, error) {
-	// Half of the range leaves back ends room to round up.
-	if elements > math.MaxInt/2/kind.Size() {
-		return 0, fmt.Errorf("%w: %d elements of %v overflow the address space", fault.ErrOutOfMemory, elements, kind)
+// AllocArray allocates at least one element.
+func AllocArray(b Backend, kind dtype.Kind, elements int) (*Buffer, error) {
+	carry, bytes := bits.Mul(uint(elements), uint(kind.Size()))
+	if carry != 0 || bytes > math.MaxInt {
+		return nil, fmt.Errorf("%w: %d elements of %v overflow the address space", fault.ErrOutOfMemory, elements, kind)
 	}
-	return elements * kind.Size(), nil
+	return b.Alloc(int(bytes))
 }
 
 // HostBuffer returns a CPU buffer over memory that no back end accounts for.
@@ -85,6 +86,8 @@ type Loop func(out, x, y unsafe.Pointer, n int)
 
 // Elementwise applies an operation at each step of a nest.
 type Elementwise struct {
+	// Name is what a trace calls the task.
+	Name string
 	Op   op.Code
 	Nest plan.Nest
 	Out  Operand
@@ -97,6 +100,7 @@ type Elementwise struct {
 
 // Reduction sums the reduced axes of a fold, and divides floats by Divisor.
 type Reduction struct {
+	Name    string
 	Fold    plan.Fold
 	Kind    dtype.Kind
 	Out, In *Buffer
@@ -105,6 +109,7 @@ type Reduction struct {
 
 // Generation fills a buffer with the first Size elements of a sequence.
 type Generation struct {
+	Name     string
 	Sequence op.Sequence
 	Kind     dtype.Kind
 	Out      *Buffer

@@ -7,15 +7,16 @@ import (
 	"github.com/layouttensor/layouttensor/internal/op"
 )
 
+var assignment = Formula{Name: "Assign", Op: op.Copy}
+
 // Assign copies src into dst, broadcasting it.
 func Assign(dst, src *Tensor) error {
-	const name = "Assign"
-	if err := pin(name, dst, src); err != nil {
+	if err := pin(assignment.Name, dst, src); err != nil {
 		return err
 	}
 	defer unpin(dst, src)
 	if err := assign(dst, src); err != nil {
-		return Explain(name, err, dst, src)
+		return Explain(assignment.Name, err, dst, src)
 	}
 	return nil
 }
@@ -31,9 +32,9 @@ func assign(dst, src *Tensor) error {
 	case dst.view.Layout.Size() == 0:
 		return nil
 	case overlap(dst, src):
-		return Formula{Op: op.Copy}.writeFromCopies(dst, []*Tensor{src})
+		return assignment.writeFromCopies(dst, []*Tensor{src})
 	}
-	return Formula{Op: op.Copy}.write(dst, src)
+	return assignment.write(dst, src)
 }
 
 // overlap compares addresses and not storages, since two Wraps can share a slice.

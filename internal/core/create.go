@@ -18,18 +18,16 @@ func Allocate(dev *backend.Device, kind dtype.Kind, l layout.Layout) (*Tensor, e
 	if err := dev.Err(); err != nil {
 		return nil, err
 	}
-	bytes, err := backend.ArrayBytes(kind, l.Cosize())
-	if err != nil {
-		return nil, err
-	}
 	var buffer *backend.Buffer
-	if bytes > 0 {
-		if buffer, err = dev.Info().Backend.Alloc(bytes); err != nil {
+	if elements := l.Cosize(); elements > 0 {
+		var err error
+		if buffer, err = backend.AllocArray(dev.Info().Backend, kind, elements); err != nil {
 			return nil, err
 		}
 	}
-	view := plan.View{Layout: l, Origin: -lowestOffset(l)}
-	return &Tensor{storage: newStorage(dev, buffer, bytes > 0), view: view, kind: kind, owner: true}, nil
+	t := newTensor(dev, buffer, kind, l)
+	t.owner, t.storage.allocated = true, buffer != nil
+	return t, nil
 }
 
 // create allocates a tensor, and has fill write it unless it is empty.
@@ -70,12 +68,13 @@ func (t *Tensor) WriteStorage(offset int, data []byte) error {
 
 // Full returns a tensor with the value in all of its storage, gaps included.
 func Full(name string, dev *backend.Device, kind dtype.Kind, l layout.Layout, value dtype.Value) *Tensor {
-	return create(name, dev, kind, l, func(out *Tensor) error { return out.fill(value) })
+	return create(name, dev, kind, l, func(out *Tensor) error { return out.fill(name, value) })
 }
 
-func (t *Tensor) fill(value dtype.Value) error {
+func (t *Tensor) fill(name string, value dtype.Value) error {
 	whole := plan.Axis{Size: t.view.Layout.Cosize(), Strides: [plan.MaxOperands]int{plan.Out: 1}}
 	return t.storage.backend().Elementwise(&backend.Elementwise{
+		Name: name,
 		Op:   op.Copy,
 		Nest: plan.Nest{Axes: []plan.Axis{whole}},
 		Out:  backend.Operand{Kind: t.kind, Buffer: t.storage.buffer},
@@ -88,7 +87,7 @@ func Generate(name string, dev *backend.Device, kind dtype.Kind, shape []int, se
 	return Shaped(name, shape, func(l layout.Layout) *Tensor {
 		return create(name, dev, kind, l, func(out *Tensor) error {
 			return out.storage.backend().Generate(&backend.Generation{
-				Sequence: sequence, Kind: kind, Out: out.storage.buffer, Size: l.Size(), Seed: seed,
+				Name: name, Sequence: sequence, Kind: kind, Out: out.storage.buffer, Size: l.Size(), Seed: seed,
 			})
 		})
 	})
@@ -100,8 +99,7 @@ func Wrap(kind dtype.Kind, data []byte, l layout.Layout) *Tensor {
 		return Failed(Explain("Wrap", fmt.Errorf("%w: %v spans %d elements, and the data has %d",
 			fault.ErrShape, l, l.Cosize(), have)))
 	}
-	view := plan.View{Layout: l, Origin: -lowestOffset(l)}
-	return &Tensor{storage: newStorage(cpu.Device(), backend.HostBuffer(data), false), view: view, kind: kind}
+	return newTensor(cpu.Device(), backend.HostBuffer(data), kind, l)
 }
 
 // Scalar returns a 0-d tensor that combines with tensors on any device.

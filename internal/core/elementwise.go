@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu"
@@ -43,9 +44,9 @@ func (f Formula) apply(inputs ...*Tensor) (*Tensor, error) {
 	if f.Op == op.Map && dev != cpu.Device() {
 		return nil, fmt.Errorf("%w: a Go function cannot run on %s: move the tensor with To(device.CPU())", fault.ErrDevice, dev.Info().Name)
 	}
-	var l layout.Layout
-	for _, in := range inputs {
-		if l, err = broadcast(in.view.Layout, l); err != nil {
+	l := rowMajorLike(inputs[0].view.Layout)
+	for _, in := range inputs[1:] {
+		if l, err = broadcast(l, in.view.Layout); err != nil {
 			return nil, err
 		}
 	}
@@ -78,12 +79,29 @@ func mixedDevices(a, b *backend.Device) error {
 	return fmt.Errorf("%w: one tensor is on %s and another on %s: move one with To", fault.ErrDevice, a.Info().Name, b.Info().Name)
 }
 
+// A taskRoom is reused, because allocating is much of the time of a small op.
+type taskRoom struct {
+	task backend.Elementwise
+	axes [layout.MaxLeaves]plan.Axis
+}
+
+var taskRooms = sync.Pool{New: func() any { return new(taskRoom) }}
+
+func (r *taskRoom) recycle() {
+	r.task = backend.Elementwise{}
+	taskRooms.Put(r)
+}
+
 // write evaluates the formula into out, which overlaps no input.
 func (f Formula) write(out *Tensor, inputs ...*Tensor) error {
 	if out.view.Layout.Size() == 0 {
 		return nil
 	}
-	task := &backend.Elementwise{Op: f.Op, Map: f.Map, Out: backend.Operand{Kind: out.kind, Buffer: out.storage.buffer}}
+	room := taskRooms.Get().(*taskRoom)
+	defer room.recycle()
+	task := &room.task
+	task.Name, task.Op, task.Map = f.Name, f.Op, f.Map
+	task.Out = backend.Operand{Kind: out.kind, Buffer: out.storage.buffer}
 	views := [plan.MaxOperands]plan.View{plan.Out: out.view}
 	if task.Masked = f.mask != nil; task.Masked {
 		views[plan.Mask] = *f.mask
@@ -97,7 +115,7 @@ func (f Formula) write(out *Tensor, inputs ...*Tensor) error {
 		task.In[i].Buffer, views[plan.In+i] = in.storage.buffer, in.view
 	}
 	var fits bool
-	if task.Nest, fits = plan.Loops(&views, plan.Out); fits && !awayFrom(out, inputs) {
+	if task.Nest, fits = plan.Loops(&views, plan.Out, room.axes[:]); fits && !awayFrom(out, inputs) {
 		return out.storage.backend().Elementwise(task)
 	}
 	return f.writeFromCopies(out, inputs)

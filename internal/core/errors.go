@@ -58,6 +58,9 @@ func caller() string {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		name, inModule := strings.CutPrefix(frame.Function, module)
+		if strings.HasPrefix(frame.Function, "fmt.") {
+			continue // between the user and a Format method
+		}
 		if !inModule || strings.HasPrefix(name, "examples/") || strings.HasSuffix(frame.File, "_test.go") {
 			return fmt.Sprintf(" at %s:%d", path.Base(frame.File), frame.Line)
 		}

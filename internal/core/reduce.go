@@ -13,10 +13,10 @@ import (
 // Sum adds up the given axes, or all if there are none. With mean, it divides by
 // the number of terms.
 func Sum(name string, t *Tensor, axes []int, mean bool) *Tensor {
-	return t.derive(name, func() (*Tensor, error) { return sum(t, axes, mean) })
+	return t.derive(name, func() (*Tensor, error) { return sum(name, t, axes, mean) })
 }
 
-func sum(t *Tensor, axes []int, mean bool) (*Tensor, error) {
+func sum(name string, t *Tensor, axes []int, mean bool) (*Tensor, error) {
 	aligned := t.view.Layout.Shape()
 	axes, err := resolveAxes(axes, len(aligned))
 	if err != nil {
@@ -45,13 +45,13 @@ func sum(t *Tensor, axes []int, mean bool) (*Tensor, error) {
 	case out.view.Layout.Size() == 0:
 		return out, nil
 	case divisor == 0:
-		return out, out.fill(dtype.FromFloat64(t.kind, math.NaN()))
+		return out, out.fill(name, dtype.FromFloat64(t.kind, math.NaN()))
 	case terms == 0:
-		return out, out.fill(dtype.Value{})
+		return out, out.fill(name, dtype.Value{})
 	}
 	// The result is flat, so it shares loops with any input.
-	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: layout.RowMajor(aligned...)}, plan.In: t.view}, plan.In)
+	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: layout.RowMajor(aligned...)}, plan.In: t.view}, plan.In, nil)
 	return out, t.storage.backend().Reduce(&backend.Reduction{
-		Fold: nest.Fold(), Kind: t.kind, Out: out.storage.buffer, In: t.storage.buffer, Divisor: divisor,
+		Name: name, Fold: nest.Fold(), Kind: t.kind, Out: out.storage.buffer, In: t.storage.buffer, Divisor: divisor,
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/layout"
 )
 
@@ -17,22 +18,9 @@ func RowMajor(shape []int) (layout.Layout, error) {
 	return layout.RowMajor(shape...), nil
 }
 
-// isRowMajor reports whether l is just what layout.RowMajor makes of its shape.
-func isRowMajor(l layout.Layout) bool {
-	next := 1
-	for i := l.NumLeaves() - 1; i >= 0; i-- {
-		size, stride := l.Leaf(i)
-		if stride != next {
-			return false
-		}
-		next *= max(size, 1)
-	}
-	return l.Rank() == l.NumLeaves()
-}
-
 // rowMajorLike returns the row-major layout of l's shape.
 func rowMajorLike(l layout.Layout) layout.Layout {
-	if isRowMajor(l) {
+	if plan.IsRowMajor(l) {
 		return l
 	}
 	return layout.RowMajor(l.Shape()...)
@@ -57,10 +45,11 @@ func broadcastsTo(from, to layout.Layout) bool {
 	return true
 }
 
-// broadcast returns the row-major layout of the shape that both stretch to.
+// broadcast returns the row-major layout of the shape that both stretch to. a is
+// row-major.
 func broadcast(a, b layout.Layout) (layout.Layout, error) {
-	if a.Rank() >= b.Rank() && broadcastsTo(b, a) {
-		return rowMajorLike(a), nil
+	if a.Equal(b) || a.Rank() >= b.Rank() && broadcastsTo(b, a) {
+		return a, nil
 	}
 	shape := make([]int, max(a.Rank(), b.Rank()))
 	for i := range shape {

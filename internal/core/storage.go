@@ -4,7 +4,10 @@ import (
 	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/layout"
 )
 
 // storage is one allocation, shared by a tensor and its views.
@@ -19,10 +22,18 @@ type storage struct {
 	pins atomic.Int64
 }
 
-func newStorage(device *backend.Device, buffer *backend.Buffer, allocated bool) *storage {
-	s := &storage{device: device, buffer: buffer, allocated: allocated}
-	s.pins.Store(1)
-	return s
+// newTensor returns the first handle on new storage, with the layout's lowest
+// offset at the start of the buffer.
+func newTensor(device *backend.Device, buffer *backend.Buffer, kind dtype.Kind, l layout.Layout) *Tensor {
+	both := new(struct {
+		Tensor
+		storage
+	})
+	both.device, both.buffer = device, buffer
+	both.pins.Store(1)
+	t := &both.Tensor
+	t.storage, t.kind, t.view = &both.storage, kind, plan.View{Layout: l, Origin: -lowestOffset(l)}
+	return t
 }
 
 func (s *storage) backend() backend.Backend { return s.device.Info().Backend }

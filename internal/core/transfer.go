@@ -35,7 +35,9 @@ func (t *Tensor) derive(name string, build func() (*Tensor, error)) *Tensor {
 	return finish(name, out, err, t)
 }
 
-func (t *Tensor) clone() (*Tensor, error) { return Formula{Op: op.Copy, Kind: t.kind}.apply(t) }
+func (t *Tensor) clone() (*Tensor, error) {
+	return Formula{Name: "Copy", Op: op.Copy, Kind: t.kind}.apply(t)
+}
 
 func (t *Tensor) contiguous() (*Tensor, error) {
 	if t.isContiguous() {
@@ -50,7 +52,7 @@ func (t *Tensor) isContiguous() bool {
 
 // rowMajorLoops returns the loops that visit a tensor in row-major order.
 func (t *Tensor) rowMajorLoops() plan.Nest {
-	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: rowMajorLike(t.view.Layout)}, plan.In: t.view}, plan.Out)
+	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: rowMajorLike(t.view.Layout)}, plan.In: t.view}, plan.Out, nil)
 	return nest
 }
 
@@ -101,7 +103,7 @@ func (t *Tensor) upload(dev *backend.Device) (*Tensor, error) {
 // readRowMajor copies the elements of a tensor that is not empty to host memory.
 func (t *Tensor) readRowMajor(dst []byte) error {
 	if t.onCPU() {
-		return Formula{Op: op.Copy}.write(Wrap(t.kind, dst, rowMajorLike(t.view.Layout)), t)
+		return Formula{Name: "Copy", Op: op.Copy}.write(Wrap(t.kind, dst, rowMajorLike(t.view.Layout)), t)
 	}
 	packed, err := t.contiguous()
 	defer packed.Release()

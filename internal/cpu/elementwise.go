@@ -29,7 +29,7 @@ func (c *Backend) Elementwise(task *backend.Elementwise) error {
 			kernel = "tiles"
 		}
 		return backend.Launch{
-			Op: task.Op.String(), Kernel: kernel,
+			Op: task.Name, Kernel: kernel,
 			Grid: [3]int{blocks.Count, 1, 1}, Block: [3]int{blocks.Width, blocks.Elements / blocks.Width, 1},
 		}
 	})

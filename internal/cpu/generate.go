@@ -17,7 +17,7 @@ func (c *Backend) Generate(task *backend.Generation) error {
 	blocks := plan.CeilDiv(task.Size, plan.BlockElements)
 	c.tracer.Emit(func() backend.Launch {
 		return backend.Launch{
-			Op: task.Sequence.String(), Kernel: "generate",
+			Op: task.Name, Kernel: "generate",
 			Grid: [3]int{blocks, 1, 1}, Block: [3]int{min(task.Size, plan.BlockElements), 1, 1},
 		}
 	})

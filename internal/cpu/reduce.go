@@ -36,21 +36,17 @@ func (c *Backend) Reduce(task *backend.Reduction) error {
 		p.inKind, p.sumKind = task.Kind.Unsigned(), dtype.Uint64
 	}
 	for p.parts() > 1 {
-		bytes, err := backend.ArrayBytes(p.sumKind, p.fold.Kept.Size()*p.parts())
-		if err != nil {
-			return err
-		}
-		partials, err := c.Alloc(bytes)
+		partials, err := backend.AllocArray(c, p.sumKind, p.fold.Kept.Size()*p.parts())
 		if err != nil {
 			return err
 		}
 		defer c.Free(partials)
 		var rest plan.Fold
 		p.fold, p.partStride, rest = p.fold.InParts(p.parts())
-		c.run(&p, partials, p.sumKind, 1)
+		c.run(task.Name, &p, partials, p.sumKind, 1)
 		p = pass{fold: rest, in: partials, inKind: p.sumKind, sumKind: p.sumKind}
 	}
-	c.run(&p, task.Out, task.Kind, task.Divisor)
+	c.run(task.Name, &p, task.Out, task.Kind, task.Divisor)
 	return nil
 }
 
@@ -71,7 +67,7 @@ func (p *pass) partLength() int {
 func (p *pass) parts() int { return plan.CeilDiv(p.fold.Reduced.Size(), p.partLength()) }
 
 // run works on items of one part of the reduced steps by a run of results.
-func (c *Backend) run(p *pass, out *backend.Buffer, outKind dtype.Kind, divisor int) {
+func (c *Backend) run(name string, p *pass, out *backend.Buffer, outKind dtype.Kind, divisor int) {
 	kept, parts, partLength := p.fold.Kept, p.parts(), p.partLength()
 	inner := &kept.Axes[0]
 	width := min(inner.Size, plan.BlockElements/4)
@@ -85,7 +81,7 @@ func (c *Backend) run(p *pass, out *backend.Buffer, outKind dtype.Kind, divisor 
 		if p.fold.Along {
 			kernel = "along"
 		}
-		return backend.Launch{Op: "Sum", Kernel: kernel, Grid: [3]int{items, 1, 1}, Block: [3]int{partLength, width, 1}}
+		return backend.Launch{Op: name, Kernel: kernel, Grid: [3]int{items, 1, 1}, Block: [3]int{partLength, width, 1}}
 	})
 	size, narrow := outKind.Size(), castLoop(p.sumKind, outKind)
 	parallel(items, width*partLength, func(first, end int) {

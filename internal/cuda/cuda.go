@@ -1,13 +1,98 @@
-// Package cuda is being written.
+// Package cuda is the back end that runs on an NVIDIA GPU.
+//
+// All of a device's work goes to one stream. So a freed buffer can be handed out
+// again at once: whatever still uses it is ahead in the same queue.
 package cuda
 
 import (
+	"fmt"
+	"sync"
+
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-// Count is the number of GPUs.
-func Count() int { return 0 }
+// Count returns the number of GPUs: 0 without a working driver.
+func Count() int {
+	count, _ := driver.Count()
+	return count
+}
 
-// Device opens a GPU.
-func Device(int) *backend.Device { return backend.NewDevice(&backend.Info{Err: fault.ErrUnavailable}) }
+var (
+	opening sync.Mutex
+	opened  = map[int]*backend.Device{}
+)
+
+// Device returns the one handle of a GPU, or one that says why it does not open.
+func Device(ordinal int) *backend.Device {
+	opening.Lock()
+	defer opening.Unlock()
+	if dev, ok := opened[ordinal]; ok {
+		return dev
+	}
+	name := fmt.Sprintf("cuda:%d", ordinal)
+	info, err := open(name, ordinal)
+	if err != nil {
+		return backend.NewDevice(&backend.Info{Name: name, Err: fmt.Errorf("%w: %s: %w", fault.ErrUnavailable, name, err)})
+	}
+	opened[ordinal] = backend.NewDevice(info)
+	return opened[ordinal]
+}
+
+func open(name string, ordinal int) (*backend.Info, error) {
+	count, err := driver.Count()
+	if err != nil {
+		return nil, err
+	}
+	if ordinal < 0 || ordinal >= count {
+		return nil, fmt.Errorf("the number of GPUs is %d", count)
+	}
+	ctx, err := driver.Open(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	return New(name, ctx)
+}
+
+// The oldest that the kernel images run on.
+const (
+	minCapability    = 75
+	minDriverVersion = 12000
+)
+
+// New returns a device that runs in the given context.
+func New(name string, ctx driver.Context) (*backend.Info, error) {
+	card := ctx.Card()
+	capability := fmt.Sprintf("%d.%d", card.Major, card.Minor)
+	if 10*card.Major+card.Minor < minCapability {
+		return nil, fmt.Errorf("the %s has compute capability %s, and the kernels need 7.5 or later", card.Name, capability)
+	}
+	if card.DriverVersion < minDriverVersion {
+		return nil, fmt.Errorf("the driver supports CUDA %d.%d, and the kernels need 12.0: update it to version 525 or later",
+			card.DriverVersion/1000, card.DriverVersion%1000/10)
+	}
+	b := &Backend{
+		allocator: newAllocator(name, ctx),
+		staging:   newStaging(ctx),
+		library:   newLibrary(ctx),
+		ctx:       ctx,
+		gpu:       plan.GPU{Multiprocessors: card.Multiprocessors},
+	}
+	properties := backend.Properties{Model: card.Name, Memory: card.Memory, Processors: card.Multiprocessors, ComputeCapability: capability}
+	return &backend.Info{Name: name, Properties: properties, Backend: b, Tracer: &b.tracer}, nil
+}
+
+// Backend implements backend.Backend on one GPU.
+type Backend struct {
+	*allocator
+	*staging
+	library *library
+	ctx     driver.Context
+	gpu     plan.GPU
+	tracer  backend.Tracer
+}
+
+// Sync waits for the stream.
+func (b *Backend) Sync() error { return b.ctx.Sync() }

@@ -48,11 +48,15 @@ type Nest struct {
 // not be empty. There is always at least one axis.
 //
 // It reports false if two views split a mode in ways that share no loops, as
-// (2,3) and (3,2) do.
-func Loops(views *[MaxOperands]View, lead int) (Nest, bool) {
-	nest := Nest{Axes: make([]Axis, 0, max(views[lead].Layout.NumLeaves(), 1))}
+// (2,3) and (3,2) do. The axes are kept in room if they fit.
+func Loops(views *[MaxOperands]View, lead int, room []Axis) (Nest, bool) {
+	nest := Nest{Axes: room[:0]}
 	for i := range views {
 		nest.Origins[i] = views[i].Origin
+	}
+	if axis, ok := oneRun(views, lead); ok {
+		nest.Axes = append(nest.Axes, axis)
+		return nest, true
 	}
 	for fromRight := range views[lead].Layout.Rank() {
 		if !nest.addMode(views, lead, fromRight) {
@@ -70,6 +74,34 @@ func Loops(views *[MaxOperands]View, lead int) (Nest, bool) {
 	})
 	nest.merge()
 	return nest, true
+}
+
+// oneRun is a short cut for the commonest case: every operand has the same
+// row-major layout, or no axes.
+func oneRun(views *[MaxOperands]View, lead int) (axis Axis, ok bool) {
+	for i := range views {
+		if l := views[i].Layout; l.NumLeaves() > 0 {
+			if i != lead && !l.Equal(views[lead].Layout) {
+				return axis, false
+			}
+			axis.Strides[i] = 1
+		}
+	}
+	axis.Size = views[lead].Layout.Size()
+	return axis, axis.Size > 1 && IsRowMajor(views[lead].Layout)
+}
+
+// IsRowMajor reports whether l is just what layout.RowMajor makes of its shape.
+func IsRowMajor(l layout.Layout) bool {
+	next := 1
+	for i := l.NumLeaves() - 1; i >= 0; i-- {
+		size, stride := l.Leaf(i)
+		if stride != next {
+			return false
+		}
+		next *= max(size, 1)
+	}
+	return l.Rank() == l.NumLeaves()
 }
 
 // A cursor walks the leaves of one operand's mode.
@@ -214,7 +246,7 @@ func (n Nest) Dense(operand int) bool {
 // innermost. It returns the nest with that axis second, for a traversal in
 // tiles, or false if all inputs agree with the result.
 func (n Nest) Crosswise() (Nest, bool) {
-	for operand := In; operand < MaxOperands; operand++ {
+	for operand := In; operand < MaxOperands && len(n.Axes) > 1; operand++ {
 		fastest := 0
 		for i := range n.Axes {
 			if stride := abs(n.Axes[i].Strides[operand]); stride != 0 && stride < abs(n.Axes[fastest].Strides[operand]) {

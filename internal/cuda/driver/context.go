@@ -1,0 +1,161 @@
+package driver
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+// Count returns the number of GPUs.
+func Count() (int, error) {
+	if err := initialise(); err != nil {
+		return 0, err
+	}
+	var count int32
+	err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count)))
+	return int(count), err
+}
+
+// maxParameter is the size that a kernel's parameters may have on every card.
+const maxParameter = 4096
+
+type context struct {
+	card Card
+	// handle is an array so that passing it to a call allocates nothing.
+	handle [1]uintptr
+	stream uintptr
+
+	launching sync.Mutex
+	arguments *arguments
+}
+
+// A launch passes the driver a pointer to a pointer, so both are kept off Go's heap.
+type arguments struct {
+	call      [11]uintptr
+	pointer   uintptr
+	parameter [maxParameter]byte
+}
+
+// Open returns a new stream in the primary context of a GPU. It is never closed:
+// releasing that context could destroy the memory of other libraries.
+func Open(ordinal int) (Context, error) {
+	if err := initialise(); err != nil {
+		return nil, err
+	}
+	var device int32
+	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&device)), uintptr(ordinal)); err != nil {
+		return nil, err
+	}
+	card, err := describeCard(uintptr(device))
+	if err != nil {
+		return nil, err
+	}
+	c := &context{card: card}
+	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&c.handle)), uintptr(device)); err != nil {
+		return nil, err
+	}
+	if err := c.call(cuStreamCreate, uintptr(unsafe.Pointer(&c.stream)), streamNonBlocking); err != nil {
+		return nil, err
+	}
+	// By default a miss in L2 fetches 64 bytes, and a view with short rows wastes
+	// much of that. The limit is only a hint, so a card may refuse it.
+	_ = c.call(cuCtxSetLimit, limitL2Fetch, 32)
+	memory, err := c.AllocPinned(int(unsafe.Sizeof(arguments{})))
+	if err != nil {
+		return nil, err
+	}
+	c.arguments = (*arguments)(unsafe.Pointer(&memory[0]))
+	c.arguments.pointer = uintptr(unsafe.Pointer(&c.arguments.parameter))
+	return c, nil
+}
+
+func describeCard(device uintptr) (Card, error) {
+	var (
+		name                                   [256]byte
+		memory                                 uintptr
+		multiprocessors, major, minor, version int32
+	)
+	err := cmp.Or(
+		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), device),
+		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&memory)), device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&multiprocessors)), attributeMultiprocessors, device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&major)), attributeMajor, device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&minor)), attributeMinor, device),
+		cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version))),
+	)
+	return Card{goString(&name[0]), int(memory), int(multiprocessors), int(major), int(minor), int(version)}, err
+}
+
+// call makes the context current first. That state belongs to the OS thread, and a
+// goroutine may be on a different one each time.
+//
+//go:uintptrescapes
+func (c *context) call(e *entry, args ...uintptr) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cuCtxSetCurrent.call(c.handle[:]...); err != nil {
+		return err
+	}
+	return e.call(args...)
+}
+
+func (c *context) Card() Card { return c.card }
+
+func (c *context) Alloc(bytes int) (address uint64, err error) {
+	err = c.call(cuMemAlloc, uintptr(unsafe.Pointer(&address)), uintptr(bytes))
+	return address, err
+}
+
+func (c *context) Free(address uint64) error { return c.call(cuMemFree, uintptr(address)) }
+
+func (c *context) AllocPinned(bytes int) ([]byte, error) {
+	var memory *byte
+	if err := c.call(cuMemHostAlloc, uintptr(unsafe.Pointer(&memory)), uintptr(bytes), 0); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice(memory, bytes), nil
+}
+
+func (c *context) Upload(dst uint64, src []byte) error {
+	return c.call(cuMemcpyHtoDAsync, uintptr(dst), uintptr(unsafe.Pointer(&src[0])), uintptr(len(src)), c.stream)
+}
+
+func (c *context) Download(dst []byte, src uint64) error {
+	return c.call(cuMemcpyDtoHAsync, uintptr(unsafe.Pointer(&dst[0])), uintptr(src), uintptr(len(dst)), c.stream)
+}
+
+func (c *context) Copy(dst, src uint64, bytes int) error {
+	return c.call(cuMemcpyDtoDAsync, uintptr(dst), uintptr(src), uintptr(bytes), c.stream)
+}
+
+func (c *context) Load(image []byte) (module Module, err error) {
+	err = c.call(cuModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0])))
+	return module, err
+}
+
+func (c *context) Function(module Module, name string) (f Function, err error) {
+	symbol := append([]byte(name), 0)
+	err = c.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&f)), uintptr(module), uintptr(unsafe.Pointer(&symbol[0])))
+	return f, err
+}
+
+func (c *context) Launch(f Function, grid, block [3]int, sharedBytes int, parameter []byte) error {
+	c.launching.Lock()
+	defer c.launching.Unlock()
+	copy(c.arguments.parameter[:len(parameter)], parameter)
+	c.arguments.call = [...]uintptr{
+		uintptr(f), uintptr(grid[0]), uintptr(grid[1]), uintptr(grid[2]), uintptr(block[0]), uintptr(block[1]), uintptr(block[2]),
+		uintptr(sharedBytes), c.stream, uintptr(unsafe.Pointer(&c.arguments.pointer)), 0,
+	}
+	return c.call(cuLaunchKernel, c.arguments.call[:]...)
+}
+
+func (c *context) NewEvent() (event Event, err error) {
+	err = c.call(cuEventCreate, uintptr(unsafe.Pointer(&event)), eventDisableTiming)
+	return event, err
+}
+
+func (c *context) Record(event Event) error { return c.call(cuEventRecord, uintptr(event), c.stream) }
+func (c *context) Wait(event Event) error   { return c.call(cuEventSynchronize, uintptr(event)) }
+func (c *context) Sync() error              { return c.call(cuStreamSynchronize, c.stream) }

@@ -1,0 +1,53 @@
+// Package driver binds the CUDA driver API without cgo.
+package driver
+
+// Context is one GPU's primary context and one stream in it. Work runs in the order
+// in which it is queued. The methods may be called from any goroutine.
+type Context interface {
+	Card() Card
+
+	Alloc(bytes int) (address uint64, err error)
+	// Free must not be called while queued work uses the memory.
+	Free(address uint64) error
+	// AllocPinned returns host memory that the GPU can copy without the driver's
+	// help. It is never freed.
+	AllocPinned(bytes int) ([]byte, error)
+
+	// Upload, Download and Copy queue a transfer. Host memory must stay alive and
+	// untouched until an event or Sync says that it is done.
+	Upload(dst uint64, src []byte) error
+	Download(dst []byte, src uint64) error
+	Copy(dst, src uint64, bytes int) error
+
+	// Load takes a fatbin, a cubin, or PTX that ends in a zero byte.
+	Load(image []byte) (Module, error)
+	Function(module Module, name string) (Function, error)
+	// Launch queues a kernel that has one parameter, with the given bytes.
+	Launch(f Function, grid, block [3]int, sharedBytes int, parameter []byte) error
+
+	NewEvent() (Event, error)
+	// Record marks the end of the queue, and Wait waits for the last such mark.
+	Record(Event) error
+	Wait(Event) error
+	Sync() error
+}
+
+// Card describes a GPU.
+type Card struct {
+	Name                    string
+	Memory, Multiprocessors int
+	// Major and Minor are the compute capability.
+	Major, Minor int
+	// DriverVersion is the CUDA version of the driver, as 1000×major + 10×minor.
+	DriverVersion int
+}
+
+// The driver's handles.
+type (
+	// Module is a loaded image.
+	Module uintptr
+	// Function is a kernel in a module.
+	Function uintptr
+	// Event is a mark in the queue.
+	Event uintptr
+)

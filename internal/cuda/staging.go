@@ -1,0 +1,110 @@
+package cuda
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+const (
+	slotBytes = 2 << 20
+	// One core copies far slower than the bus, so several fill slots at once.
+	maxCopiers = 12
+	// With two slots for each, one fills while the other is on the bus.
+	slotCount = 2 * maxCopiers
+)
+
+// staging moves data between Go's memory and the GPU through a ring of pinned
+// slots. From other memory the driver copies on one core.
+type staging struct {
+	ctx driver.Context
+
+	mu   sync.Mutex
+	ring chan slot
+}
+
+type slot struct {
+	memory []byte
+	// idle marks the end of the slot's last transfer.
+	idle driver.Event
+}
+
+func newStaging(ctx driver.Context) *staging { return &staging{ctx: ctx} }
+
+// Write returns once the last bytes are in a slot, ahead of their transfer.
+func (s *staging) Write(dst *backend.Buffer, offset int, src []byte) error {
+	return s.eachChunk(src, func(slot slot, chunk []byte, at int) error {
+		copy(slot.memory, chunk)
+		return cmp.Or(s.ctx.Upload(dst.Address+uint64(offset+at), slot.memory[:len(chunk)]), s.ctx.Record(slot.idle))
+	})
+}
+
+func (s *staging) Read(dst []byte, src *backend.Buffer, offset int) error {
+	return s.eachChunk(dst, func(slot slot, chunk []byte, at int) error {
+		err := cmp.Or(s.ctx.Download(slot.memory[:len(chunk)], src.Address+uint64(offset+at)), s.ctx.Record(slot.idle), s.ctx.Wait(slot.idle))
+		if err == nil {
+			copy(chunk, slot.memory)
+		}
+		return err
+	})
+}
+
+// eachChunk calls transfer for each piece of host memory, with an idle slot.
+func (s *staging) eachChunk(host []byte, transfer func(slot slot, chunk []byte, at int) error) error {
+	ring, err := s.slots()
+	if err != nil {
+		return err
+	}
+	var taken atomic.Int64
+	copier := func() (err error) {
+		for err == nil {
+			at := int(taken.Add(slotBytes)) - slotBytes
+			if at >= len(host) {
+				break
+			}
+			slot := <-ring
+			if err = s.ctx.Wait(slot.idle); err == nil {
+				err = transfer(slot, host[at:min(at+slotBytes, len(host))], at)
+			}
+			ring <- slot
+		}
+		return err
+	}
+	failures := make([]error, min(plan.CeilDiv(len(host), slotBytes), maxCopiers, runtime.GOMAXPROCS(0)))
+	var helpers sync.WaitGroup
+	for i := 1; i < len(failures); i++ {
+		helpers.Go(func() { failures[i] = copier() })
+	}
+	failures[0] = copier()
+	helpers.Wait()
+	return cmp.Or(failures...)
+}
+
+// slots makes the ring on first use.
+func (s *staging) slots() (chan slot, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ring != nil {
+		return s.ring, nil
+	}
+	memory, err := s.ctx.AllocPinned(slotCount * slotBytes)
+	if err != nil {
+		// Pinning is limited on WSL. Transfers from Go's memory are slower, and as right.
+		memory = make([]byte, slotCount*slotBytes)
+	}
+	ring := make(chan slot, slotCount)
+	for i := range slotCount {
+		idle, err := s.ctx.NewEvent()
+		if err != nil {
+			return nil, err
+		}
+		ring <- slot{memory[i*slotBytes:][:slotBytes], idle}
+	}
+	s.ring = ring
+	return ring, nil
+}

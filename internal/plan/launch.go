@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/kernels"
+)
+
+// GPU is what the plans need to know of a card.
+type GPU struct{ Multiprocessors int }
+
+// Launch is a kernel and the threads that run it.
+type Launch struct {
+	Kernel kernels.Kernel
+	Grid   int
+	Block  [2]int
+	// Shared is the bytes of dynamic shared memory.
+	Shared int
+}
+
+// Array is an operand's allocation on a GPU.
+type Array struct {
+	Kind    dtype.Kind
+	Address uint64
+	// Immediate says that Address holds the bits of the operand's only value.
+	Immediate bool
+}
+
+// At returns the address of an element.
+func (a Array) At(offset int) uint64 { return a.Address + uint64(offset*a.Kind.Size()) }
+
+// Pieces cuts a nest into parts that a kernel's 32-bit indices and fixed number of
+// axes can describe.
+func (n Nest) Pieces() iter.Seq[Nest] {
+	return func(yield func(Nest) bool) { n.eachPiece(yield) }
+}
+
+func (n Nest) eachPiece(yield func(Nest) bool) bool {
+	axis, needed := n.axisToCut()
+	if !needed {
+		return yield(n)
+	}
+	size := n.Axes[axis].Size
+	half := size / 2
+	if half > lineBytes {
+		half -= half % lineBytes // so that the second piece is aligned like the first
+	}
+	return n.narrowed(axis, 0, half).eachPiece(yield) && n.narrowed(axis, half, size-half).eachPiece(yield)
+}
+
+func (n Nest) axisToCut() (axis int, needed bool) {
+	var reaches [MaxOperands]int
+	longest := 0
+	for i := range n.Axes {
+		for operand, stride := range n.Axes[i].Strides {
+			reach := (n.Axes[i].Size - 1) * abs(stride)
+			reaches[operand] += reach
+			if reach > longest {
+				axis, longest = i, reach
+			}
+		}
+	}
+	if slices.Max(reaches[:]) >= kernels.MaxReach {
+		return axis, true
+	}
+	return len(n.Axes) - 1, n.Size() > kernels.MaxReach || len(n.Axes) > kernels.MaxAxes
+}
+
+func (n Nest) narrowed(axis, start, size int) Nest {
+	n.Axes = slices.Clone(n.Axes)
+	n.Axes[axis].Size = size
+	for operand, stride := range n.Axes[axis].Strides {
+		n.Origins[operand] += start * stride
+	}
+	n.merge()
+	return n
+}
+
+// lineBytes is the size of a cache line, which a warp should access whole.
+const lineBytes = 128
+
+// mostSkew returns the most elements by which a row starts after a multiple of
+// align bytes. The first row is at address, and the others follow along the axes.
+func mostSkew(address uint64, size, align, operand int, axes ...[]Axis) int {
+	steps := align
+	for _, group := range axes {
+		for i := range group {
+			steps |= group[i].Strides[operand] * size
+		}
+	}
+	common := steps & -steps
+	return (align - common + int(address)&(common-1)) / size
+}
+
+func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
+func ceilPowerOfTwo(n int) int  { return 1 << bits.Len(uint(n-1)) }
+
+// roundUp takes a unit that is a power of two.
+func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }
+
+// Generate plans the launch that writes the first size elements of a sequence.
+func (g GPU) Generate(sequence op.Sequence, seed uint64, out Array, size int) (Launch, kernels.Generation) {
+	kind := out.Kind
+	if !kind.IsFloat() {
+		kind = kind.Unsigned()
+	}
+	launch := Launch{
+		Kernel: kernels.Kernel{Family: kernels.Generate, Traversal: kernels.Flat},
+		Grid:   min(CeilDiv(size, 2*kernels.Threads), g.Multiprocessors*blocksPerMultiprocessor),
+		Block:  [2]int{kernels.Threads, 1},
+	}
+	return launch, kernels.Generation{Out: out.Address, Size: uint64(size), Seed: seed, Sequence: uint32(sequence), Kind: uint32(kind)}
+}
