@@ -1,0 +1,162 @@
+package layouttensor
+
+import (
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/ops"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// The benchmarks run on the default device. An iteration is a round of calls and
+// one Sync, and ns/op is one call of the median round: use -benchtime=5x.
+
+// warmUp lets the clocks settle after the inputs are made.
+const warmUp = 100 * time.Millisecond
+
+func onCPU() bool { return device.Default() == device.CPU() }
+
+func side() int {
+	if onCPU() {
+		return 4096
+	}
+	return 16384
+}
+
+func callsPerRound() int {
+	if onCPU() {
+		return 3
+	}
+	return 10
+}
+
+func BenchmarkCases(b *testing.B)      { runWorkloads(b, cases, side(), side()) }
+func BenchmarkOddSizes(b *testing.B)   { runWorkloads(b, cases, side()-1, side()-3) }
+func BenchmarkOtherCases(b *testing.B) { runWorkloads(b, otherCases, side()-1, side()-3) }
+
+func runWorkloads(b *testing.B, workloads []namedWorkload, m, n int) {
+	rate := copyRate(b)
+	for _, w := range workloads {
+		b.Run(w.name, func(b *testing.B) {
+			in := &inputs{dev: device.Default(), m: m, n: n}
+			call, bytes := w.setUp(in)
+			seconds := timeCalls(b, callsPerRound(), call)
+			b.ReportMetric(float64(bytes)/seconds/1e9, "GB/s")
+			b.ReportMetric(seconds*rate/float64(bytes), "time/floor")
+			for _, t := range in.made {
+				t.Release()
+			}
+		})
+	}
+}
+
+func BenchmarkTinyAdd(b *testing.B) {
+	x, y := tensor.Rand[float32](device.Default(), 1, 1024), tensor.Rand[float32](device.Default(), 2, 1024)
+	timeCalls(b, 5000, func() result { return ops.Add(x, y) })
+}
+
+// BenchmarkTransfer moves 1 GiB between Go's memory and a GPU.
+func BenchmarkTransfer(b *testing.B) {
+	if onCPU() {
+		b.Skip("needs a GPU")
+	}
+	dev, host := device.Default(), tensor.Rand[float32](device.CPU(), 1, 1<<28)
+	report := func(b *testing.B, seconds float64) { b.ReportMetric(float64(bytesOf(host))/seconds/1e9, "GB/s") }
+	b.Run("upload", func(b *testing.B) { report(b, timeCalls(b, 1, func() result { return host.To(dev) })) })
+	b.Run("upload_by_driver", func(b *testing.B) {
+		ctx, address := rawMemory(b, bytesOf(host))
+		memory := make([]byte, bytesOf(host))
+		for i := range memory {
+			memory[i] = byte(i)
+		}
+		report(b, timeRounds(b, b.Loop, 1, func() error { return ctx.Upload(address, memory) }, ctx.Sync))
+	})
+	b.Run("download", func(b *testing.B) {
+		there := host.To(dev)
+		defer there.Release()
+		report(b, timeCalls(b, 1, func() result { return there.To(device.CPU()) }))
+	})
+}
+
+// timeCalls returns the seconds of a call that allocates its result and releases it.
+func timeCalls(b *testing.B, calls int, call func() result) float64 {
+	return timeRounds(b, b.Loop, calls, func() error {
+		out := call()
+		defer out.Release()
+		return out.Err()
+	}, device.Default().Sync)
+}
+
+func timeRounds(b *testing.B, another func() bool, calls int, call, wait func() error) float64 {
+	round := func() float64 {
+		start := time.Now()
+		for range calls {
+			if err := call(); err != nil {
+				b.Fatal(err)
+			}
+		}
+		require.NoError(b, wait())
+		return time.Since(start).Seconds() / float64(calls)
+	}
+	for start := time.Now(); time.Since(start) < warmUp; {
+		round()
+	}
+	var rounds []float64
+	for another() {
+		rounds = append(rounds, round())
+	}
+	slices.Sort(rounds)
+	median := rounds[len(rounds)/2]
+	b.ReportMetric(median*1e9, "ns/op")
+	return median
+}
+
+// copyRate returns the bytes that a large copy reads and writes in a second: the
+// driver's own on a GPU, and one on all cores on the CPU.
+func copyRate(b *testing.B) float64 {
+	bytes, rounds := 4*side()*side(), 0
+	another := func() bool { rounds++; return rounds <= 9 }
+	if !onCPU() {
+		ctx, address := rawMemory(b, 2*bytes)
+		fill, err := tensor.Rand[float32](device.CPU(), 1, bytes/4).ToSlice()
+		require.NoError(b, err)
+		require.NoError(b, ctx.Upload(address, dtype.Bytes(fill)))
+		require.NoError(b, ctx.Sync())
+		runtime.KeepAlive(fill)
+		duplicate := func() error { return ctx.Copy(address+uint64(bytes), address, bytes) }
+		return float64(2*bytes) / timeRounds(b, another, callsPerRound(), duplicate, ctx.Sync)
+	}
+	src, dst := slices.Repeat([]byte{1}, bytes), make([]byte, bytes)
+	duplicate := func() error {
+		var copiers sync.WaitGroup
+		for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
+			copiers.Go(func() { copy(dst[core*bytes/cores:], src[core*bytes/cores:(core+1)*bytes/cores]) })
+		}
+		copiers.Wait()
+		return nil
+	}
+	return float64(2*bytes) / timeRounds(b, another, callsPerRound(), duplicate, device.CPU().Sync)
+}
+
+// rawMemory allocates on the default GPU without the library.
+func rawMemory(b *testing.B, bytes int) (driver.Context, uint64) {
+	require.NoError(b, device.Default().Err())
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(device.Default().String(), "cuda:"))
+	require.NoError(b, err)
+	ctx, err := driver.Open(ordinal)
+	require.NoError(b, err)
+	address, err := ctx.Alloc(bytes)
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, ctx.Free(address)) })
+	return ctx, address
+}

@@ -1,0 +1,154 @@
+package layouttensor
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/ops"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// A workload makes its inputs, and returns a call and the fewest bytes that the
+// call must move.
+type workload func(*inputs) (call func() result, bytes int)
+
+type result interface {
+	Err() error
+	Release()
+}
+
+type namedWorkload struct {
+	name  string
+	setUp workload
+}
+
+// inputs makes random tensors of about m×n elements, and releases them together.
+type inputs struct {
+	dev  *device.Device
+	m, n int
+	made []result
+}
+
+func random[T tensor.Number](in *inputs, shape ...int) *tensor.Tensor[T] {
+	unit := tensor.Rand[float32](in.dev, uint64(len(in.made)), shape...)
+	defer unit.Release()
+	scaled := ops.MulScalar(unit, 100)
+	defer scaled.Release()
+	t := ops.Cast[T](scaled)
+	in.made = append(in.made, t)
+	return t
+}
+
+func matrix[T tensor.Number](in *inputs) *tensor.Tensor[T] { return random[T](in, in.m, in.n) }
+
+func transposed[T tensor.Number](in *inputs) *tensor.Tensor[T] { return random[T](in, in.n, in.m).T() }
+
+func window(in *inputs) *tensor.Tensor[float32] {
+	return matrix[float32](in).Slice(tensor.All(), tensor.Span(1, -1))
+}
+
+// batch returns as many items of the given shape as make m×n elements.
+func batch[T tensor.Number](in *inputs, item ...int) *tensor.Tensor[T] {
+	count := in.m * in.n
+	for _, size := range item {
+		count /= size
+	}
+	return random[T](in, append([]int{count}, item...)...)
+}
+
+func bytesOf[T tensor.Number](t *tensor.Tensor[T]) int {
+	var element T
+	return t.Layout().Size() * int(unsafe.Sizeof(element))
+}
+
+func add[T tensor.Number](a, b *tensor.Tensor[T]) (func() result, int) {
+	return func() result { return ops.Add(a, b) }, 2*bytesOf(a) + bytesOf(b)
+}
+
+func each[T tensor.Number](a *tensor.Tensor[T], f func(*tensor.Tensor[T]) *tensor.Tensor[T]) (func() result, int) {
+	return func() result { return f(a) }, 2 * bytesOf(a)
+}
+
+func clone[T tensor.Number](a *tensor.Tensor[T]) (func() result, int) {
+	return each(a, (*tensor.Tensor[T]).Clone)
+}
+
+func tril[T tensor.Number](a *tensor.Tensor[T]) (func() result, int) {
+	return func() result { return ops.Tril(a, 0) }, bytesOf(a) * 3 / 2
+}
+
+func mean[T tensor.Float](a *tensor.Tensor[T], axes ...int) (func() result, int) {
+	once := ops.Mean(a, axes...)
+	defer once.Release()
+	return func() result { return ops.Mean(a, axes...) }, bytesOf(a) + bytesOf(once)
+}
+
+type (
+	f16 = tensor.Float16
+	f32 = float32
+)
+
+// cases are the ones that scripts/peers.py times too, under the same names.
+var cases = []namedWorkload{
+	{"map", func(in *inputs) (func() result, int) {
+		return each(matrix[f32](in), func(a *tensor.Tensor[f32]) *tensor.Tensor[f32] { return ops.AddScalar(a, 10) })
+	}},
+	{"add", func(in *inputs) (func() result, int) { return add(matrix[f32](in), matrix[f32](in)) }},
+	{"add_f16", func(in *inputs) (func() result, int) { return add(matrix[f16](in), matrix[f16](in)) }},
+	{"add_u8", func(in *inputs) (func() result, int) { return add(matrix[uint8](in), matrix[uint8](in)) }},
+	{"add_shifted", func(in *inputs) (func() result, int) {
+		return add(batch[f32](in).Slice(tensor.From(1)), batch[f32](in).Slice(tensor.Until(-1)))
+	}},
+	{"add_window", func(in *inputs) (func() result, int) { return add(window(in), window(in)) }},
+	{"add_row", func(in *inputs) (func() result, int) { return add(matrix[f32](in), random[f32](in, in.n)) }},
+	{"add_col_f16", func(in *inputs) (func() result, int) { return add(matrix[f16](in), random[f16](in, in.m, 1)) }},
+	{"add_transposed", func(in *inputs) (func() result, int) { return add(matrix[f32](in), transposed[f32](in)) }},
+	{"transpose", func(in *inputs) (func() result, int) { return clone(transposed[f32](in)) }},
+	{"transpose_u8", func(in *inputs) (func() result, int) { return clone(transposed[uint8](in)) }},
+	{"nchw_nhwc_f16", func(in *inputs) (func() result, int) { return clone(batch[f16](in, 64, 128, 128).Permute(0, 2, 3, 1)) }},
+	{"hwc_chw_u8", func(in *inputs) (func() result, int) {
+		return clone(random[uint8](in, max(in.m*in.n>>22, 1), 1080, 1920, 3).Permute(0, 3, 1, 2))
+	}},
+	{"tril", func(in *inputs) (func() result, int) { return tril(matrix[f32](in)) }},
+	{"tril_batched", func(in *inputs) (func() result, int) { return tril(batch[f32](in, 64, 64)) }},
+	{"tril_transposed", func(in *inputs) (func() result, int) { return tril(transposed[f32](in)) }},
+	{"mean", func(in *inputs) (func() result, int) { return mean(matrix[f32](in)) }},
+	{"mean_axis0", func(in *inputs) (func() result, int) { return mean(matrix[f32](in), 0) }},
+	{"mean_axis1", func(in *inputs) (func() result, int) { return mean(matrix[f32](in), 1) }},
+	{"mean_tall0", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 4), 0) }},
+	{"mean_tall1", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 4), 1) }},
+	{"mean_middle", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 256, 256), 1) }},
+	{"mean_window", func(in *inputs) (func() result, int) { return mean(window(in)) }},
+}
+
+// otherCases keep the planner from being tuned to the cases above.
+var otherCases = []namedWorkload{
+	{"add_f64", func(in *inputs) (func() result, int) { return add(matrix[float64](in), matrix[float64](in)) }},
+	{"add_flipped", func(in *inputs) (func() result, int) { return add(matrix[f32](in), matrix[f32](in).Flip(1)) }},
+	{"add_rgb", func(in *inputs) (func() result, int) { return add(batch[f32](in, 3), random[f32](in, 3)) }},
+	{"add_rgb_u8", func(in *inputs) (func() result, int) { return add(batch[uint8](in, 3), random[uint8](in, 3)) }},
+	{"add_both_transposed", func(in *inputs) (func() result, int) { return add(transposed[f32](in), transposed[f32](in)) }},
+	{"tanh", func(in *inputs) (func() result, int) { return each(matrix[f32](in), ops.Tanh) }},
+	{"exp_f16", func(in *inputs) (func() result, int) { return each(matrix[f16](in), ops.Exp) }},
+	{"cast_u8_f32", func(in *inputs) (func() result, int) {
+		a := matrix[uint8](in)
+		return func() result { return ops.Cast[f32](a) }, 5 * bytesOf(a)
+	}},
+	{"transpose_f16", func(in *inputs) (func() result, int) { return clone(transposed[f16](in)) }},
+	{"transpose_f64", func(in *inputs) (func() result, int) { return clone(transposed[float64](in)) }},
+	{"transpose_batched", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 30, 50).T()) }},
+	{"reverse_axes", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 611, 613).Permute(2, 1, 0)) }},
+	{"hwc_chw", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 479, 641, 3).Permute(0, 3, 1, 2)) }},
+	{"chw_hwc", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 3, 479, 641).Permute(0, 2, 3, 1)) }},
+	{"tril_f16", func(in *inputs) (func() result, int) { return tril(matrix[f16](in)) }},
+	{"tril_batched_101", func(in *inputs) (func() result, int) { return tril(batch[f32](in, 101, 101)) }},
+	{"mean_f16", func(in *inputs) (func() result, int) { return mean(matrix[f16](in)) }},
+	{"mean_axis0_f16", func(in *inputs) (func() result, int) { return mean(matrix[f16](in), 0) }},
+	{"mean_axis1_f64", func(in *inputs) (func() result, int) { return mean(matrix[float64](in), 1) }},
+	{"mean_rgb0", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 3), 0) }},
+	{"mean_rgb1", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 3), 1) }},
+	{"mean_rows_of_10", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 10), 1) }},
+	{"mean_rows_of_100", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 100), 1) }},
+	{"mean_pairs", func(in *inputs) (func() result, int) { return mean(random[f32](in, 2, in.m/2, in.n), 0) }},
+	{"mean_channels", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 96, 55, 55), 0, 2, 3) }},
+}

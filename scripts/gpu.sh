@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Runs the suite and the speed table on a GPU.
+#
+#   scripts/gpu.sh [step...]     with no steps: all of them, in this order
+#
+#   build       compile into .build/gpu; the only step that needs Go, and needs no GPU
+#   test        the suite, on the GPU and the CPU
+#   huge        the tests past 2^32 elements (60 GB on the card)
+#   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
+#   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
+#   quickstart  the quickstart against NumPy, on a 16384 x 16384 file
+set -euo pipefail
+cd "$(dirname "$0")/.."
+bin=$PWD/.build/gpu
+packages=(device tensor ops tensorio)
+
+step_build() {
+  mkdir -p "$bin"
+  local flags=(-trimpath -ldflags='-s -w')
+  CGO_ENABLED=0 go test -c "${flags[@]}" -o "$bin/" . "${packages[@]/#/./}"
+  CGO_ENABLED=0 go build "${flags[@]}" -o "$bin/" ./examples/quickstart
+}
+
+step_test() {
+  local failed=0
+  for package in "${packages[@]}"; do
+    printf '%s: ' "$package"
+    (cd "$package" && "$bin/$package.test") || failed=1
+  done
+  return "$failed"
+}
+
+step_huge() {
+  LAYOUTTENSOR_HUGE=1 "$bin/ops.test" -test.v -test.run '^TestHuge/gpu'
+}
+
+step_sanitize() {
+  for tool in memcheck racecheck; do
+    for package in ops tensor; do
+      echo "$tool $package:"
+      compute-sanitizer --tool "$tool" --error-exitcode 1 "$bin/$package.test" -test.short -test.run '/gpu'
+    done
+  done
+}
+
+step_speed() {
+  "$bin/layouttensor.test" -test.run '^$' -test.bench . -test.benchtime 5x > "$bin/bench.txt" || { cat "$bin/bench.txt"; return 1; }
+  python3 scripts/peers.py "$bin/bench.txt"
+}
+
+step_quickstart() {
+  python3 scripts/check_quickstart.py "$bin/quickstart"
+}
+
+# A GPU that is missing must fail the run, and not turn it into a run on the CPU.
+export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
+[ $# -gt 0 ] || set -- build test huge sanitize speed quickstart
+for step; do
+  declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
+  echo "== $step"
+  "step_$step"
+done
