@@ -41,7 +41,7 @@ type Buffer struct {
 	// Host is the memory of a CPU buffer.
 	Host unsafe.Pointer
 	Block
-	lease *lease
+	claim *claim
 }
 
 // Block is a range of a device's addresses.

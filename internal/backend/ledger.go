@@ -22,10 +22,15 @@ type Ledger struct {
 	sweptLeases, sweptBytes int
 }
 
+// A claim is reachable just as long as its buffer. The weak pointer is not to the
+// buffer itself, because reading one during a collection keeps its target alive,
+// and with a CPU buffer that would be all of its memory.
+type claim struct{ lease *lease }
+
 type lease struct {
-	buffer weak.Pointer[Buffer]
-	block  Block
-	index  int
+	claim weak.Pointer[claim]
+	block Block
+	index int
 }
 
 const (
@@ -33,31 +38,28 @@ const (
 	minSweepBytes  = 16 << 20
 )
 
-// Track starts counting b, unless that would take the bytes in use past limit.
-func (l *Ledger) Track(b *Buffer, limit int) bool {
-	if b.lease == nil {
-		b.lease = &lease{buffer: weak.Make(b), block: b.Block}
+// Track starts counting b.
+func (l *Ledger) Track(b *Buffer) {
+	if b.claim == nil {
+		b.claim = new(claim)
+		b.claim.lease = &lease{claim: weak.Make(b.claim), block: b.Block}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.leases) > 2*l.sweptLeases+minSweepLeases || l.inUse > 2*l.sweptBytes+minSweepBytes {
 		l.sweep()
 	}
-	if b.Bytes > limit-l.inUse {
-		return false
-	}
-	b.lease.index = len(l.leases)
-	l.leases = append(l.leases, b.lease)
+	b.claim.lease.index = len(l.leases)
+	l.leases = append(l.leases, b.claim.lease)
 	l.inUse += b.Bytes
 	l.peak = max(l.peak, l.inUse)
-	return true
 }
 
 // Forget stops counting b. It may be tracked again.
 func (l *Ledger) Forget(b *Buffer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.remove(b.lease)
+	l.remove(b.claim.lease)
 	runtime.KeepAlive(b) // or a sweep could remove it first
 }
 
@@ -79,7 +81,7 @@ func (l *Ledger) Sweep() {
 
 func (l *Ledger) sweep() {
 	for _, lease := range slices.Backward(l.leases) {
-		if lease.buffer.Value() == nil {
+		if lease.claim.Value() == nil {
 			l.remove(lease)
 			if l.Reclaim != nil {
 				l.Reclaim(lease.block)
@@ -89,10 +91,13 @@ func (l *Ledger) sweep() {
 	l.sweptLeases, l.sweptBytes = len(l.leases), l.inUse
 }
 
-// Collect runs the collector and reclaims every dropped buffer.
-func (l *Ledger) Collect() {
-	runtime.GC()
-	l.Sweep()
+// Collect reclaims every dropped buffer, with a function that runs the collector.
+func (l *Ledger) Collect(runCollector func()) {
+	// Another sweep in the meantime would keep every claim alive.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	runCollector()
+	l.sweep()
 }
 
 // Stats returns the bytes in use now and at most.

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"unsafe"
 
@@ -39,22 +40,37 @@ type Backend struct {
 	limit  int
 	ledger backend.Ledger
 	tracer backend.Tracer
+
+	mu sync.Mutex
+	// resident bounds the bytes that buffers may still occupy. Freed and dropped
+	// ones count until their pages have gone back to the system.
+	resident int
 }
 
 // Alloc checks the limit first, since a make that fails ends the program.
 func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
 	b := &backend.Buffer{Block: backend.Block{Bytes: bytes}}
-	granted := c.ledger.Track(b, c.limit)
-	if !granted && bytes <= c.limit {
-		c.ledger.Collect()
-		granted = c.ledger.Track(b, c.limit)
-	}
-	if !granted {
+	if !c.admit(b) {
 		return nil, fmt.Errorf("%w: cpu cannot allocate %d bytes with %d in use: the machine has %d",
 			fault.ErrOutOfMemory, bytes, c.ledger.Stats().InUse, c.limit)
 	}
 	b.SetHost(unsafe.Pointer(unsafe.SliceData(make([]uint64, plan.CeilDiv(bytes, 8)))))
 	return b, nil
+}
+
+func (c *Backend) admit(b *backend.Buffer) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if b.Bytes > c.limit-c.resident && b.Bytes <= c.limit {
+		c.ledger.Collect(debug.FreeOSMemory)
+		c.resident = c.ledger.Stats().InUse
+	}
+	if b.Bytes > c.limit-c.resident {
+		return false
+	}
+	c.resident += b.Bytes
+	c.ledger.Track(b)
+	return true
 }
 
 // Free leaves the memory to the collector, so a slice that shares it stays valid.

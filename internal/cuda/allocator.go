@@ -3,9 +3,10 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
@@ -25,6 +26,9 @@ type allocator struct {
 	growing sync.Mutex
 	// survivors is the bytes that were in use after the last collection.
 	survivors int
+	// starved makes other goroutines queue behind one that found the card full, or
+	// they would take what it reclaims.
+	starved atomic.Bool
 
 	mu          sync.Mutex
 	cache       map[int]*shelf
@@ -61,7 +65,10 @@ func (a *allocator) Alloc(bytes int) (*backend.Buffer, error) {
 		return nil, a.outOfMemory(bytes)
 	}
 	size := sizeClass(bytes)
-	buffer := a.take(size)
+	var buffer *backend.Buffer
+	if !a.starved.Load() {
+		buffer = a.take(size)
+	}
 	if buffer == nil {
 		var err error
 		if buffer, err = a.grow(size); errors.Is(err, fault.ErrOutOfMemory) {
@@ -70,7 +77,7 @@ func (a *allocator) Alloc(bytes int) (*backend.Buffer, error) {
 			return nil, err
 		}
 	}
-	a.ledger.Track(buffer, math.MaxInt)
+	a.ledger.Track(buffer)
 	return buffer, nil
 }
 
@@ -92,14 +99,24 @@ func (a *allocator) grow(size int) (*backend.Buffer, error) {
 	// Sizes that never come again must not fill the card.
 	buffer, err := a.obtain(size, before.Cached > max(before.Peak, headroom))
 	if errors.Is(err, fault.ErrOutOfMemory) {
+		a.starved.Store(true)
+		defer a.starved.Store(false)
 		a.collect()
 		return a.obtain(size, true)
 	}
 	return buffer, err
 }
 
+// surrender gives all unused memory back to the driver.
+func (a *allocator) surrender() error {
+	a.growing.Lock()
+	defer a.growing.Unlock()
+	a.collect()
+	return a.emptyCache()
+}
+
 func (a *allocator) collect() {
-	a.ledger.Collect()
+	a.ledger.Collect(runtime.GC)
 	a.survivors = a.ledger.Stats().InUse
 }
 

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,6 +61,37 @@ func TestAFullCardGivesUpItsDroppedAndCachedMemory(t *testing.T) {
 	require.NoError(t, tensor.Zeros[uint8](dev, 28*mebibyte).Err())
 	assert.False(t, card.freedWithWorkInFlight)
 	require.NoError(t, kept.Err())
+}
+
+func TestGoroutinesThatDropTensorsOnANearlyFullCardNeverRunOut(t *testing.T) {
+	dev := newFakeCard(80 * mebibyte).device(t)
+	kept := tensor.Zeros[uint8](dev, 48*mebibyte)
+	var (
+		workers  sync.WaitGroup
+		failures atomic.Int64
+	)
+	for worker := range 4 {
+		workers.Go(func() {
+			for i := range 1000 {
+				if tensor.Zeros[uint8](dev, mebibyte+(i+worker)%8*mebibyte/8).Err() != nil {
+					failures.Add(1)
+				}
+				dev.Memory() // reads the weak pointers, which must not spoil a collection
+			}
+		})
+	}
+	workers.Wait()
+	assert.Zero(t, failures.Load())
+	require.NoError(t, kept.Err())
+}
+
+func TestTheCacheMakesRoomForAKernelsCode(t *testing.T) {
+	dev := newFakeCard(64 * mebibyte).device(t)
+	a := tensor.Zeros[uint8](dev, 16*mebibyte)
+	b, c := a.Clone(), tensor.Zeros[uint8](dev, 32*mebibyte)
+	b.Release()
+	c.Release()
+	require.NoError(t, ops.Neg(a).Err())
 }
 
 func TestOutOfMemoryGivesTheFiguresAndTheNextOpWorks(t *testing.T) {

@@ -113,7 +113,15 @@ func (f *fakeCard) Copy(dst, src uint64, bytes int) error {
 	return f.enqueue(func() { copy(f.at(dst), f.at(src)[:bytes]) })
 }
 
-func (f *fakeCard) Load([]byte) (driver.Module, error) { return 1, f.locked(func() { f.loads++ }) }
+func (f *fakeCard) Load([]byte) (driver.Module, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.used == f.card.Memory {
+		return 0, &driver.Error{Call: "cuModuleLoadData", Code: 2}
+	}
+	f.loads++
+	return 1, nil
+}
 
 func (f *fakeCard) Function(driver.Module, string) (driver.Function, error) { return 1, nil }
 

@@ -1,26 +1,36 @@
 package cuda
 
 import (
+	"errors"
 	"sync"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
 func launch[D kernels.Elementwise | kernels.Reduction | kernels.Generation](b *Backend, name string, l plan.Launch, descriptor *D) error {
-	f, err := b.library.function(l.Kernel)
-	if err != nil {
-		return err
-	}
 	grid, block := [3]int{l.Grid, 1, 1}, [3]int{l.Block[0], l.Block[1], 1}
 	b.tracer.Emit(func() backend.Launch {
 		return backend.Launch{Op: name, Kernel: l.Kernel.String(), Grid: grid, Block: block}
 	})
-	return b.ctx.Launch(f, grid, block, l.Shared, unsafe.Slice((*byte)(unsafe.Pointer(descriptor)), unsafe.Sizeof(*descriptor)))
+	attempt := func() error {
+		f, err := b.library.function(l.Kernel)
+		if err != nil {
+			return err
+		}
+		return b.ctx.Launch(f, grid, block, l.Shared, unsafe.Slice((*byte)(unsafe.Pointer(descriptor)), unsafe.Sizeof(*descriptor)))
+	}
+	err := attempt()
+	// A kernel's code and stacks need memory too, which the cache may be holding.
+	if errors.Is(err, fault.ErrOutOfMemory) && b.surrender() == nil {
+		return attempt()
+	}
+	return err
 }
 
 // A descriptor is most of what a small op would otherwise allocate.

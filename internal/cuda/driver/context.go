@@ -30,7 +30,13 @@ type context struct {
 	arguments *arguments
 }
 
-// A launch passes the driver a pointer to a pointer, so both are kept off Go's heap.
+// pinned holds each context's arguments in place for good, because a launch passes
+// the driver a pointer to a pointer into them.
+var pinned struct {
+	sync.Mutex
+	runtime.Pinner
+}
+
 type arguments struct {
 	call      [11]uintptr
 	pointer   uintptr
@@ -51,7 +57,7 @@ func Open(ordinal int) (Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &context{card: card}
+	c := &context{card: card, arguments: new(arguments)}
 	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&c.handle)), uintptr(device)); err != nil {
 		return nil, err
 	}
@@ -61,11 +67,9 @@ func Open(ordinal int) (Context, error) {
 	// By default a miss in L2 fetches 64 bytes, and a view with short rows wastes
 	// much of that. The limit is only a hint, so a card may refuse it.
 	_ = c.call(cuCtxSetLimit, limitL2Fetch, 32)
-	memory, err := c.AllocPinned(int(unsafe.Sizeof(arguments{})))
-	if err != nil {
-		return nil, err
-	}
-	c.arguments = (*arguments)(unsafe.Pointer(&memory[0]))
+	pinned.Lock()
+	defer pinned.Unlock()
+	pinned.Pin(c.arguments)
 	c.arguments.pointer = uintptr(unsafe.Pointer(&c.arguments.parameter))
 	return c, nil
 }

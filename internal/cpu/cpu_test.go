@@ -1,0 +1,54 @@
+package cpu
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+const mebibyte = 1 << 20
+
+func TestTheLimitCountsOnlyLiveBuffers(t *testing.T) {
+	c := &Backend{limit: 20 * mebibyte}
+	kept, err := c.Alloc(12 * mebibyte)
+	require.NoError(t, err)
+	var (
+		workers  sync.WaitGroup
+		failures atomic.Int64
+	)
+	for range 4 {
+		workers.Go(func() {
+			for range 100 {
+				if _, err := c.Alloc(mebibyte); err != nil {
+					failures.Add(1)
+				}
+				c.Memory() // reads the weak pointers, which must not spoil a collection
+			}
+		})
+	}
+	workers.Wait()
+	assert.Zero(t, failures.Load())
+
+	_, err = c.Alloc(9 * mebibyte)
+	require.ErrorIs(t, err, fault.ErrOutOfMemory)
+	runtime.KeepAlive(kept)
+}
+
+func TestFreedBuffersLeaveTheHeapBeforeTheLimitIsPassed(t *testing.T) {
+	c := &Backend{limit: 100 * mebibyte}
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	for range 5 {
+		b, err := c.Alloc(60 * mebibyte)
+		require.NoError(t, err)
+		metrics.Read(heap)
+		assert.Less(t, int(heap[0].Value.Uint64()+heap[1].Value.Uint64()), c.limit)
+		c.Free(b)
+	}
+}
