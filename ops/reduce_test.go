@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/devicetest"
@@ -52,8 +53,7 @@ func TestMeanDoesNotStallAtTheLastWholeFloat32(t *testing.T) {
 func TestSumsOfTenthsDoNotDrift(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		t.Run("float32", func(t *testing.T) { testDrift[float32](t, dev, 256) })
-		// float64 has no wider type in which to add the parts of a tree.
-		t.Run("float64", func(t *testing.T) { testDrift[float64](t, dev, 1024) })
+		t.Run("float64", func(t *testing.T) { testDrift[float64](t, dev, 256) })
 	})
 }
 
@@ -123,5 +123,12 @@ func TestReductionsLeaveTheirAxesArgumentAlone(t *testing.T) {
 		axes := []int{-1, 0}
 		expect(t, ops.Sum(counting[int32](dev, 2, 3, 2), axes...), dims(3), 14, 22, 30)
 		assert.Equal(t, []int{-1, 0}, axes)
+	})
+}
+
+func TestReductionOfAnEndlessBroadcastIsRefused(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		endless := tensor.Ones[float32](dev, 1).BroadcastTo(math.MaxInt)
+		require.ErrorIs(t, ops.Sum(endless).Err(), tensor.ErrShape)
 	})
 }

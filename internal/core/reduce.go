@@ -1,14 +1,20 @@
 package core
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/layout"
 )
+
+// maxReduction keeps a reduction's launches countable. Only a broadcast view can
+// be larger.
+const maxReduction = 1 << 46
 
 // Sum adds up the given axes, or all if there are none. With mean, it divides by
 // the number of terms.
@@ -17,6 +23,9 @@ func Sum(name string, t *Tensor, axes []int, mean bool) *Tensor {
 }
 
 func sum(name string, t *Tensor, axes []int, mean bool) (*Tensor, error) {
+	if t.view.Layout.Size() > maxReduction {
+		return nil, fmt.Errorf("%w: a reduction takes at most 2^46 elements", fault.ErrShape)
+	}
 	aligned := t.view.Layout.Shape()
 	axes, err := resolveAxes(axes, len(aligned))
 	if err != nil {

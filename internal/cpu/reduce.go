@@ -14,7 +14,11 @@ import (
 // the same on any number of cores.
 const (
 	partAlong  = 4096
-	partAcross = 1024
+	partAcross = 512
+	// Each row is a step of the running sum, however short it is.
+	partRows = 128
+	// Within a part, this many lines are added up on their own first.
+	stretch = 256
 )
 
 // An adder adds the lines of a grid to a sum for each column. Sums are float64 or
@@ -58,10 +62,11 @@ type pass struct {
 }
 
 func (p *pass) partLength() int {
+	length := min(p.fold.Reduced.Size(), partRows*p.fold.Reduced.Axes[0].Size)
 	if p.fold.Along {
-		return min(p.fold.Reduced.Size(), partAlong)
+		return min(length, partAlong)
 	}
-	return min(p.fold.Reduced.Size(), partAcross)
+	return min(length, partAcross)
 }
 
 func (p *pass) parts() int { return plan.CeilDiv(p.fold.Reduced.Size(), p.partLength()) }
@@ -112,7 +117,7 @@ func (p *pass) accumulate(sums unsafe.Pointer, origin, count, part int) {
 	in := grid{column: p.fold.Kept.Axes[0].Strides[plan.In] * size, line: inner.Strides[plan.In] * size}
 	step := part * p.partLength()
 	for end := min(step+p.partLength(), reduced.Size()); step < end; {
-		lines := min(inner.Size-step%inner.Size, end-step)
+		lines := min(inner.Size-step%inner.Size, end-step, stretch)
 		in.first = unsafe.Add(p.in.Host, (origin+reduced.Offsets(step)[plan.In])*size)
 		adders[p.inKind](sums, in, count, lines)
 		step += lines
@@ -128,8 +133,16 @@ func divide(sums []float64, divisor float64) {
 func add[T dtype.Number, S uint64 | float64](memory unsafe.Pointer, in grid, columns, lines int) {
 	sums := unsafe.Slice((*S)(memory), columns)
 	if columns >= 8 && in.column == int(unsafe.Sizeof(T(0))) {
-		for line := range lines {
-			for i, x := range unsafe.Slice((*T)(unsafe.Add(in.first, line*in.line)), len(sums)) {
+		row := func(line int) []T { return unsafe.Slice((*T)(unsafe.Add(in.first, line*in.line)), len(sums)) }
+		line := 0
+		for ; line+4 <= lines; line += 4 {
+			a, b, c, d := row(line), row(line+1), row(line+2), row(line+3)
+			for i := range sums {
+				sums[i] += (S(a[i]) + S(b[i])) + (S(c[i]) + S(d[i]))
+			}
+		}
+		for ; line < lines; line++ {
+			for i, x := range row(line) {
 				sums[i] += S(x)
 			}
 		}
