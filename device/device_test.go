@@ -79,6 +79,7 @@ func TestProperties(t *testing.T) {
 func TestTraceSeesLaunchesUntilStopped(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		a := tensor.Ones[float32](dev, 256, 256)
+		defer dev.Trace(nil)()
 		var seen []device.Launch
 		stop := dev.Trace(func(l device.Launch) { seen = append(seen, l) })
 		require.NoError(t, ops.Add(a, a.T()).Err())

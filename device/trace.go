@@ -26,7 +26,7 @@ func (l Launch) String() string {
 // Trace calls f just before each launch on the device, until stop is called. The
 // calls come from the goroutines that run the ops.
 func (d *Device) Trace(f func(Launch)) (stop func()) {
-	if d.Err() != nil {
+	if d.Err() != nil || f == nil {
 		return func() {}
 	}
 	return d.info().Tracer.Listen(func(l backend.Launch) { f(Launch(l)) })

@@ -88,3 +88,12 @@ func TestMapOnAGPUIsAnError(t *testing.T) {
 	require.ErrorIs(t, err, tensor.ErrDevice)
 	assert.ErrorContains(t, err, "device.CPU()")
 }
+
+func TestMapReportsAFunctionThatEndsItsGoroutine(t *testing.T) {
+	a := tensor.Ones[float32](device.CPU(), 1<<20)
+	err := ops.Map(a, func(x float32) float32 {
+		runtime.Goexit()
+		return x
+	}).Err()
+	require.ErrorIs(t, err, tensor.ErrPanic)
+}

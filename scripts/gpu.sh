@@ -34,13 +34,17 @@ step_huge() {
   LAYOUTTENSOR_HUGE=1 "$bin/ops.test" -test.v -test.run '^TestHuge/gpu'
 }
 
+sanitize() {
+  echo "$1 $2:"
+  compute-sanitizer --tool "$1" --error-exitcode 1 "$bin/$2.test" -test.short -test.run '/gpu'
+}
+
 step_sanitize() {
-  for tool in memcheck racecheck; do
-    for package in ops tensor; do
-      echo "$tool $package:"
-      compute-sanitizer --tool "$tool" --error-exitcode 1 "$bin/$package.test" -test.short -test.run '/gpu'
-    done
-  done
+  sanitize memcheck ops
+  sanitize memcheck tensor
+  # Package ops reaches every kernel that uses shared memory. In package tensor, 64
+  # goroutines use one stream at once, and racecheck loses track of their launches.
+  sanitize racecheck ops
 }
 
 step_speed() {

@@ -51,7 +51,8 @@ func (t *Tensor[T]) Device() *device.Device { return (*device.Device)(t.untyped(
 // elements with [Tensor.ToSlice].
 func (t *Tensor[T]) At(coords ...int) T { return dtype.As[T](t.untyped().At(coords)) }
 
-// Set writes one element. It panics as [Tensor.At] does.
+// Set writes one element, which in a broadcast view stands at many coordinates. It
+// panics as [Tensor.At] does.
 func (t *Tensor[T]) Set(v T, coords ...int) { t.untyped().Set(dtype.ValueOf(v), coords) }
 
 // Item returns the element of a tensor that has exactly one.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/devicetest"
+	"github.com/layouttensor/layouttensor/layout"
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
@@ -60,4 +61,12 @@ func TestViewsPastTwoToThe32Elements(t *testing.T) {
 		assert.Equal(t, []int{1 << 20, 1 << 20, 2, 2}, a.Shape())
 		holds(t, a.Flip(1).Select(0, -1).Slice(tensor.From(-1)).T(), []int{1, 2, 2}, []int32{0, 2, 1, 3})
 	})
+}
+
+func TestSliceCrossesNestedLeavesThatRunStraightOn(t *testing.T) {
+	l, err := layout.Parse("((2,3)):((1,2))")
+	require.NoError(t, err)
+	got, err := tensor.Wrap([]int{0, 1, 2, 3, 4, 5}, l).Slice(tensor.Span(1, 4)).ToSlice()
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 2, 3}, got)
 }

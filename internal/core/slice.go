@@ -62,7 +62,7 @@ func (t *Tensor) Slice(ranges []Range) *Tensor {
 			}
 			var ok bool
 			if e.modes[axis], ok = sliceMode(mode, start, count, step); !ok {
-				return fmt.Errorf("%w: no layout describes this slice of the nested mode %v: call Contiguous first", fault.ErrLayout, mode)
+				return fmt.Errorf("%w: the range cuts unevenly across the parts of the nested mode %v: call Contiguous first", fault.ErrLayout, mode)
 			}
 		}
 		return nil
@@ -74,8 +74,16 @@ func (t *Tensor) Slice(ranges []Range) *Tensor {
 // from one leaf into the next.
 func sliceMode(mode layout.Layout, start, count, step int) (layout.Layout, bool) {
 	var sizes, strides []int
-	for i := range mode.NumLeaves() {
+	for i := 0; i < mode.NumLeaves(); i++ {
 		size, stride := mode.Leaf(i)
+		// Leaves that run straight on count as one.
+		for ; i+1 < mode.NumLeaves(); i++ {
+			nextSize, nextStride := mode.Leaf(i + 1)
+			if nextStride != size*stride {
+				break
+			}
+			size *= nextSize
+		}
 		switch at := start % size; {
 		case at+(count-1)*step < size:
 			l, err := layout.Strided(append(sizes, count), append(strides, stride*step))

@@ -38,12 +38,14 @@ func (c *Backend) Elementwise(task *backend.Elementwise) error {
 	parallel(blocks.Count, blocks.Elements, func(first, end int) {
 		room := scratches.Get().(*scratch)
 		defer scratches.Put(room)
+		finished := false
 		if task.Op == op.Map {
-			defer catchPanic(&failure)
+			defer catchPanic(&finished, &failure)
 		}
 		for i := first; i < end && failure.Load() == nil; i++ {
 			runBlock(task, loop, blocks.Block(i, room.axes[:]), room)
 		}
+		finished = true
 	})
 	if err := failure.Load(); err != nil {
 		return *err
@@ -53,11 +55,14 @@ func (c *Backend) Elementwise(task *backend.Elementwise) error {
 
 // catchPanic turns a panic in the user's function into an error, since on a
 // worker it would end the program.
-func catchPanic(failure *atomic.Pointer[error]) {
+func catchPanic(finished *bool, failure *atomic.Pointer[error]) {
+	if *finished {
+		return
+	}
 	var err error
 	switch cause := recover().(type) {
 	case nil:
-		return
+		err = fmt.Errorf("%w: it ended its goroutine with runtime.Goexit", fault.ErrPanic)
 	case error:
 		err = fmt.Errorf("%w: %w", fault.ErrPanic, cause)
 	default:
