@@ -42,6 +42,7 @@ func newFakeCard(memory int) *fakeCard {
 }
 
 func (f *fakeCard) device(tb testing.TB) *device.Device {
+	tb.Helper()
 	info, err := cuda.New("cuda:7", f)
 	require.NoError(tb, err)
 	return (*device.Device)(backend.NewDevice(info))

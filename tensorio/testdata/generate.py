@@ -15,7 +15,8 @@ def save(name, array, version=None):
 
 # Each type's extremes tell a wrong sign, size or byte order from the right one.
 save("bool", [[False, True, True], [False, False, True]])
-for name in "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split():
+integers = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+for name in [*integers, "float16", "float32", "float64"]:
     dtype = np.dtype(name)
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     values = np.array([[0, 1, 2], [100, limits.min, limits.max]], dtype)
