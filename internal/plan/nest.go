@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/layouttensor/layouttensor/kernels"
 	"github.com/layouttensor/layouttensor/layout"
 )
 
@@ -19,7 +20,7 @@ const (
 	// In is the first input, and the others follow it.
 	In
 
-	MaxInputs   = 2
+	MaxInputs   = kernels.MaxInputs
 	MaxOperands = In + MaxInputs
 )
 

@@ -8,8 +8,7 @@ const (
 	// maxShared is the shared memory that a block gets on every card.
 	maxShared = 48 << 10
 	warp      = 32
-	// sectorBytes is the unit in which memory is written. Two blocks that each
-	// write part of a sector cost a read of it.
+	// sectorBytes is the unit in which memory is written, so tiles should not share one.
 	sectorBytes = 32
 )
 
