@@ -137,15 +137,26 @@ var otherCases = []namedWorkload{
 	{"transpose_f16", func(in *inputs) (func() result, int) { return clone(transposed[f16](in)) }},
 	{"transpose_f64", func(in *inputs) (func() result, int) { return clone(transposed[float64](in)) }},
 	{"transpose_batched", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 30, 50).T()) }},
+	{"transpose_8x8", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 8, 8).T()) }},
 	{"reverse_axes", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 611, 613).Permute(2, 1, 0)) }},
 	{"hwc_chw", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 479, 641, 3).Permute(0, 3, 1, 2)) }},
 	{"chw_hwc", func(in *inputs) (func() result, int) { return clone(batch[f32](in, 3, 479, 641).Permute(0, 2, 3, 1)) }},
+	{"chw_hwc_u8", func(in *inputs) (func() result, int) {
+		return clone(batch[uint8](in, 3, 479, 641).Permute(0, 2, 3, 1))
+	}},
+	{"rgba_to_rgb_planes_u8", func(in *inputs) (func() result, int) {
+		return clone(batch[uint8](in, 479*641, 4).T().Slice(tensor.All(), tensor.Until(3)))
+	}},
 	{"tril_f16", func(in *inputs) (func() result, int) { return tril(matrix[f16](in)) }},
 	{"tril_batched_101", func(in *inputs) (func() result, int) { return tril(batch[f32](in, 101, 101)) }},
 	{"mean_f16", func(in *inputs) (func() result, int) { return mean(matrix[f16](in)) }},
 	{"mean_axis0_f16", func(in *inputs) (func() result, int) { return mean(matrix[f16](in), 0) }},
 	{"mean_axis1_f64", func(in *inputs) (func() result, int) { return mean(matrix[float64](in), 1) }},
 	{"mean_rgb0", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 3), 0) }},
+	{"sum_rgb0_u8", func(in *inputs) (func() result, int) {
+		a := batch[uint8](in, 3)
+		return func() result { return ops.Sum(a, 0) }, bytesOf(a)
+	}},
 	{"mean_rgb1", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 3), 1) }},
 	{"mean_rows_of_10", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 10), 1) }},
 	{"mean_rows_of_100", func(in *inputs) (func() result, int) { return mean(batch[f32](in, 100), 1) }},

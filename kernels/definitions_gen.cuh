@@ -46,6 +46,7 @@ struct Tile {
   Divisor width;
   Divisor height;
   Divisor vectors;
+  Divisor period;
   u32 rows;
   u32 columns;
   u32 halo;
@@ -56,13 +57,14 @@ struct Tile {
 static_assert(offsetof(Tile, width) == 0);
 static_assert(offsetof(Tile, height) == 12);
 static_assert(offsetof(Tile, vectors) == 24);
-static_assert(offsetof(Tile, rows) == 36);
-static_assert(offsetof(Tile, columns) == 40);
-static_assert(offsetof(Tile, halo) == 44);
-static_assert(offsetof(Tile, pitch) == 48);
-static_assert(offsetof(Tile, groupPitch) == 52);
-static_assert(offsetof(Tile, bytes) == 56);
-static_assert(sizeof(Tile) == 60);
+static_assert(offsetof(Tile, period) == 36);
+static_assert(offsetof(Tile, rows) == 48);
+static_assert(offsetof(Tile, columns) == 52);
+static_assert(offsetof(Tile, halo) == 56);
+static_assert(offsetof(Tile, pitch) == 60);
+static_assert(offsetof(Tile, groupPitch) == 64);
+static_assert(offsetof(Tile, bytes) == 68);
+static_assert(sizeof(Tile) == 72);
 
 struct Elementwise {
   Operand out;
@@ -86,7 +88,7 @@ static_assert(offsetof(Elementwise, align) == 332);
 static_assert(offsetof(Elementwise, rank) == 336);
 static_assert(offsetof(Elementwise, axes) == 340);
 static_assert(offsetof(Elementwise, tile) == 532);
-static_assert(sizeof(Elementwise) == 592);
+static_assert(sizeof(Elementwise) == 608);
 
 struct Loops {
   u32 steps;

@@ -51,8 +51,8 @@ const (
 	Immediate
 	// Staged goes through a tile in shared memory.
 	Staged
-	// Interleaved is Staged for an input whose columns are shorter than a vector
-	// and follow each other without gaps, such as the channels of pixels.
+	// Interleaved is Staged for an input with several columns in one vector, such
+	// as the channels of pixels.
 	Interleaved
 	// Indexed finds each element from its index in the whole nest.
 	Indexed
@@ -102,6 +102,8 @@ type Tile struct {
 	// Width counts the slots in a row, Height the rows, and Vectors the input's
 	// vectors in a column.
 	Width, Height, Vectors Divisor
+	// Period is the elements from one column of an interleaved input to the next.
+	Period Divisor
 	// Rows is the size of axis 1.
 	Rows uint32
 	// Columns are staged, of which Halo are left of the tile, for slots that move back.

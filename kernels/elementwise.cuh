@@ -73,23 +73,24 @@ INLINE void stage(const Elementwise& d, int input, const Corner<Body>& corner, u
 }
 
 // The same for an input whose tile is one stretch of memory, in which a vector
-// spans several columns.
+// spans several columns. Gaps between them are staged too, as rows that nothing reads.
 template <class Body>
 INLINE void stageInterleaved(const Elementwise& d, int input, const Corner<Body>& corner, u32 shared, u32 first) {
   constexpr int kSize = Body::kInSize, kDepth = kVectorBytes / kSize;
   const Tile& tile = d.tile;
+  const u32 period = tile.period.value;
   auto start = [&](int s) { return (first + s * blockDim.x + threadIdx.x) * kDepth; };
-  auto wanted = [&](int s) { return start(s) < tile.columns * tile.rows; };
+  auto wanted = [&](int s) { return start(s) < tile.columns * period; };
   Load<kSize, kDepth> loads[kBatch];
   UNROLL for (int s = 0; s < kBatch; s++) {
-    Run run = {wanted(s) ? corner.left * tile.rows + start(s) : Run::kNowhere, d.length * tile.rows};
+    Run run = {wanted(s) ? corner.left * period + start(s) : Run::kNowhere, (d.length - 1) * period + tile.rows};
     loads[s].adjacent(d.in[input].address, corner.row.in[input], run);
   }
-  const u32 bottom = shared + tile.rows * tile.pitch, toNextColumn = kSize - tile.rows * tile.pitch;
+  const u32 bottom = shared + period * tile.pitch, toNextColumn = kSize - period * tile.pitch;
   UNROLL for (int s = 0; s < kBatch; s++) {
     if (!wanted(s)) continue;
     auto vector = loads[s].finish(false);
-    u32 column = start(s), y = peel(column, tile.height), target = shared + y * tile.pitch + column * kSize;
+    u32 column = start(s), y = peel(column, tile.period), target = shared + y * tile.pitch + column * kSize;
     UNROLL for (int lane = 0; lane < kDepth; lane++) {
       SharedMemory::at<Bits<kSize>>(target) = vector.get(lane);
       target += tile.pitch;
@@ -114,7 +115,7 @@ INLINE void traverseTiles(const Elementwise& d) {
     if (d.in[i].access == Access::Staged) {
       ROLLED for (u32 first = 0; first < tile.columns * tile.vectors.value; first += kBatch * blockDim.x) stage(d, i, corner, used, first);
     } else if (kDepth > 2 && d.in[i].access == Access::Interleaved) {
-      ROLLED for (u32 first = 0; first * kDepth < tile.columns * tile.rows; first += kBatch * blockDim.x) stageInterleaved(d, i, corner, used, first);
+      ROLLED for (u32 first = 0; first * kDepth < tile.columns * tile.period.value; first += kBatch * blockDim.x) stageInterleaved(d, i, corner, used, first);
     }
     if (inShared(d.in[i])) used += tile.bytes;
   }

@@ -137,6 +137,15 @@ var paths = []path{
 			add(transposed(thin, long), packed(thin, long))
 		}
 	}},
+	{"few rows transposed with gaps", func(_ int, add func(a, b view)) {
+		for i, thin := range []int{2, 3, 2, 5, 11, 3} {
+			long := []int{9001, 1023, 1024, 255}[i%4]
+			channels := window(long, thin, i%2, 1-i%2).permute(1, 0)
+			add(channels, packed(thin, long))
+			add(channels, channels)
+			add(channels, transposed(thin, long))
+		}
+	}},
 	{"few columns transposed", func(_ int, add func(a, b view)) {
 		for i, thin := range edges[1:9] {
 			long := []int{1024, 4097, 255, 1023}[i%4]

@@ -23,7 +23,11 @@ func Elementwise(code op.Code, nest Nest, arrays *[MaxOperands]Array, d *kernels
 		launch = e.short() // the others count on a mask that steps by one along a row
 	case crosswise && length >= 2*e.lanes:
 		e.nest = turned
-		launch = e.tiles()
+		if length*turned.Axes[1].Size >= minTileSlots*e.lanes {
+			launch = e.tiles()
+		} else {
+			launch = e.short()
+		}
 	case len(nest.Axes) == 1 || length >= minRowSlots*e.lanes || length%e.lanes == 0 && e.skew(e.lanes*e.outSize) == 0:
 		launch = e.rows()
 	default:
@@ -41,6 +45,8 @@ const (
 	// minLineSlots is the row length from which it pays to leave up to a cache
 	// line of slots idle, so that every warp writes whole lines.
 	minLineSlots = 128
+	// minTileSlots is the smallest tile that is worth a block.
+	minTileSlots = 48
 )
 
 func familyOf(code op.Code) kernels.Family {

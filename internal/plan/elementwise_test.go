@@ -42,6 +42,8 @@ func TestTraversalFollowsTheLayouts(t *testing.T) {
 		{"(512,512):(512,1)", "(512,512):(1,512)", "copy_tiles_4", kernels.Staged},
 		{"(512,512):(1,512)", "(512,512):(1,512)", "copy_rows_4", kernels.Direct},
 		{"(3,512):(512,1)", "(3,512):(1,3)", "copy_tiles_4", kernels.Interleaved},
+		{"(2,512):(512,1)", "(2,512):(1,3)", "copy_tiles_4", kernels.Interleaved},
+		{"(512,8,8):(64,8,1)", "(512,8,8):(64,1,8)", "copy_short_4", kernels.Indexed},
 	} {
 		var d kernels.Elementwise
 		nest := loops(t, views{plan.Out: parse(t, c.out), plan.In: parse(t, c.in)}, plan.Out)

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/layouttensor/layouttensor/kernels"
+import (
+	"cmp"
+
+	"github.com/layouttensor/layouttensor/kernels"
+)
 
 const (
 	// tileVectors is what a block stages with one batch of loads.
@@ -15,13 +19,14 @@ const (
 func (e *elementwise) tiles() Launch {
 	e.describe()
 	rows, depth := e.nest.Axes[1].Size, kernels.VectorBytes/e.inSize
-	staged, interleaved := 0, rows < depth
+	staged, period, interleaved := 0, 0, true
 	for i := range e.inputs {
 		in := &e.d.In[i]
 		if along, down := abs(int(in.Strides[0])), abs(int(in.Strides[1])); down != 0 && down < along {
 			in.Access = kernels.Staged
 			staged++
-			interleaved = interleaved && in.Strides[1] == 1 && int(in.Strides[0]) == rows
+			period = cmp.Or(period, along)
+			interleaved = interleaved && in.Strides[1] == 1 && int(in.Strides[0]) == period && rows <= period && period < depth
 		}
 	}
 
@@ -43,10 +48,10 @@ func (e *elementwise) tiles() Launch {
 	var width, height int
 	tile := &e.d.Tile
 	if interleaved {
-		width, height = widthFor(budget*depth/rows), rows
+		width, height = widthFor(budget*depth/period), rows
 		// The last vector may run over the last column.
 		tile.Pitch = uint32(roundUp((width*e.lanes+halo+depth)*e.inSize, kernels.VectorBytes))
-		tile.Bytes = tile.Pitch * uint32(rows)
+		tile.Period, tile.Bytes = kernels.NewDivisor(period), tile.Pitch*uint32(period)
 		for i := range e.inputs {
 			if e.d.In[i].Access == kernels.Staged {
 				e.d.In[i].Access = kernels.Interleaved
