@@ -60,8 +60,8 @@ func FromBytes(name string, dev *backend.Device, kind dtype.Kind, l layout.Layou
 	return create(name, dev, kind, l, func(out *Tensor) error { return out.WriteStorage(0, data) })
 }
 
-// WriteStorage copies data into a tensor that only its maker holds yet, from a
-// byte offset in its storage.
+// WriteStorage copies data to a byte offset in the storage. The tensor must be
+// pinned, or held by its maker alone.
 func (t *Tensor) WriteStorage(offset int, data []byte) error {
 	return t.storage.backend().Write(t.storage.buffer, offset, data)
 }

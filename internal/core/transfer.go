@@ -66,11 +66,7 @@ func (t *Tensor) copyTo(dev *backend.Device) (*Tensor, error) {
 	case dev == t.storage.device:
 		return t.clone()
 	case dev == cpu.Device():
-		out, err := Allocate(dev, t.kind, rowMajorLike(l))
-		if err != nil {
-			return nil, err
-		}
-		return out, t.readRowMajor(out.storage.buffer.HostBytes())
+		return t.download()
 	case !t.onCPU() || l.Cosize() > l.Size():
 		packed, err := t.copyTo(cpu.Device())
 		defer packed.Release()
@@ -100,15 +96,16 @@ func (t *Tensor) upload(dev *backend.Device) (*Tensor, error) {
 	return sent.clone()
 }
 
-// readRowMajor copies the elements of a tensor that is not empty to host memory.
-func (t *Tensor) readRowMajor(dst []byte) error {
-	if t.onCPU() {
-		return Formula{Name: "Copy", Op: op.Copy}.write(Wrap(t.kind, dst, rowMajorLike(t.view.Layout)), t)
+// download reorders a GPU tensor on its device, and brings it to the CPU.
+func (t *Tensor) download() (*Tensor, error) {
+	out, err := Allocate(cpu.Device(), t.kind, rowMajorLike(t.view.Layout))
+	if err != nil {
+		return nil, err
 	}
 	packed, err := t.contiguous()
 	defer packed.Release()
 	if err != nil {
-		return err
+		return out, err
 	}
-	return t.storage.backend().Read(dst, packed.storage.buffer, packed.view.Origin*t.kind.Size())
+	return out, t.storage.backend().Read(out.storage.buffer.HostBytes(), packed.storage.buffer, packed.view.Origin*t.kind.Size())
 }

@@ -47,9 +47,9 @@ func (g GPU) Pass(f Fold, in Array) Pass {
 	p := Pass{in: in, lanes: kernels.VectorBytes / in.Kind.Size()}
 	kept, reduced := f.Kept.Size(), f.Reduced.Size()
 	if f.Along {
-		reduced = p.slots(f.Reduced, 0)
+		reduced = p.slots(f.Reduced)
 	} else {
-		kept = p.slots(f.Kept, 0)
+		kept = p.slots(f.Kept)
 	}
 	// workers is the threads that share a result: enough for two batches each.
 	workers := ceilPowerOfTwo(min(CeilDiv(reduced, 2*kernels.Batch), kernels.Threads))
@@ -80,10 +80,10 @@ func (g GPU) Pass(f Fold, in Array) Pass {
 	return p
 }
 
-// slots returns the slots in a nest whose rows start up to skew elements late.
-func (p *Pass) slots(n Nest, skew int) int {
+// slots returns the slots in a nest before any alignment.
+func (p *Pass) slots(n Nest) int {
 	length := n.Axes[0].Size
-	return n.Size() / length * CeilDiv(length+skew, p.lanes)
+	return n.Size() / length * CeilDiv(length, p.lanes)
 }
 
 func (p *Pass) reducedLoops(f Fold, piece Nest) kernels.Loops {
