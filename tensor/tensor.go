@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"unsafe"
-
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/core"
@@ -63,18 +61,18 @@ func (t *Tensor[T]) Item() (T, error) {
 
 // ToSlice returns a copy of the elements, in row-major order of the coordinates.
 func (t *Tensor[T]) ToSlice() ([]T, error) {
-	memory, elements, err := t.untyped().ToHost("ToSlice")
-	if err == nil && elements == 0 {
+	memory, err := t.untyped().ToHost("ToSlice")
+	if err == nil && len(memory) == 0 {
 		return []T{}, nil
 	}
-	return unsafe.Slice((*T)(memory), elements), err
+	return dtype.Elements[T](memory), err
 }
 
 // Data returns the storage of a CPU tensor, shared: element (i,j) is
 // flat[origin+t.Layout().Offset(i,j)]. The slice stays valid after a Release.
 func (t *Tensor[T]) Data() (flat []T, origin int, err error) {
-	memory, elements, origin, err := t.untyped().Data()
-	return unsafe.Slice((*T)(memory), elements), origin, err
+	memory, origin, err := t.untyped().Data()
+	return dtype.Elements[T](memory), origin, err
 }
 
 // To returns a row-major copy on dev, or a view if the tensor is there already.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -75,7 +74,7 @@ func confirmLength(dev *device.Device, r io.Reader, a array) (io.Reader, error) 
 }
 
 func readInPlace(t *core.Tensor, r io.Reader, a array) error {
-	storage, _, err := hostStorage(t, a.kind)
+	storage, _, err := t.Data()
 	if err != nil {
 		return err
 	}
@@ -135,11 +134,4 @@ func decode(a array, data []byte) {
 			order.PutUint64(element, bits.ReverseBytes64(order.Uint64(element)))
 		}
 	}
-}
-
-// hostStorage returns the storage of a CPU tensor, and the byte at which
-// coordinate zero lies.
-func hostStorage(t *core.Tensor, kind dtype.Kind) (storage []byte, origin int, err error) {
-	memory, elements, origin, err := t.Data()
-	return unsafe.Slice((*byte)(memory), elements*kind.Size()), origin * kind.Size(), err
 }

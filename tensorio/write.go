@@ -3,7 +3,6 @@ package tensorio
 import (
 	"io"
 	"slices"
-	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cpu"
@@ -70,14 +69,13 @@ func (p *pieceWriter) packed(piece *core.Tensor, l layout.Layout) ([]byte, error
 	bytes := l.Size() * p.kind.Size()
 	switch {
 	case piece.Device() != cpu.Device():
-		memory, elements, err := piece.ToHost("download")
-		return unsafe.Slice((*byte)(memory), elements*p.kind.Size()), err
+		return piece.ToHost("download")
 	case isRowMajor(l):
-		storage, origin, err := hostStorage(piece, p.kind)
+		storage, origin, err := piece.Data()
 		if err != nil {
 			return nil, err
 		}
-		return storage[origin:][:bytes], nil
+		return storage[origin*p.kind.Size():][:bytes], nil
 	}
 	if len(p.scratch) < bytes {
 		p.scratch = dtype.Bytes(make([]uint64, bytes/8+1)) // aligned for any kind

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -55,33 +54,33 @@ func (t *Tensor) Item() (value dtype.Value, err error) {
 }
 
 // ToHost returns a row-major copy of the elements, in memory that the caller keeps.
-func (t *Tensor) ToHost(name string) (memory unsafe.Pointer, elements int, err error) {
+func (t *Tensor) ToHost(name string) (memory []byte, err error) {
 	err = t.read(name, func() error {
 		out, err := t.copyTo(cpu.Device())
 		// The CPU recycles no memory, so this ends only the accounting.
 		defer out.Release()
 		if err == nil && out.storage.buffer != nil {
-			memory, elements = out.storage.buffer.Host, out.view.Layout.Size()
+			memory = out.storage.buffer.HostBytes()
 		}
 		return err
 	})
-	return memory, elements, err
+	return memory, err
 }
 
 // Data returns the whole storage of a CPU tensor, and the element at which
 // coordinate zero lies.
-func (t *Tensor) Data() (memory unsafe.Pointer, elements, origin int, err error) {
+func (t *Tensor) Data() (memory []byte, origin int, err error) {
 	err = t.read("Data", func() error {
 		if !t.onCPU() {
 			return fmt.Errorf("%w: Go cannot address the memory of %s: use ToSlice, or To(device.CPU()) first",
 				fault.ErrDevice, t.storage.device.Info().Name)
 		}
 		if buffer := t.storage.buffer; buffer != nil {
-			memory, elements, origin = buffer.Host, buffer.Bytes/t.kind.Size(), t.view.Origin
+			memory, origin = buffer.HostBytes(), t.view.Origin
 		}
 		return nil
 	})
-	return memory, elements, origin, err
+	return memory, origin, err
 }
 
 // read runs a way out of a tensor, with the tensor pinned.

@@ -3,7 +3,6 @@ package display
 import (
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -99,13 +98,12 @@ func narrow(t *core.Tensor, axis, start, count int) *core.Tensor {
 }
 
 func download(t *core.Tensor, kind dtype.Kind) ([]dtype.Value, error) {
-	memory, elements, err := t.ToHost(opName)
+	bytes, err := t.ToHost(opName)
 	if err != nil {
 		return nil, err
 	}
 	size := kind.Size()
-	bytes := unsafe.Slice((*byte)(memory), elements*size)
-	values := make([]dtype.Value, elements)
+	values := make([]dtype.Value, len(bytes)/size)
 	for i := range values {
 		copy(values[i][:size], bytes[i*size:])
 	}
