@@ -1,0 +1,10 @@
+// Package simd has the CPU back end's vector loops for amd64. Each has a twin in Go in
+// internal/cpu, which serves other processors and builds with -tags purego.
+package simd
+
+//go:generate go run -C ../../cmd/simdgen .
+
+import "github.com/klauspost/cpuid/v2"
+
+// Usable reports whether the processor can run the loops.
+var Usable = cpuid.CPU.Supports(cpuid.AVX2, cpuid.F16C, cpuid.FMA3, cpuid.BMI2)
