@@ -60,7 +60,10 @@ func Strided(shape, strides []int) (Layout, error) {
 
 // Nest returns the layout whose top-level modes are the given layouts. A layout
 // without modes becomes the mode 1:0.
-func Nest(modes ...Layout) (Layout, error) {
+func Nest(modes ...Layout) (Layout, error) { return nest(modes...).checked() }
+
+// nest is Nest without the limits, which bind only the last step of an operation.
+func nest(modes ...Layout) Layout {
 	leaves := make([]leaf, 0, len(modes))
 	nesting := append(make([]byte, 0, 2*MaxLeaves), '(')
 	for _, mode := range modes {
@@ -71,9 +74,16 @@ func Nest(modes ...Layout) (Layout, error) {
 		nesting = append(nesting, mode.spelled()...)
 	}
 	if len(nesting) == 1+len(leaves) {
-		return build(leaves, flat)
+		return Layout{leaves: leaves}
 	}
-	return build(leaves, tree(append(nesting, ')')))
+	return newLayout(leaves, tree(append(nesting, ')')))
+}
+
+func (l Layout) checked() (Layout, error) {
+	if l.nesting == nil {
+		return build(l.leaves, flat)
+	}
+	return build(l.leaves, *l.nesting)
 }
 
 // build checks the limits that let every method do its arithmetic unguarded.

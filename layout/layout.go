@@ -26,9 +26,16 @@ const (
 var (
 	// ErrInvalid reports a shape, strides or text that describe no layout.
 	ErrInvalid = errors.New("invalid layout")
-	// ErrIndex reports a coordinate or a mode outside a layout.
+	// ErrIndex reports a coordinate, a mode or an offset outside a layout.
 	ErrIndex = errors.New("index out of range")
 )
+
+// A Mapping gives an offset to each coordinate of a shape. [Layout] and [Swizzled]
+// are mappings.
+type Mapping interface {
+	Shape() []int
+	Offset(coords ...int) int
+}
 
 // Layout is an immutable map from coordinates to offsets. The zero value has no
 // modes and one element, at offset 0. Compare layouts with [Layout.Equal].
