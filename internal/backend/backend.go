@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -20,7 +21,7 @@ import (
 // goroutine. A buffer may be freed as soon as the call that used it returns.
 // Tasks are never empty.
 type Backend interface {
-	// Alloc returns memory with undefined contents.
+	// Alloc returns at least one byte of memory, with undefined contents.
 	Alloc(bytes int) (*Buffer, error)
 	Free(*Buffer)
 	// Write and Read copy between host memory and a buffer, from a byte offset.
@@ -53,7 +54,8 @@ type Buffer struct {
 	// Host is the memory of a CPU buffer.
 	Host unsafe.Pointer
 	Block
-	claim *claim
+	claim   *claim
+	exposed atomic.Bool
 }
 
 // Block is a range of a device's addresses.
@@ -83,6 +85,15 @@ func (b *Buffer) SetHost(memory unsafe.Pointer) { b.Host, b.Address = memory, ui
 
 // HostBytes returns the memory of a CPU buffer.
 func (b *Buffer) HostBytes() []byte { return unsafe.Slice((*byte)(b.Host), b.Bytes) }
+
+// Expose is HostBytes for a slice that may outlive the buffer, which is then never reused.
+func (b *Buffer) Expose() []byte {
+	b.exposed.Store(true)
+	return b.HostBytes()
+}
+
+// Exposed reports whether Expose was called.
+func (b *Buffer) Exposed() bool { return b.exposed.Load() }
 
 // Operand is the memory of a task's input or result.
 type Operand struct {

@@ -42,14 +42,14 @@ const (
 func (l *Ledger) Track(b *Buffer) {
 	if b.claim == nil {
 		b.claim = new(claim)
-		b.claim.lease = &lease{claim: weak.Make(b.claim), block: b.Block}
+		b.claim.lease = &lease{claim: weak.Make(b.claim)}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.leases) > 2*l.sweptLeases+minSweepLeases || l.inUse > 2*l.sweptBytes+minSweepBytes {
 		l.sweep()
 	}
-	b.claim.lease.index = len(l.leases)
+	b.claim.lease.block, b.claim.lease.index = b.Block, len(l.leases)
 	l.leases = append(l.leases, b.claim.lease)
 	l.inUse += b.Bytes
 	l.peak = max(l.peak, l.inUse)

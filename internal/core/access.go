@@ -69,10 +69,9 @@ func (t *Tensor) Item() (value dtype.Value, err error) {
 func (t *Tensor) ToHost(name string) (memory []byte, err error) {
 	err = t.read(name, func(t *Tensor) error {
 		out, err := t.copyTo(cpu.Device())
-		// The CPU recycles no memory, so this ends only the accounting.
 		defer out.Release()
 		if err == nil && out.storage.buffer != nil {
-			memory = out.storage.buffer.HostBytes()
+			memory = out.storage.buffer.Expose()
 		}
 		return err
 	})
@@ -88,7 +87,7 @@ func (t *Tensor) Data() (memory []byte, origin int, err error) {
 				fault.ErrDevice, t.storage.device.Info().Name)
 		}
 		if buffer := t.storage.buffer; buffer != nil {
-			memory, origin = buffer.HostBytes(), t.view.Origin
+			memory, origin = buffer.Expose(), t.view.Origin
 		}
 		return nil
 	})

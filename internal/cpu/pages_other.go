@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cpu
+
+func preferHugePages([]byte) {}
+
+func discardPages([]byte) {}

@@ -1,0 +1,5 @@
+//go:build !race && !poison
+
+package cpu
+
+func poison([]byte) {}

@@ -1,0 +1,88 @@
+package cpu
+
+import (
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+)
+
+func mustAlloc(t *testing.T, c *Backend, bytes int) *backend.Buffer {
+	b, err := c.Alloc(bytes)
+	require.NoError(t, err)
+	require.Len(t, b.HostBytes(), bytes)
+	return b
+}
+
+func TestSizeClassesAreAlignedAndWasteAtMostAnEighth(t *testing.T) {
+	c := &Backend{limit: math.MaxInt}
+	for want, least := 0, 1; least < math.MaxInt/2; want++ {
+		class, capacity := sizeClass(least)
+		require.Equal(t, want, class)
+		require.Less(t, capacity-least, max(alignment, least/8+1))
+		class, again := sizeClass(capacity)
+		require.Equal(t, [2]int{want, capacity}, [2]int{class, again})
+		if least < mebibyte {
+			for range 3 {
+				require.Zero(t, mustAlloc(t, c, least).Address%alignment, least)
+			}
+		}
+		least = capacity + 1
+	}
+	_, err := (&Backend{limit: mebibyte}).Alloc(math.MaxInt)
+	require.Error(t, err)
+}
+
+func TestAFreedBufferServesNearSizes(t *testing.T) {
+	c := &Backend{limit: math.MaxInt}
+	first := mustAlloc(t, c, mebibyte-100)
+	address := first.Address
+	c.Free(first)
+	assert.Equal(t, backend.MemoryStats{Cached: mebibyte, Peak: mebibyte - 100}, c.Memory())
+	second := mustAlloc(t, c, mebibyte)
+	assert.Equal(t, address, second.Address)
+	assert.Equal(t, backend.MemoryStats{InUse: mebibyte, Peak: mebibyte}, c.Memory())
+	second.Expose()
+	c.Free(second)
+	assert.Equal(t, backend.MemoryStats{Peak: mebibyte}, c.Memory())
+}
+
+func TestThePoolKeepsOnlyWhatIsStillUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Backend{limit: math.MaxInt}
+		for range 2 {
+			for _, b := range []*backend.Buffer{mustAlloc(t, c, 4096), mustAlloc(t, c, 4096), mustAlloc(t, c, 8*mebibyte)} {
+				c.Free(b)
+			}
+			for range 10 {
+				time.Sleep(idlePeriod / 3)
+				c.Free(mustAlloc(t, c, 4096))
+			}
+			assert.Equal(t, 4096, c.Memory().Cached)
+			time.Sleep(2 * idlePeriod)
+			synctest.Wait()
+			assert.Zero(t, c.Memory().Cached)
+			assert.False(t, c.pool.ageing)
+		}
+	})
+}
+
+func TestThePoolIsEmptiedBeforeMemoryRunsOut(t *testing.T) {
+	c := &Backend{limit: 20 * mebibyte}
+	c.Free(mustAlloc(t, c, 12*mebibyte))
+	mustAlloc(t, c, 16*mebibyte)
+	assert.Zero(t, c.Memory().Cached)
+}
+
+func TestSizesThatNeverRepeatDoNotPileUp(t *testing.T) {
+	c := &Backend{limit: math.MaxInt}
+	for size := 1; size <= 32; size++ {
+		c.Free(mustAlloc(t, c, size*mebibyte))
+		require.LessOrEqual(t, c.Memory().Cached, alwaysCacheable+32*mebibyte)
+	}
+}
