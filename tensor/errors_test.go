@@ -61,6 +61,42 @@ func TestBadViewsNameTheOpShapeAndLine(t *testing.T) {
 	})
 }
 
+func TestBadTilingsNameTheOpShapeAndLine(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		a := tensor.Zeros[int32](dev, 4, 6)
+		for _, coords := range [][]int{{2, 0}, {0, 2}, {-1, 0}, {0, math.MaxInt}, {math.MinInt, 0}, {1 << 63 / 2, 0}} {
+			refused(t, a.Tile([]int{2, 4}, coords), tensor.ErrIndex, "Tile of (4,6)")
+		}
+		refused(t, a.Slice(tensor.Until(0)).Tile([]int{1, 1}, []int{0, 0}), tensor.ErrIndex, "Tile of (0,6)")
+		for _, sizes := range [][]int{{0, 1}, {1, -1}, {math.MinInt, 1}} {
+			refused(t, a.Tile(sizes, []int{0, 0}), tensor.ErrShape, "Tile of (4,6)")
+			refused(t, a.Vectorize(sizes...), tensor.ErrShape, "Vectorize of (4,6)")
+		}
+		for _, wrongRank := range [][]int{nil, {1}, {1, 1, 1}} {
+			refused(t, a.Tile(wrongRank, []int{0, 0}), tensor.ErrAxis, "Tile of (4,6)")
+			refused(t, a.Tile([]int{1, 1}, wrongRank), tensor.ErrAxis, "Tile of (4,6)")
+			refused(t, a.Vectorize(wrongRank...), tensor.ErrAxis, "Vectorize of (4,6)")
+			refused(t, a.Distribute(layout.RowMajor(wrongRank...), 0), tensor.ErrAxis, "Distribute of (4,6)")
+		}
+		for _, widths := range [][]int{{3, 1}, {2, 4}, {8, 1}, {1, math.MaxInt}} {
+			refused(t, a.Vectorize(widths...), tensor.ErrShape, "Vectorize of (4,6)")
+		}
+		ones := slices.Repeat([]int{1}, layout.MaxLeaves/2+1)
+		refused(t, tensor.Zeros[int32](dev, ones...).Vectorize(ones...), tensor.ErrShape, "1,1)")
+		for _, id := range []int{-1, 2, 6, math.MaxInt, math.MinInt} {
+			refused(t, a.Distribute(parseLayout(t, "(2,2):(1,4)"), id), tensor.ErrIndex, "Distribute of (4,6)")
+		}
+		refused(t, a.Distribute(layout.RowMajor(0, 2), 0), tensor.ErrIndex, "Distribute of (4,6)")
+		for _, text := range []string{"(2,2):(1,0)", "(2,2):(1,1)", "((2,3),1):((1,1),0)"} {
+			refused(t, a.Distribute(parseLayout(t, text), 1), tensor.ErrLayout, "Distribute of (4,6)")
+		}
+		tiled := tensor.New[int32](dev, parseLayout(t, "(4,(3,4)):(3,(1,12))"))
+		refused(t, tiled.Tile([]int{4, 4}, []int{0, 0}), tensor.ErrLayout, "Tile of (4,12)")
+		refused(t, tiled.Distribute(layout.RowMajor(1, 2), 0), tensor.ErrLayout, "Distribute of (4,12)")
+		refused(t, tiled.Vectorize(1, 2), tensor.ErrLayout, "Vectorize of (4,12)")
+	})
+}
+
 func TestBadShapesFailEveryConstructor(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		huge := math.MaxInt/2 + 1
@@ -113,6 +149,7 @@ func derivations(a ints) []ints {
 	return []ints{
 		a.Slice(), a.Select(0, 0), a.Flip(0), a.Permute(0), a.T(), a.BroadcastTo(2, 1), a.Squeeze(0), a.Unsqueeze(0),
 		a.Reshape(-1), a.To(cpu), a.To(standIn), a.Clone(), a.Contiguous(),
+		a.Tile([]int{1}, []int{0}), a.Distribute(layout.RowMajor(1), 0), a.Vectorize(1), tilesOf(a, 1)[0],
 	}
 }
 
@@ -121,7 +158,10 @@ func exits(a ints) []error {
 	_, itemErr := a.Item()
 	_, sliceErr := a.ToSlice()
 	_, _, dataErr := a.Data()
-	return []error{a.Err(), itemErr, sliceErr, dataErr, panicOf(func() { a.At(0) }), panicOf(func() { a.Set(0, 0) })}
+	return []error{
+		a.Err(), itemErr, sliceErr, dataErr,
+		panicOf(func() { a.At(0) }), panicOf(func() { a.Set(0, 0) }), panicOf(func() { elementsOf(a) }),
+	}
 }
 
 func TestUnusableTensorsFailEverything(t *testing.T) {

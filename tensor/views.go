@@ -1,6 +1,9 @@
 package tensor
 
-import "github.com/layouttensor/layouttensor/internal/core"
+import (
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/layout"
+)
 
 // Range selects positions on one axis, for [Tensor.Slice]. Negative bounds count
 // from the end. The zero value is [All].
@@ -71,3 +74,33 @@ func (t *Tensor[T]) Reshape(shape ...int) *Tensor[T] { return typed[T](t.untyped
 // outside the matrix is empty. Unlike NumPy's, the view can be written to. A
 // diagonal that cuts unevenly across the parts of a nested mode is an error.
 func (t *Tensor[T]) Diagonal(k int) *Tensor[T] { return typed[T](t.untyped().Diagonal(k)) }
+
+// Tile cuts t into blocks of the given shape, and returns a view of the one at
+// coords: with shape (p,q), element (i,j) of tile (r,c) is element (r*p+i, c*q+j) of t.
+// Tiles at the far edges are clipped. Both slices have one entry for each axis, and
+// coords count from 0.
+//
+// A tile that lies within one tile of a tiled layout has a flat layout. As in
+// [Tensor.Slice], one that cuts unevenly across a nested mode is an error.
+func (t *Tensor[T]) Tile(shape, coords []int) *Tensor[T] {
+	return typed[T](t.untyped().Tile(shape, coords))
+}
+
+// Distribute covers t with copies of a thread layout, which has one mode for each
+// axis, and returns a view of the elements that fall to one thread. If threads has the
+// shape (p,q) and maps (r,c) to id, element (i,j) is element (i*p+r, j*q+c) of t.
+//
+// Where the shape of threads does not divide that of t, some threads get fewer
+// elements, and one that lies beyond t gets an empty view. It is an error if no
+// coordinate or several map to id, or if the view cuts unevenly across a nested mode.
+func (t *Tensor[T]) Distribute(threads layout.Layout, id int) *Tensor[T] {
+	return typed[T](t.untyped().Distribute(threads, id))
+}
+
+// Vectorize returns a view that groups the elements into vectors, with one width for
+// each axis. Widths (p,q) turn the shape (M,N) into (M/p, N/q, p, q), whose element
+// (r,c,i,j) is element (r*p+i, c*q+j) of t. It is an error if a width does not divide
+// its axis, or cuts unevenly across a nested mode.
+func (t *Tensor[T]) Vectorize(widths ...int) *Tensor[T] {
+	return typed[T](t.untyped().Vectorize(widths))
+}

@@ -19,7 +19,16 @@ type ints = *tensor.Tensor[int32]
 // them unchanged if the view does not apply.
 type viewStep func(t *rapid.T, a ints, m model) (ints, model)
 
-var viewSteps = []viewStep{sliceStep, selectStep, flipStep, permuteStep, transposeStep, broadcastStep, squeezeStep, unsqueezeStep}
+var viewSteps = []viewStep{
+	sliceStep, selectStep, flipStep, permuteStep, transposeStep, broadcastStep, squeezeStep, unsqueezeStep,
+	tileStep, distributeStep, vectorizeStep,
+}
+
+// cutsUnevenly reports whether a view failed in the way that one of a nested tensor may.
+func cutsUnevenly(a, view ints) bool {
+	_, flat := a.Layout().Strides()
+	return !flat && errors.Is(view.Err(), tensor.ErrLayout)
+}
 
 // drawIndex returns an index below n, and the same counted from either end.
 func drawIndex(t *rapid.T, n int) (index, given int) {
@@ -61,7 +70,7 @@ func sliceStep(t *rapid.T, a ints, m model) (ints, model) {
 		ranges[axis], shape[axis] = r.Step(step), len(positions[axis])
 	}
 	view := a.Slice(ranges...)
-	if _, flat := a.Layout().Strides(); !flat && errors.Is(view.Err(), tensor.ErrLayout) {
+	if cutsUnevenly(a, view) {
 		return a, m
 	}
 	return view, m.remap(shape, func(c []int) []int {

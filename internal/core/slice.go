@@ -44,59 +44,66 @@ func (r Range) resolve(axis, size int) (start, count, step int, err error) {
 
 // Slice narrows the leading axes.
 func (t *Tensor) Slice(ranges []Range) *Tensor {
-	return t.edit("Slice", func(e *edit) error {
-		if len(ranges) > len(e.modes) {
-			return fmt.Errorf("%w: %d ranges for %d axes", fault.ErrAxis, len(ranges), len(e.modes))
+	return t.edit("Slice", func(e *edit) error { return e.slice(ranges) })
+}
+
+func (e *edit) slice(ranges []Range) error {
+	if len(ranges) > len(e.modes) {
+		return fmt.Errorf("%w: %d ranges for %d axes", fault.ErrAxis, len(ranges), len(e.modes))
+	}
+	var uneven error
+	for axis, r := range ranges {
+		mode := e.modes[axis]
+		start, count, step, err := r.resolve(axis, mode.Size())
+		if err != nil {
+			return err
 		}
-		for axis, r := range ranges {
-			mode := e.modes[axis]
-			start, count, step, err := r.resolve(axis, mode.Size())
-			if err != nil {
-				return err
-			}
-			if count == mode.Size() {
-				continue
-			}
-			if count > 0 {
-				e.origin += mode.Eval(start)
-			}
-			var ok bool
-			if e.modes[axis], ok = sliceMode(mode, start, count, step); !ok {
-				return fmt.Errorf("%w: the range cuts unevenly across the parts of the nested mode %v: call Contiguous first", fault.ErrLayout, mode)
-			}
+		if count == mode.Size() {
+			continue
 		}
-		return nil
-	})
+		if count > 0 {
+			e.origin += mode.Eval(start)
+		}
+		var ok bool
+		if e.modes[axis], ok = sliceMode(mode, start, count, step); !ok {
+			e.modes[axis], uneven = leaf(count, 0), cutsUnevenly(axis, mode)
+		}
+	}
+	if e.empty() {
+		return nil // without elements, any strides serve
+	}
+	return uneven
+}
+
+func cutsUnevenly(axis int, mode layout.Layout) error {
+	return fmt.Errorf("%w: the view cuts unevenly across the parts of axis %d, the nested mode %v: call Contiguous first", fault.ErrLayout, axis, mode)
 }
 
 // sliceMode returns the layout of count positions of a mode, relative to the
 // first. It works leaf by leaf, as long as the positions do not carry unevenly
 // from one leaf into the next.
 func sliceMode(mode layout.Layout, start, count, step int) (layout.Layout, bool) {
+	if mode.NumLeaves() > 1 {
+		mode = layout.Coalesce(mode)
+	}
 	var sizes, strides []int
-	for i := 0; i < mode.NumLeaves(); i++ {
+	for i, below := 0, 1; len(sizes) == 0 || count > 1; {
 		size, stride := mode.Leaf(i)
-		// Leaves that run straight on count as one.
-		for ; i+1 < mode.NumLeaves(); i++ {
-			nextSize, nextStride := mode.Leaf(i + 1)
-			if nextStride != size*stride {
-				break
-			}
-			size *= nextSize
-		}
-		switch at := start % size; {
-		case at+(count-1)*step < size:
-			l, err := layout.Strided(append(sizes, count), append(strides, stride*step))
-			return l, err == nil
-		case step%size == 0:
-			step /= size
-		case size%step == 0 && at < step && count%(size/step) == 0:
-			sizes, strides = append(sizes, size/step), append(strides, stride*step)
-			count, step = count/(size/step), 1
+		at, leafStep := start/below%size, step/below
+		// The positions stay within this leaf for a run.
+		run := min(count, (size-at-1)/leafStep+1)
+		switch {
+		case run == count, run > 1 && count%run == 0 && size%(run*leafStep) == 0 && at%(run*leafStep) < leafStep:
+			sizes, strides = append(sizes, run), append(strides, stride*leafStep)
+			count, step = count/max(run, 1), step*run
+		case leafStep%size == 0:
+			i, below = i+1, below*size
+		case count == 2: // two positions are evenly spaced wherever they lie
+			sizes, strides, count = append(sizes, 2), append(strides, mode.Eval(start+step)-mode.Eval(start)), 1
 		default:
 			return layout.Layout{}, false
 		}
-		start /= size
 	}
-	return layout.Layout{}, false
+	l, err := layout.Strided(sizes, strides)
+	return l, err == nil
 }

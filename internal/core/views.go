@@ -18,19 +18,53 @@ type edit struct {
 
 func (t *Tensor) edit(name string, change func(*edit) error) *Tensor {
 	return t.deriveView(name, func(t *Tensor) (*Tensor, error) {
-		e := edit{modes: make([]layout.Layout, t.view.Layout.Rank()), origin: t.view.Origin}
-		for i := range e.modes {
-			e.modes[i] = t.view.Layout.Mode(i)
-		}
+		e := edit{modes: modesOf(t.view.Layout), origin: t.view.Origin}
 		if err := change(&e); err != nil {
 			return nil, err
 		}
-		l, err := layout.Nest(e.modes...)
+		l, err := e.layout()
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", fault.ErrShape, err)
+			return nil, err
 		}
 		return t.viewAs(l, e.origin), nil
 	})
+}
+
+func modesOf(l layout.Layout) []layout.Layout {
+	modes := make([]layout.Layout, l.Rank())
+	for i := range modes {
+		modes[i] = l.Mode(i)
+	}
+	return modes
+}
+
+// layout joins the modes, and coalesces them if they are past a layout's limits.
+func (e *edit) layout() (layout.Layout, error) {
+	l, err := layout.Nest(e.modes...)
+	switch {
+	case err == nil:
+		return l, nil
+	case len(e.modes) > layout.MaxLeaves:
+		return l, fmt.Errorf("%w: %w", fault.ErrShape, err)
+	}
+	e.coalesce()
+	if l, err = layout.Nest(e.modes...); err != nil {
+		return l, fmt.Errorf("%w: %w: call Contiguous first", fault.ErrLayout, err)
+	}
+	return l, nil
+}
+
+// coalesce gives each nested mode the fewest leaves.
+func (e *edit) coalesce() {
+	for i, mode := range e.modes {
+		if mode.NumLeaves() > 1 {
+			e.modes[i] = layout.Coalesce(mode)
+		}
+	}
+}
+
+func (e *edit) empty() bool {
+	return slices.ContainsFunc(e.modes, func(mode layout.Layout) bool { return mode.Size() == 0 })
 }
 
 // editAxis is edit for a change to one axis, which may count from the end.
@@ -70,20 +104,23 @@ func (t *Tensor) Select(axis, position int) *Tensor {
 
 // Flip reverses an axis.
 func (t *Tensor) Flip(axis int) *Tensor {
-	return t.editAxis("Flip", axis, func(e *edit, axis int) (err error) {
-		mode := e.modes[axis]
-		if mode.Size() == 0 {
-			return nil
+	return t.editAxis("Flip", axis, func(e *edit, axis int) error {
+		if mode := e.modes[axis]; mode.Size() > 0 {
+			e.origin += mode.Eval(mode.Size() - 1)
+			e.modes[axis] = reversed(mode)
 		}
-		e.origin += mode.Eval(mode.Size() - 1)
-		sizes, strides := make([]int, mode.NumLeaves()), make([]int, mode.NumLeaves())
-		for i := range sizes {
-			size, stride := mode.Leaf(i)
-			sizes[i], strides[i] = size, -stride
-		}
-		e.modes[axis], err = layout.Strided(sizes, strides)
-		return err
+		return nil
 	})
+}
+
+// reversed returns the leaves of l with their strides negated.
+func reversed(l layout.Layout) layout.Layout {
+	sizes, strides := make([]int, l.NumLeaves()), make([]int, l.NumLeaves())
+	for i := range sizes {
+		size, stride := l.Leaf(i)
+		sizes[i], strides[i] = size, -stride
+	}
+	return strided(sizes, strides)
 }
 
 // Permute reorders the axes.

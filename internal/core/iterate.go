@@ -1,0 +1,127 @@
+package core
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// readAhead is the most elements that Elements fetches at a time: enough to hide the
+// wait for a GPU, and few enough that leaving the loop early wastes little.
+const readAhead = 1 << 15
+
+// Tiles yields each tile with its coordinates. A tile that failed is the last.
+func (t *Tensor) Tiles(shape []int, yield func([]int, *Tensor) bool) {
+	const name = "Tiles"
+	var grid []int
+	whole := t.edit(name, func(*edit) (err error) {
+		grid, err = tileGrid(t.view.Layout, shape)
+		return err
+	})
+	if whole.err != nil {
+		yield(nil, whole)
+		return
+	}
+	places := newOdometer(grid)
+	for range layout.RowMajor(grid...).Size() {
+		coords := places.next()
+		tile := whole.tile(name, shape, coords)
+		if err := Check(name, t); err != nil {
+			tile = Failed(err)
+		}
+		if failed := tile.err != nil; !yield(coords, tile) || failed {
+			return
+		}
+	}
+}
+
+// Elements yields the bytes of each element with its coordinates. It panics with an error.
+func (t *Tensor) Elements(yield func(coords []int, element []byte) bool) {
+	const name = "Elements"
+	whole := Eval(name, t)
+	defer whole.Release()
+	must(whole.err)
+	places, size := newOdometer(t.view.Layout.Shape()), t.kind.Size()
+	for piece := range whole.Pieces(readAhead) {
+		must(Check(name, t))
+		memory, err := piece.ToHost(name)
+		must(err)
+		for element := range slices.Chunk(memory, size) {
+			must(Check(name, t))
+			if !yield(places.next(), element) {
+				return
+			}
+		}
+	}
+}
+
+// An odometer counts through the coordinates of a shape in row-major order.
+type odometer struct {
+	shape, at []int
+	// spare is cut up into the coordinates that next gives away.
+	spare []int
+}
+
+func newOdometer(shape []int) odometer { return odometer{shape: shape, at: make([]int, len(shape))} }
+
+// next returns a slice that the caller keeps.
+func (o *odometer) next() []int {
+	const batch = 64
+	rank := len(o.at)
+	if len(o.spare) == 0 {
+		o.spare = make([]int, batch*rank)
+	}
+	coords := o.spare[:rank:rank]
+	o.spare = o.spare[copy(coords, o.at):]
+	for axis := rank - 1; axis >= 0; axis-- {
+		if o.at[axis]++; o.at[axis] < o.shape[axis] {
+			break
+		}
+		o.at[axis] = 0
+	}
+	return coords
+}
+
+// Pieces yields views of at most limit elements that together are t, in row-major
+// order. t is no expression. If it cannot be used, the last piece cannot either.
+func (t *Tensor) Pieces(limit int) iter.Seq[*Tensor] {
+	return func(yield func(*Tensor) bool) { t.pieces(limit, yield) }
+}
+
+func (t *Tensor) pieces(limit int, yield func(*Tensor) bool) bool {
+	l := t.Layout()
+	if l.Size() <= limit {
+		return yield(t) && t.unusable() == nil
+	}
+	rows := l.Mode(0)
+	rowsThatFit := limit / (l.Size() / rows.Size())
+	for start, count := 0, 1; start < rows.Size(); start += count {
+		var piece *Tensor
+		if rowsThatFit == 0 {
+			piece = t.Select(0, start)
+		} else {
+			count = sliceableRun(rows, start, rowsThatFit)
+			piece = t.Slice([]Range{{Start: start, Stop: start + count, HasStop: true}})
+		}
+		if !piece.pieces(limit, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// sliceableRun returns how many positions of a mode, limit at most, to take from
+// start, where the run before it ended. A slice of a nested mode has a layout if it
+// takes some leaves whole and stays within the next.
+func sliceableRun(mode layout.Layout, start, limit int) int {
+	whole := 1
+	for i := range mode.NumLeaves() {
+		size, _ := mode.Leaf(i)
+		if whole*size > limit {
+			return whole * min(limit/whole, size-start/whole%size)
+		}
+		whole *= size
+	}
+	return whole
+}

@@ -1,0 +1,37 @@
+package tensor
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+)
+
+// Tiles iterates over the views that [Tensor.Tile] gives for a shape, with their
+// coordinates, in row-major order. The caller may keep or change each slice of
+// coordinates. An empty tensor has no tiles. A lazy expression is evaluated once,
+// when the loop starts.
+//
+// Errors flow as in the views: if t has failed or is released during the loop, or
+// the shape does not suit it, the sequence ends with a failed tile. Its coordinates
+// are nil if the loop could not start.
+func (t *Tensor[T]) Tiles(shape ...int) iter.Seq2[[]int, *Tensor[T]] {
+	shape = slices.Clone(shape)
+	return func(yield func([]int, *Tensor[T]) bool) {
+		t.untyped().Tiles(shape, func(coords []int, tile *core.Tensor) bool { return yield(coords, typed[T](tile)) })
+	}
+}
+
+// Elements iterates over the elements, with their coordinates, in row-major order.
+// The caller may keep or change each slice of coordinates. A lazy expression is
+// evaluated once, when the loop starts.
+//
+// Elements are read thousands at a time, on every device, so a write during the loop
+// to one that is still to come may or may not show. Like [Tensor.At], the loop
+// panics with an error if t has failed or is released meanwhile.
+func (t *Tensor[T]) Elements() iter.Seq2[[]int, T] {
+	return func(yield func([]int, T) bool) {
+		t.untyped().Elements(func(coords []int, element []byte) bool { return yield(coords, dtype.Elements[T](element)[0]) })
+	}
+}
