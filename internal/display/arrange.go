@@ -12,14 +12,15 @@ const (
 )
 
 // arrange puts the cells of an excerpt in brackets and lines.
-func arrange(shown excerpt, cells []string) string {
-	p := page{shown: shown}
+func arrange(shape []int, shown Excerpt, cells []string) string {
+	p := page{shape: shape, shown: shown}
 	p.block(0, cells)
 	return string(p.text)
 }
 
 type page struct {
-	shown  excerpt
+	shape  []int
+	shown  Excerpt
 	text   []byte
 	column int
 }
@@ -30,15 +31,15 @@ func (p *page) block(axis int, cells []string) {
 		p.write(cells[0])
 		return
 	}
-	e := p.shown[axis]
-	each := len(cells) / e.count()
+	count := len(p.shown[axis])
+	each := len(cells) / count
 	p.write("[")
-	for i := range e.count() {
+	for i := range count {
 		if i > 0 {
 			p.separate(axis, cells[i*each])
 		}
 		p.block(axis+1, cells[i*each:][:each])
-		if i == e.head-1 && e.abridged() {
+		if p.shown.Skips(axis, i, p.shape[axis]) {
 			p.separate(axis, ellipsis)
 			p.write(ellipsis)
 		}

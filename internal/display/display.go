@@ -12,21 +12,26 @@ import (
 	"github.com/layouttensor/layouttensor/internal/dtype"
 )
 
+const opName = "Print"
+
 // String returns what NumPy prints for t, or t's error.
 func String(t *core.Tensor, kind dtype.Kind) string {
-	return render(t, kind, func(values []dtype.Value, rank int) []string {
-		if !kind.IsFloat() {
-			return exactCells(kind, values, rank)
-		}
-		numbers := make([]float64, len(values))
-		for i, v := range values {
-			numbers[i] = dtype.ToFloat64(kind, v)
-		}
-		if rank == 0 {
-			return []string{loneFloat(kind, numbers[0])}
-		}
-		return floatCells(kind, numbers)
-	})
+	return render(t, kind, func(values []dtype.Value, rank int) []string { return Cells(kind, values, rank) })
+}
+
+// Cells spells the elements of a tensor as NumPy does, all in one width.
+func Cells(kind dtype.Kind, values []dtype.Value, rank int) []string {
+	if !kind.IsFloat() {
+		return exactCells(kind, values, rank)
+	}
+	numbers := make([]float64, len(values))
+	for i, v := range values {
+		numbers[i] = dtype.ToFloat64(kind, v)
+	}
+	if rank == 0 {
+		return []string{loneFloat(kind, numbers[0])}
+	}
+	return floatCells(kind, numbers)
 }
 
 // Format writes String for a bare %v or %s. It hands any other directive to fmt,
@@ -62,12 +67,12 @@ func render(t *core.Tensor, kind dtype.Kind, spell func(values []dtype.Value, ra
 	if l.Size() == 0 {
 		return "[]"
 	}
-	shown := excerptOf(l)
-	values, err := shown.fetch(t, kind)
+	shown := printed.Excerpt(l.Shape())
+	values, err := shown.Fetch(opName, t, kind)
 	if err != nil {
 		return err.Error()
 	}
-	return arrange(shown, spell(values, len(shown)))
+	return arrange(l.Shape(), shown, spell(values, len(shown)))
 }
 
 // exactCells spells bools and integers.

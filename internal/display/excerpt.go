@@ -1,104 +1,79 @@
 package display
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/dtype"
-	"github.com/layouttensor/layouttensor/internal/fault"
-	"github.com/layouttensor/layouttensor/layout"
 )
 
-const (
-	opName = "Print"
-	// NumPy's defaults: past threshold elements, it shows edgeItems at each end of an axis.
-	threshold = 1000
-	edgeItems = 3
-	// maxShown bounds what NumPy lets grow as 6^rank. Up to rank 5 it changes nothing.
-	maxShown = 10_000
-)
+// Limits say how much of a shape is shown.
+type Limits struct {
+	// Of more than Threshold elements, an axis longer than Axis shows Edge positions
+	// at each end.
+	Threshold, Axis, Edge int
+	// Total is the most elements to show.
+	Total int
+}
 
-// edges are the positions that are shown of an axis: the first head and the last tail.
-type edges struct{ size, head, tail int }
+// printed has NumPy's defaults. Its Total bounds what NumPy lets grow as 6^rank, and
+// changes nothing up to rank 5.
+var printed = Limits{Threshold: 1000, Axis: 6, Edge: 3, Total: 10_000}
 
-func (e edges) count() int { return e.head + e.tail }
+// An Excerpt lists the positions that are shown of each axis, in rising order.
+type Excerpt [][]int
 
-func (e edges) abridged() bool { return e.count() < e.size }
-
-// An excerpt is the part of a tensor that is shown, axis by axis.
-type excerpt []edges
-
-// excerptOf serves the inner axes first, so that it is the outer ones that
-// shrink to keep within maxShown.
-func excerptOf(l layout.Layout) excerpt {
-	shown := make(excerpt, l.Rank())
-	room := maxShown
-	for axis, size := range slices.Backward(l.Shape()) {
-		e := edges{size: size, head: size}
-		if l.Size() > threshold && size > 2*edgeItems {
-			e.head, e.tail = edgeItems, edgeItems
+// Excerpt serves the inner axes first, so that it is the outer ones that shrink to
+// keep within the total. The shape must have elements.
+func (m Limits) Excerpt(shape []int) Excerpt {
+	shown := make(Excerpt, len(shape))
+	large, room := product(shape) > m.Threshold, m.Total
+	for axis, size := range slices.Backward(shape) {
+		head, tail := size, 0
+		if large && size > m.Axis {
+			head, tail = m.Edge, m.Edge
 		}
-		if e.count() > room {
-			e.head, e.tail = 1, min(room-1, 1)
+		if head+tail > room {
+			head, tail = 1, min(room-1, 1)
 		}
-		shown[axis] = e
-		room /= e.count()
+		for i := range head + tail {
+			if i >= head {
+				i += size - head - tail
+			}
+			shown[axis] = append(shown[axis], i)
+		}
+		room /= head + tail
 	}
 	return shown
 }
 
-// fetch returns the shown elements in row-major order. It gathers them on the
-// tensor's device, so that one transfer brings them all.
-func (x excerpt) fetch(t *core.Tensor, kind dtype.Kind) ([]dtype.Value, error) {
-	if !slices.ContainsFunc(x, edges.abridged) {
-		return download(t, kind)
-	}
+// Shape returns the number of positions that are shown of each axis.
+func (x Excerpt) Shape() []int {
 	shape := make([]int, len(x))
-	for axis, e := range x {
-		shape[axis] = e.count()
+	for axis, positions := range x {
+		shape[axis] = len(positions)
 	}
-	gathered := core.Full(opName, t.Device(), kind, layout.RowMajor(shape...), dtype.Value{})
-	defer gathered.Release()
-	if err := x.gather(gathered, t, 0); err != nil {
-		return nil, err
-	}
-	return download(gathered, kind)
+	return shape
 }
 
-// gather copies the shown elements of src to dst. The two already agree on the
-// axes before axis.
-func (x excerpt) gather(dst, src *core.Tensor, axis int) error {
-	if axis == len(x) {
-		return core.Assign(dst, src)
+// Skips reports whether positions are left out after the i-th that is shown of an
+// axis of the given size.
+func (x Excerpt) Skips(axis, i, size int) bool {
+	next := size
+	if i+1 < len(x[axis]) {
+		next = x[axis][i+1]
 	}
-	e := x[axis]
-	if err := x.gatherRun(dst, src, axis, 0, 0, e.head); err != nil || e.tail == 0 {
-		return err
-	}
-	return x.gatherRun(dst, src, axis, e.head, e.size-e.tail, e.tail)
+	return next > x[axis][i]+1
 }
 
-func (x excerpt) gatherRun(dst, src *core.Tensor, axis, to, from, count int) error {
-	run := narrow(src, axis, from, count)
-	if count == 1 || !errors.Is(run.Err(), fault.ErrLayout) {
-		return x.gather(narrow(dst, axis, to, count), run, axis+1)
+// Fetch returns the shown elements in row-major order. It gathers them on the
+// tensor's device, so that one transfer brings them all.
+func (x Excerpt) Fetch(name string, t *core.Tensor, kind dtype.Kind) ([]dtype.Value, error) {
+	if !slices.Equal(x.Shape(), t.Layout().Shape()) {
+		t = core.Pick(name, t, x)
+		defer t.Release()
 	}
-	// The run crosses the parts of a nested mode, and single positions never do.
-	for i := range count {
-		if err := x.gatherRun(dst, src, axis, to+i, from+i, 1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func narrow(t *core.Tensor, axis, start, count int) *core.Tensor {
-	return t.Slice(append(make([]core.Range, axis), core.Range{Start: start, Stop: start + count, HasStop: true}))
-}
-
-func download(t *core.Tensor, kind dtype.Kind) ([]dtype.Value, error) {
-	bytes, err := t.ToHost(opName)
+	bytes, err := t.ToHost(name)
 	if err != nil {
 		return nil, err
 	}
@@ -108,4 +83,12 @@ func download(t *core.Tensor, kind dtype.Kind) ([]dtype.Value, error) {
 		copy(values[i][:size], bytes[i*size:])
 	}
 	return values, nil
+}
+
+func product(shape []int) int {
+	n := 1
+	for _, size := range shape {
+		n *= size
+	}
+	return n
 }

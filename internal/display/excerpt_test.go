@@ -61,8 +61,8 @@ func TestOutputIsBoundedAtTheHighestRank(t *testing.T) {
 	for size := 2; size <= 9; size++ {
 		a, _ := sevens(layout.Layout{})
 		text := String(a.BroadcastTo(slices.Repeat([]int{size}, layout.MaxLeaves)), dtype.Uint8)
-		assert.Greater(t, strings.Count(text, "7"), threshold)
-		assert.LessOrEqual(t, strings.Count(text, "7"), maxShown)
+		assert.Greater(t, strings.Count(text, "7"), printed.Threshold)
+		assert.LessOrEqual(t, strings.Count(text, "7"), printed.Total)
 		assert.Less(t, len(text), 200_000)
 		assert.Equal(t, strings.Count(text, "["), strings.Count(text, "]"))
 		assert.True(t, strings.HasSuffix(text, "\n ...]"), "the outermost axis must show that it goes on")
