@@ -90,10 +90,13 @@ func TestMapOnAGPUIsAnError(t *testing.T) {
 }
 
 func TestMapReportsAFunctionThatEndsItsGoroutine(t *testing.T) {
-	a := tensor.Ones[float32](device.CPU(), 1<<20)
-	err := ops.Map(a, func(x float32) float32 {
+	exit := func(x float32) float32 {
 		runtime.Goexit()
 		return x
-	}).Err()
-	require.ErrorIs(t, err, tensor.ErrPanic)
+	}
+	for _, size := range []int{1, 1 << 22} {
+		a := tensor.Ones[float32](device.CPU(), size)
+		require.ErrorIs(t, ops.Map(a, exit).Err(), tensor.ErrPanic)
+		require.ErrorIs(t, ops.Sum(ops.Map(ops.Lazy(a), exit)).Err(), tensor.ErrPanic)
+	}
 }

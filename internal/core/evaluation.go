@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -80,7 +81,30 @@ func (e *evaluation) write(name string, out *Tensor) error {
 		return err
 	}
 	e.task.Name, e.task.Out = name, out.operand()
+	if len(e.maps) > 0 {
+		return apart(func() error { return out.storage.backend().Elementwise(&e.task) })
+	}
 	return out.storage.backend().Elementwise(&e.task)
+}
+
+// reduce runs e.reduction.
+func (e *evaluation) reduce(on backend.Backend) error {
+	defer func() { e.reduction = backend.Reduction{} }()
+	if len(e.maps) > 0 {
+		return apart(func() error { return on.Reduce(&e.reduction) })
+	}
+	return on.Reduce(&e.reduction)
+}
+
+var errGoexit = fmt.Errorf("%w: it ended its goroutine with runtime.Goexit", fault.ErrPanic)
+
+// apart runs a task that calls the user's functions, on a goroutine that they may end.
+func apart(task func() error) error {
+	err := errGoexit
+	var running sync.WaitGroup
+	running.Go(func() { err = task() })
+	running.Wait()
+	return err
 }
 
 // prepare fills in the task's expression, and its nest with loops that follow the

@@ -81,9 +81,7 @@ func reduce(name string, how op.Reduction, t *Tensor, axes []int) (*Tensor, erro
 		return out, err
 	}
 	e.reduction = backend.Reduction{Name: name, Op: how, Fold: e.task.Nest.Fold(e.folded[:]), Expression: e.task.Expression, Out: out.operand()}
-	err = t.storage.backend().Reduce(&e.reduction)
-	e.reduction = backend.Reduction{}
-	return out, err
+	return out, e.reduce(t.storage.backend())
 }
 
 func reductionOfNothing(how op.Reduction, kind dtype.Kind) (value float64, defined bool) {
