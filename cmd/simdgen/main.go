@@ -16,7 +16,13 @@ import (
 )
 
 // families has a generator for each pair of files, NAME_amd64.s and NAME_amd64.go.
-var families = map[string]func(*build.Context){}
+var families = map[string]func(*build.Context){
+	"arith": func(c *build.Context) { opTable().write(c) },
+	"cast":  func(c *build.Context) { castTable().write(c) },
+}
+
+// loopTables has the families that also get a table of their loops, NAME_table_amd64.go.
+var loopTables = map[string]func() *loopTable{"arith": opTable, "cast": castTable}
 
 func main() {
 	dir := flag.String("dir", "../../internal/simd", "the folder to write to")
@@ -54,6 +60,14 @@ func generate(name string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for suffix, p := range map[string]printer.Printer{"_amd64.s": printer.NewGoAsm(config), "_amd64.go": printer.NewStubs(config)} {
 		if files[name+suffix], err = p.Print(file); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if upperRegister.Match(files[name+"_amd64.s"]) {
+		return nil, fmt.Errorf("%s: needs more than 16 vector registers", name)
+	}
+	if table := loopTables[name]; table != nil {
+		if files[name+"_table_amd64.go"], err = table().source(); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

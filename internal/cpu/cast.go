@@ -9,131 +9,134 @@ import (
 	"github.com/layouttensor/layouttensor/internal/half"
 )
 
-// A cast widens exactly to int64, uint64 or float64, and narrows from there. So
-// it rounds once, and needs far fewer loops than there are pairs of kinds.
-var widenings = [dtype.Count]struct {
-	to   dtype.Kind
-	loop backend.Loop
-}{
-	dtype.Bool:     {dtype.Uint64, Unary(convert[uint8, uint64])},
-	dtype.Int8:     {dtype.Int64, Unary(convert[int8, int64])},
-	dtype.Int16:    {dtype.Int64, Unary(convert[int16, int64])},
-	dtype.Int32:    {dtype.Int64, Unary(convert[int32, int64])},
-	dtype.Int64:    {dtype.Int64, nil},
-	dtype.Uint8:    {dtype.Uint64, Unary(convert[uint8, uint64])},
-	dtype.Uint16:   {dtype.Uint64, Unary(convert[uint16, uint64])},
-	dtype.Uint32:   {dtype.Uint64, Unary(convert[uint32, uint64])},
-	dtype.Uint64:   {dtype.Uint64, nil},
-	dtype.Float16:  {dtype.Float64, Unary(widenIEEE[float64])},
-	dtype.BFloat16: {dtype.Float64, Unary(widenBrain[float64])},
-	dtype.Float32:  {dtype.Float64, Unary(convert[float32, float64])},
-	dtype.Float64:  {dtype.Float64, nil},
-}
+// castLoops has the loop from each kind to each other. Each rounds at most once, and takes
+// any number of elements.
+var castLoops = goCastLoops()
 
-var narrowings = [dtype.Count][dtype.Count]backend.Loop{
-	dtype.Int64:   narrowingsOf[int64](),
-	dtype.Uint64:  narrowingsOf[uint64](),
-	dtype.Float64: narrowingsOf[float64](),
-}
+type castTable [dtype.Count][dtype.Count]backend.Loop
 
-func narrowingsOf[W int64 | uint64 | float64]() [dtype.Count]backend.Loop {
-	return [dtype.Count]backend.Loop{
-		dtype.Bool: Unary(nonZero[W]),
-		dtype.Int8: toInteger[W, int8](), dtype.Int16: toInteger[W, int16](),
-		dtype.Int32: toInteger[W, int32](), dtype.Int64: toInteger[W, int64](),
-		dtype.Uint8: toInteger[W, uint8](), dtype.Uint16: toInteger[W, uint16](),
-		dtype.Uint32: toInteger[W, uint32](), dtype.Uint64: toInteger[W, uint64](),
-		dtype.Float16: Unary(narrowIEEE[W]), dtype.BFloat16: toBrain[W](),
-		dtype.Float32: Unary(convert[W, float32]), dtype.Float64: Unary(convert[W, float64]),
+// goCastLoops returns the loops in Go. A half type goes through float32, which holds it exactly.
+func goCastLoops() *castTable {
+	loops := &castTable{
+		dtype.Bool: castsFrom[uint8](),
+		dtype.Int8: castsFrom[int8](), dtype.Int16: castsFrom[int16](),
+		dtype.Int32: castsFrom[int32](), dtype.Int64: castsFrom[int64](),
+		dtype.Uint8: castsFrom[uint8](), dtype.Uint16: castsFrom[uint16](),
+		dtype.Uint32: castsFrom[uint32](), dtype.Uint64: castsFrom[uint64](),
+		dtype.Float32: castsFrom[float32](), dtype.Float64: castsFrom[float64](),
 	}
-}
-
-// castLoops has the loop from each kind to each other.
-var castLoops = func() (loops [dtype.Count][dtype.Count]backend.Loop) {
-	for from := range dtype.Count {
-		for to := range dtype.Count {
-			loops[from][to] = newCastLoop(from, to)
-		}
+	for to := range dtype.Count {
+		loops[dtype.Float16][to] = loops.throughFloat32(dtype.Float16, to)
+		loops[dtype.BFloat16][to] = loops.throughFloat32(dtype.BFloat16, to)
 	}
+	loops[dtype.Float16][dtype.Float32] = Unary(widenIEEE[float32])
+	loops[dtype.BFloat16][dtype.Float32] = Unary(widenBrain[float32])
 	return loops
-}()
+}
 
-func newCastLoop(from, to dtype.Kind) backend.Loop {
-	wide := widenings[from]
-	narrow := narrowings[wide.to][to]
-	switch {
-	case wide.loop == nil:
-		return narrow
-	case wide.to == to:
-		return wide.loop
+func castsFrom[T dtype.Number]() [dtype.Count]backend.Loop {
+	return [dtype.Count]backend.Loop{
+		dtype.Bool: Unary(nonZero[T]),
+		dtype.Int8: toInteger[T, int8](), dtype.Int16: toInteger[T, int16](),
+		dtype.Int32: toInteger[T, int32](), dtype.Int64: toInteger[T, int64](),
+		dtype.Uint8: toInteger[T, uint8](), dtype.Uint16: toInteger[T, uint16](),
+		dtype.Uint32: toInteger[T, uint32](), dtype.Uint64: toInteger[T, uint64](),
+		dtype.Float16: Unary(narrowIEEE[T]), dtype.BFloat16: Unary(narrowBrain[T]),
+		dtype.Float32: Unary(convert[T, float32]), dtype.Float64: Unary(convert[T, float64]),
 	}
+}
+
+func (t *castTable) throughFloat32(from, to dtype.Kind) backend.Loop {
 	return func(out, x, _ unsafe.Pointer, n int) {
-		room := wideBlocks.Get().(*wideBlock)
-		defer wideBlocks.Put(room)
-		wide.loop(unsafe.Pointer(room), x, nil, n)
-		narrow(out, unsafe.Pointer(room), nil, n)
+		room := idleChunks.Get().(*chunks)
+		defer idleChunks.Put(room)
+		for start := 0; start < n; start += chunkElements {
+			count := min(chunkElements, n-start)
+			t[from][dtype.Float32](unsafe.Pointer(room), unsafe.Add(x, start*from.Size()), nil, count)
+			t[dtype.Float32][to](unsafe.Add(out, start*to.Size()), unsafe.Pointer(room), nil, count)
+		}
 	}
 }
 
-func toInteger[W dtype.Number, U dtype.Integer]() backend.Loop {
-	if !dtype.Of[W]().IsFloat() {
-		return Unary(convert[W, U])
+func toInteger[T dtype.Number, U dtype.Integer]() backend.Loop {
+	if isFloat[T]() {
+		return Unary(saturate[T, U])
 	}
-	return Unary(func(out []U, xs []float64) {
-		for i, x := range xs {
-			out[i] = dtype.Saturate[U](x)
-		}
-	})
+	return Unary(convert[T, U])
 }
 
-func toBrain[W int64 | uint64 | float64]() backend.Loop {
-	if dtype.Of[W]().IsFloat() {
-		return Unary(narrowBrain[W])
+// isFloat is a constant in each instance, so a branch on it costs nothing.
+func isFloat[T dtype.Number]() bool { return T(1)/2 != 0 }
+
+func saturate[T dtype.Number, U dtype.Integer](out []U, xs []T) {
+	out = out[:len(xs)]
+	for i, x := range xs {
+		out[i] = dtype.Saturate[U](float64(x))
 	}
-	return Unary(func(out []half.Brain, xs []W) {
-		for i, x := range xs {
-			// Rounding to float64 could move a large integer onto a tie. With its
-			// low 12 bits folded into one it converts exactly, on the same side.
-			if low := uint64(x) & 0xfff; low != 0 && math.Abs(float64(x)) >= 1<<53 {
-				x = x - W(low) + 0x800
-			}
-			out[i] = half.ToBrain(float64(x))
-		}
-	})
 }
 
 func convert[T, U dtype.Number](out []U, xs []T) {
+	out = out[:len(xs)]
 	for i, x := range xs {
 		out[i] = U(x)
 	}
 }
 
 func nonZero[T dtype.Number](out []bool, xs []T) {
+	out = out[:len(xs)]
 	for i, x := range xs {
 		out[i] = x != 0
 	}
 }
 
 func widenIEEE[U dtype.Float](out []U, xs []half.IEEE) {
+	out = out[:len(xs)]
 	for i, x := range xs {
 		out[i] = U(x.Float32())
 	}
 }
 
 func widenBrain[U dtype.Float](out []U, xs []half.Brain) {
+	out = out[:len(xs)]
 	for i, x := range xs {
 		out[i] = U(x.Float32())
 	}
 }
 
+// narrowIEEE and narrowBrain round the usual values in line, and leave the rest to package half.
+
 func narrowIEEE[T dtype.Number](out []half.IEEE, xs []T) {
+	out = out[:len(xs)]
 	for i, x := range xs {
-		out[i] = half.ToIEEE(float64(x))
+		rounded, usual := roundNormal(float64(x), 10, 15, 16)
+		if out[i] = half.IEEE(rounded); !usual {
+			out[i] = half.ToIEEE(float64(x))
+		}
 	}
 }
 
 func narrowBrain[T dtype.Number](out []half.Brain, xs []T) {
+	out = out[:len(xs)]
 	for i, x := range xs {
+		rounded, usual := roundNormal(float64(x), 7, 127, 53)
+		if out[i] = half.Brain(rounded); usual {
+			continue
+		}
+		// Rounding to float64 could move a large integer onto a tie. With its
+		// low 12 bits folded into one it converts exactly, on the same side.
+		if !isFloat[T]() && uint64(x)&0xfff != 0 {
+			x = T(uint64(x)&^0xfff | 0x800)
+		}
 		out[i] = half.ToBrain(float64(x))
 	}
+}
+
+// roundNormal rounds x to a half type, if it is zero, or normal there and below 2^limit.
+func roundNormal(x float64, fractionBits, bias, limit uint64) (rounded uint16, ok bool) {
+	bits, dropped := math.Float64bits(x), 52-fractionBits
+	size := bits &^ (1 << 63)
+	least := (1024 - bias) << 52
+	rebiased := max(size, least-1<<52) - (least - 1<<52)
+	rounded = uint16((rebiased+1<<(dropped-1)-1+rebiased>>dropped&1)>>dropped | bits>>63<<15)
+	return rounded, size-least < (limit+bias-1)<<52 || size == 0
 }

@@ -26,12 +26,12 @@ func (c *Backend) Generate(task *backend.Generation) error {
 		narrow = castLoops[dtype.Int64][task.Kind]
 	}
 	parallel(blocks, plan.BlockElements, func(first, end int) {
-		room := wideBlocks.Get().(*wideBlock)
-		defer wideBlocks.Put(room)
+		room := idleChunks.Get().(*chunks)
+		defer idleChunks.Put(room)
 		wide := unsafe.Pointer(room)
-		for block := first; block < end; block++ {
-			start := block * plan.BlockElements
-			count := min(plan.BlockElements, task.Size-start)
+		end = min(end*plan.BlockElements, task.Size)
+		for start := first * plan.BlockElements; start < end; start += chunkElements {
+			count := min(chunkElements, end-start)
 			if task.Sequence == op.Iota {
 				countFrom(unsafe.Slice((*int64)(wide), count), start)
 			} else {

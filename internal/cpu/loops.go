@@ -6,30 +6,35 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
-	"github.com/layouttensor/layouttensor/internal/half"
 	"github.com/layouttensor/layouttensor/internal/op"
-	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-// An opLoop computes n adjacent results from n adjacent elements of each input. The
-// results may take the place of an input of their size.
+// An opLoop computes n adjacent results from n adjacent elements of each input, for
+// any n. The results may take the place of an input of their size.
 type opLoop func(out, x, y, z unsafe.Pointer, n int)
 
 // opLoops has each op's loop by the kind of its last input.
-var opLoops = func() [op.Count][dtype.Count]opLoop {
-	loops := nativeLoops
+var opLoops = goOpLoops(castLoops)
+
+type opTable [op.Count][dtype.Count]opLoop
+
+// goOpLoops returns the loops in Go. Those of the half types look up the loops that they
+// are made of when they run, and so gain from any that are replaced.
+func goOpLoops(casts *castTable) *opTable {
+	loops := opTable(nativeLoops)
 	for code := range op.Count {
 		byKind := &loops[code]
 		byKind[dtype.Bool] = byKind[dtype.Uint8]
-		byKind[dtype.Float16] = inFloat32(code, widenIEEE[float32], narrowIEEE[float32])
-		byKind[dtype.BFloat16] = inFloat32(code, widenBrain[float32], narrowBrain[float32])
+		for _, kind := range [...]dtype.Kind{dtype.Float16, dtype.BFloat16} {
+			byKind[kind] = inFloat32(code, &byKind[dtype.Float32], &casts[kind][dtype.Float32], &casts[dtype.Float32][kind])
+		}
 	}
 	bySize := [...]opLoop{1: where[uint8], 2: where[uint16], 4: where[uint32], 8: where[uint64]}
 	for kind := range dtype.Count {
 		loops[op.Where][kind] = bySize[kind.Size()]
 	}
-	return loops
-}()
+	return &loops
+}
 
 // Unary makes an untyped loop of a typed one.
 func Unary[T, U comparable](loop func(out []U, xs []T)) backend.Loop {
@@ -64,29 +69,35 @@ func where[T uint8 | uint16 | uint32 | uint64](out, x, y, z unsafe.Pointer, n in
 	}
 }
 
-// wideBlock holds a block of 8-byte elements between two loops, or a block of
-// float32 for each input.
-type wideBlock [op.MaxInputs][plan.BlockElements / 2]uint64
+// chunkElements is how many elements pass at a time from one loop to the next, so that
+// they stay in the first-level cache.
+const chunkElements = 1024
 
-var wideBlocks = sync.Pool{New: func() any { return new(wideBlock) }}
+// chunks has room for a chunk of any kind for each operand.
+type chunks [1 + op.MaxInputs][chunkElements]uint64
+
+var idleChunks = sync.Pool{New: func() any { return new(chunks) }}
 
 // inFloat32 runs an op's float32 loop on a half type. Rounding twice is harmless for
 // + - * / and sqrt, since float32 has over twice the precision.
-func inFloat32[H half.IEEE | half.Brain](code op.Code, widen func([]float32, []H), narrow func([]H, []float32)) opLoop {
-	loop := nativeLoops[code][dtype.Float32]
+func inFloat32(code op.Code, loop *opLoop, widen, narrow *backend.Loop) opLoop {
+	const halfSize = 2
 	return func(out, x, y, z unsafe.Pointer, n int) {
-		room := wideBlocks.Get().(*wideBlock)
-		defer wideBlocks.Put(room)
-		wide := [...]unsafe.Pointer{x, y, z}
-		for i, in := range wide[:op.Table[code].Inputs] {
-			wide[i] = unsafe.Pointer(&room[i])
-			widen(unsafe.Slice((*float32)(wide[i]), n), unsafe.Slice((*H)(in), n))
+		room := idleChunks.Get().(*chunks)
+		defer idleChunks.Put(room)
+		inputs := []unsafe.Pointer{x, y, z}[:op.Table[code].Inputs]
+		x, y, z = unsafe.Pointer(&room[0]), unsafe.Pointer(&room[1]), unsafe.Pointer(&room[2])
+		for start := 0; start < n; start += chunkElements {
+			count := min(chunkElements, n-start)
+			for i, in := range inputs {
+				(*widen)(unsafe.Pointer(&room[i]), unsafe.Add(in, start*halfSize), nil, count)
+			}
+			if code.Compares() {
+				(*loop)(unsafe.Add(out, start), x, y, z, count)
+			} else {
+				(*loop)(x, x, y, z, count)
+				(*narrow)(unsafe.Add(out, start*halfSize), x, nil, count)
+			}
 		}
-		if code.Compares() {
-			loop(out, wide[0], wide[1], wide[2], n)
-			return
-		}
-		loop(wide[0], wide[0], wide[1], wide[2], n)
-		narrow(unsafe.Slice((*H)(out), n), unsafe.Slice((*float32)(wide[0]), n))
 	}
 }

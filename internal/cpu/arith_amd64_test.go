@@ -1,0 +1,248 @@
+//go:build !purego
+
+package cpu
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/simd"
+)
+
+// functionUlps is how far the loops that approximate may be from their twins. In float32 those
+// are correctly rounded, but in float64 they have errors of their own.
+var functionUlps = map[op.Code]uint64{op.Exp: 1, op.Log: 1, op.Sin: 2, op.Cos: 2, op.Tanh: 2, op.Sigmoid: 2, op.Erf: 1}
+
+// A twinnedLoop is an entry of opLoops or castLoops that has a vector loop.
+type twinnedLoop struct {
+	name         string
+	vector, twin opLoop
+	step         int
+	out          dtype.Kind
+	inputs       []dtype.Kind
+	ulps         uint64
+}
+
+func twinnedLoops(tb testing.TB) (loops []twinnedLoop) {
+	if !simd.Usable {
+		tb.Skip("needs AVX2")
+	}
+	casts := goCastLoops()
+	ops := goOpLoops(casts)
+	asOp := func(cast backend.Loop) opLoop {
+		return func(out, x, _, _ unsafe.Pointer, n int) { cast(out, x, nil, n) }
+	}
+	for kind := range dtype.Count {
+		for code := range op.Count {
+			l := twinnedLoop{
+				fmt.Sprint(code, "_", kind), opLoops[code][kind], ops[code][kind], simd.Ops[code][kind].Step,
+				kind, slices.Repeat([]dtype.Kind{kind}, op.Table[code].Inputs), functionUlps[code],
+			}
+			switch {
+			case code.Compares():
+				l.out = dtype.Bool
+			case code == op.Where:
+				l.inputs[0] = dtype.Bool
+			case l.ulps > 0 && kind == dtype.Float64:
+				l.ulps++
+			case kind.Size() == 2:
+				l.ulps = min(l.ulps, 1)
+			}
+			loops = append(loops, l)
+		}
+		for to := range dtype.Count {
+			loops = append(loops, twinnedLoop{
+				fmt.Sprint(kind, "_to_", to), asOp(castLoops[kind][to]), asOp(casts[kind][to]), simd.Casts[kind][to].Step,
+				to, []dtype.Kind{kind}, 0,
+			})
+		}
+	}
+	return slices.DeleteFunc(loops, func(l twinnedLoop) bool { return l.step == 0 })
+}
+
+func callOn(loop opLoop, out []byte, inputs [][]byte, n int) {
+	var in [op.MaxInputs]unsafe.Pointer
+	for i := range inputs {
+		in[i] = unsafe.Pointer(unsafe.SliceData(inputs[i]))
+	}
+	loop(unsafe.Pointer(unsafe.SliceData(out)), in[0], in[1], in[2], n)
+}
+
+func elementBits(kind dtype.Kind, memory []byte, i int) uint64 {
+	var word [8]byte
+	copy(word[:kind.Size()], memory[i*kind.Size():])
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+var awkwardFloats = []float64{
+	0, math.Inf(1), math.NaN(), 0.5, 1, 1.5, 2.5, 127, 128, 255, 256, 65504, 65519.999999, 65520, 65536, 0x1p31 - 1, 0x1p31, 0x1p32,
+	0x1p63, 0x1p-24, 0x1p-25, 0x1.0000000001p-25, 0x1p-126, 0x1p-134, 0x1.0000000001p-134, 0x1p-149, 0x1p-1022, 0x1p-1074,
+	1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-50, 1 + 0x1p-8, 1 + 0x1p-8 + 0x1p-50, math.MaxFloat32, math.MaxFloat64,
+	88.72, 88.73, 103.9, 104, 709.78, 709.79, 745.1, 745.2, math.Pi, math.Pi / 2, 1 << 20, 1 << 30,
+}
+
+// awkwardElements mixes random bits, integers at and beside sums of two powers of two, special
+// values, and ordinary ones.
+func awkwardElements(r *rand.Rand, kind dtype.Kind, n int) []byte {
+	memory, size := make([]byte, n*kind.Size()), kind.Size()
+	for i := range n {
+		bits, place, sign := r.Uint64(), unsafe.Pointer(&memory[i*size]), 1-2*r.IntN(2)
+		float := float64(sign) * awkwardFloats[r.IntN(len(awkwardFloats))]
+		switch choice := r.IntN(5); {
+		case kind == dtype.Bool:
+			memory[i] = byte(bits & 1)
+		case choice == 0:
+			copy(memory[i*size:][:size], dtype.Bytes([]uint64{bits}))
+		case choice == 1:
+			integer := sign * (1<<r.IntN(8*size) + 1<<r.IntN(8*size) + r.IntN(3) - 1)
+			testCasts[dtype.Int64][kind](place, unsafe.Pointer(&integer), nil, 1)
+		case choice == 2:
+			float = math.Ldexp(r.NormFloat64(), r.IntN(16)-7)
+			fallthrough
+		default:
+			testCasts[dtype.Float64][kind](place, unsafe.Pointer(&float), nil, 1)
+		}
+	}
+	return memory
+}
+
+var testCasts = goCastLoops()
+
+func (l *twinnedLoop) awkwardInputs(r *rand.Rand, n int) (inputs [][]byte) {
+	for _, kind := range l.inputs {
+		inputs = append(inputs, awkwardElements(r, kind, n))
+	}
+	return inputs
+}
+
+var infinityBits = [dtype.Count]uint64{dtype.Float16: 0x7c00, dtype.BFloat16: 0x7f80, dtype.Float32: 0xff << 23, dtype.Float64: 0x7ff << 52}
+
+// agree lets NaNs differ, except that a half type has only one of each sign.
+func (l *twinnedLoop) agree(got, want uint64) bool {
+	size := uint64(1)<<(8*l.out.Size()-1) - 1
+	if infinity := infinityBits[l.out]; l.out.IsFloat() && max(got&size, want&size) > infinity {
+		return min(got&size, want&size) > infinity && (l.out.Size() > 2 || got&size == want&size)
+	}
+	return max(got, want)-min(got, want) <= l.ulps
+}
+
+func (l *twinnedLoop) requireAgreement(t *testing.T, inputs [][]byte, n int) {
+	got, want := make([]byte, n*l.out.Size()), make([]byte, n*l.out.Size())
+	callOn(l.vector, got, inputs, n)
+	callOn(l.twin, want, inputs, n)
+	for i := range n {
+		if g, w := elementBits(l.out, got, i), elementBits(l.out, want, i); !l.agree(g, w) {
+			var arguments []uint64
+			for j, kind := range l.inputs {
+				arguments = append(arguments, elementBits(kind, inputs[j], i))
+			}
+			require.Failf(t, l.name, "%#x gives %#x, and in Go %#x", arguments, g, w)
+		}
+	}
+}
+
+func TestVectorLoopsAgreeWithTheirTwins(t *testing.T) {
+	const n = 20_000
+	r := rand.New(rand.NewPCG(1, 2))
+	var samples [op.MaxInputs][dtype.Count][]byte
+	for i := range samples {
+		for kind := range dtype.Count {
+			samples[i][kind] = awkwardElements(r, kind, n)
+		}
+	}
+	for _, l := range twinnedLoops(t) {
+		var inputs [][]byte
+		for i, kind := range l.inputs {
+			inputs = append(inputs, samples[i][kind])
+		}
+		l.requireAgreement(t, inputs, n)
+	}
+}
+
+func TestVectorLoopsOnEveryInputOfSixteenBits(t *testing.T) {
+	const n = 1 << 16
+	words, lows, highs := make([]uint16, n), make([]byte, n), make([]byte, n)
+	for i := range n {
+		words[i], lows[i], highs[i] = uint16(i), byte(i), byte(i>>8)
+	}
+	for _, l := range twinnedLoops(t) {
+		if size := l.inputs[0].Size(); size == 2 && len(l.inputs) == 1 {
+			l.requireAgreement(t, [][]byte{dtype.Bytes(words)}, n)
+		} else if size == 1 && len(l.inputs) == 2 {
+			l.requireAgreement(t, [][]byte{lows, highs}, n)
+		}
+	}
+}
+
+func TestVectorLoopsGiveTheSameBitsAnywhereAndWriteNowhereElse(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, l := range twinnedLoops(t) {
+		total, size := 4*l.step, l.out.Size()
+		inputs, whole := l.awkwardInputs(r, total), make([]byte, total*size)
+		callOn(l.vector, whole, inputs, total)
+		for n := range 2*l.step + 2 {
+			start := n * 5 % l.step
+			// The results go to fresh memory, and then over each input of their size.
+			for replaced := -1; replaced < len(inputs); replaced++ {
+				out, parts := bytes.Repeat([]byte{0xa5}, total*size), make([][]byte, len(inputs))
+				for i, kind := range l.inputs {
+					parts[i] = inputs[i][start*kind.Size():]
+				}
+				if replaced >= 0 && l.inputs[replaced].Size() == size {
+					copy(out, inputs[replaced])
+					parts[replaced] = out[start*size:]
+				}
+				want := slices.Clone(out)
+				copy(want[start*size:][:n*size], whole[start*size:])
+				callOn(l.vector, out[start*size:], parts, n)
+				if !bytes.Equal(want, out) {
+					require.Equal(t, want, out, "%s on %d from %d, over input %d", l.name, n, start, replaced)
+				}
+			}
+		}
+	}
+}
+
+// A change to an expression in internal/op could leave it without its loops unnoticed.
+func TestWhichFloatOpsHaveVectorLoops(t *testing.T) {
+	var without []op.Code
+	for code, def := range op.Table {
+		if def.Float.Go != "" && simd.Ops[code][dtype.Float32].Run == nil {
+			without = append(without, op.Code(code))
+		}
+	}
+	require.Equal(t, []op.Code{op.Rem, op.Pow}, without)
+}
+
+// BenchmarkLoops times the loops on 1,024 elements in the first-level cache.
+func BenchmarkLoops(b *testing.B) {
+	const n = 1024
+	r, values := rand.New(rand.NewPCG(5, 6)), make([]float64, n)
+	for _, l := range twinnedLoops(b) {
+		out, inputs := make([]byte, n*l.out.Size()), l.awkwardInputs(r, n)
+		for i, kind := range l.inputs {
+			for j := range values {
+				values[j] = 1 + 9*r.Float64()
+			}
+			testCasts[dtype.Float64][kind](unsafe.Pointer(&inputs[i][0]), unsafe.Pointer(&values[0]), nil, n)
+		}
+		for i, loop := range []opLoop{l.vector, l.twin} {
+			b.Run(l.name+[]string{"/vector", "/go"}[i], func(b *testing.B) {
+				for b.Loop() {
+					callOn(loop, out, inputs, n)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,17 @@
+package simd
+
+import "unsafe"
+
+// A Loop is an elementwise loop over adjacent elements. The results may take the place of an
+// input of their size.
+type Loop struct {
+	// Run takes a positive multiple of Step elements, and returns how many it has done. That is
+	// all of them, except that Sin and Cos stop before a step with a large angle in it.
+	// Run is nil where vectors do not help.
+	Run func(out, x, y, z unsafe.Pointer, n int) int
+	// Step is a power of two, and that many elements take up at most StepBytes.
+	Step int
+}
+
+// StepBytes is the most that a step reads from an input or writes.
+const StepBytes = 128
