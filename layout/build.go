@@ -95,26 +95,38 @@ func build(leaves []leaf, nesting tree) (Layout, error) {
 		return Layout{}, invalid("nested deeper than %d", MaxDepth)
 	}
 	l := newLayout(leaves, nesting)
+	if err := l.checkSizes(); err != nil {
+		return Layout{}, err
+	}
+	return l, nil
+}
+
+// checkSizes checks that the size and the offsets fit an int.
+func (l Layout) checkSizes() error {
 	size, cosize := uint(1), uint(1)
-	for _, f := range leaves {
+	for _, f := range l.leaves {
 		if f.size < 0 {
-			return Layout{}, invalid("negative size %d", f.size)
+			return invalid("negative size %d", f.size)
 		}
 		// An empty mode counts as 1: it must not hide an overflow in the others.
 		extent := uint(max(f.size, 1))
 		var carry uint
 		if carry, size = bits.Mul(size, extent); carry != 0 || size > math.MaxInt {
-			return Layout{}, invalid("the product of the sizes overflows int")
+			return invalid("the product of the sizes overflows int")
 		}
 		carry, reach := bits.Mul(extent-1, uint(max(f.stride, -f.stride)))
 		if carry != 0 || reach > math.MaxInt-cosize {
-			return Layout{}, invalid("the offsets of %v overflow int", l)
+			return invalid("the offsets of %v overflow int", l)
 		}
 		cosize += reach
 	}
-	return l, nil
+	return nil
 }
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("layout: %w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}
+
+func inexpressible(format string, args ...any) error {
+	return fmt.Errorf("layout: %w: %s", ErrInexpressible, fmt.Sprintf(format, args...))
 }

@@ -30,3 +30,12 @@ func Coalesce(a Layout) Layout {
 func (f leaf) runsInto(next leaf) bool {
 	return next.stride%f.size == 0 && next.stride/f.size == f.stride
 }
+
+// coalesced is Coalesce for leaves whose sizes and offsets may overflow.
+func coalesced(leaves []leaf) (Layout, error) {
+	l := Layout{leaves: leaves}
+	if err := l.checkSizes(); err != nil {
+		return Layout{}, err
+	}
+	return Coalesce(l), nil
+}

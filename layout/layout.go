@@ -7,6 +7,15 @@
 // A mode may itself be a tuple of modes, as in (4,(2,3)):(2,(1,8)). It still
 // takes one coordinate, which is split over its parts with the leftmost varying
 // fastest. The innermost size:stride pairs are the leaves.
+//
+// # The algebra
+//
+// A layout is also a function from an index to an offset, [Layout.Eval]. Such
+// functions compose ([Compose]), have complements and inverses, are cut into tiles
+// ([LogicalDivide]) and are repeated ([LogicalProduct]). This is the algebra of
+// NVIDIA's CuTe. An operation's cost follows the number of leaves, not of
+// elements. It returns a layout that obeys its law, or an error:
+// [ErrInexpressible], or [ErrInvalid] for a result past a limit.
 package layout
 
 import (
@@ -24,10 +33,12 @@ const (
 )
 
 var (
-	// ErrInvalid reports a shape, strides or text that describe no layout.
+	// ErrInvalid reports arguments that describe no layout, or one past a limit.
 	ErrInvalid = errors.New("invalid layout")
 	// ErrIndex reports a coordinate, a mode or an offset outside a layout.
 	ErrIndex = errors.New("index out of range")
+	// ErrInexpressible reports that an operation found no layout that obeys its law.
+	ErrInexpressible = errors.New("not expressible as a layout")
 )
 
 // A Mapping gives an offset to each coordinate of a shape. [Layout] and [Swizzled]
@@ -117,6 +128,14 @@ func (l Layout) Mode(i int) Layout {
 		return Layout{leaves: l.leaves[i : i+1]}
 	}
 	return newLayout(l.mode(i))
+}
+
+func (l Layout) modes() []Layout {
+	modes := make([]Layout, l.Rank())
+	for i := range modes {
+		modes[i] = l.Mode(i)
+	}
+	return modes
 }
 
 func (l Layout) mode(i int) ([]leaf, tree) {

@@ -48,7 +48,7 @@ func Parse(s string) (Layout, error) {
 	case p.err != nil:
 		return Layout{}, p.err
 	case nesting != strideNesting:
-		return Layout{}, invalid("the shape and the strides of %q nest differently", s)
+		return Layout{}, invalid("the shape and the strides of %s nest differently", quoted(s))
 	}
 	leaves := make([]leaf, len(sizes))
 	for i := range leaves {
@@ -122,6 +122,15 @@ func (p *parser) skipSpace() {
 
 func (p *parser) expected(what string) {
 	if p.err == nil {
-		p.err = invalid("expected %s at byte %d of %q", what, p.at, p.text)
+		p.err = invalid("expected %s at byte %d of %s", what, p.at, quoted(p.text))
 	}
+}
+
+// quoted keeps an error short, however long the text.
+func quoted(text string) string {
+	const shown = 80
+	if len(text) > shown {
+		return strconv.Quote(text[:shown]) + "..."
+	}
+	return strconv.Quote(text)
 }

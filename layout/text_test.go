@@ -49,6 +49,14 @@ func TestParseKeepsToTheLimits(t *testing.T) {
 	checkLimit(t, layout.MaxDepth, func(n int) string { return twice(strings.Repeat("(", n) + "1" + strings.Repeat(")", n)) })
 }
 
+func TestParseErrorsAreShort(t *testing.T) {
+	for _, text := range []string{strings.Repeat("\x00", 4096), strings.Repeat("9", 4096), "(" + strings.Repeat("1,", 2000) + "):1"} {
+		_, err := layout.Parse(text)
+		require.ErrorIs(t, err, layout.ErrInvalid)
+		assert.Less(t, len(err.Error()), 500)
+	}
+}
+
 func checkLimit(t *testing.T, limit int, text func(n int) string) {
 	t.Helper()
 	_, err := layout.Parse(text(limit))
@@ -71,6 +79,7 @@ func FuzzParse(f *testing.F) {
 		l, err := layout.Parse(text)
 		if err != nil {
 			require.ErrorIs(t, err, layout.ErrInvalid)
+			require.Less(t, len(err.Error()), 2000)
 			return
 		}
 		again := parse(t, l.String())
