@@ -15,8 +15,9 @@ import (
 // and zero times Inf is NaN. The order of adding depends on the device and the
 // layouts, and is the same from run to run.
 //
-// On the CPU it calls the BLAS that gonum's blas32.Use and blas64.Use have set, at
-// times from several goroutines at once. A panic there becomes the result's error.
+// On the CPU it has its own loops, whose results do not depend on the number of cores.
+// If blas32.Use or blas64.Use has given gonum another BLAS than its own, it calls that
+// instead, at times from several goroutines at once. A panic there becomes the result's error.
 //
 // On a GPU it calls cuBLAS 13, 12 or 11 if the system's loader finds one, and
 // otherwise uses its own kernels. The environment variable LAYOUTTENSOR_CUBLAS

@@ -62,11 +62,20 @@ func TestMatMulCallsThePluggedInBLAS(t *testing.T) {
 	assert.Equal(t, [][3]int{{14, 4, 3}, {2, 5, 3}, {2, 6, 3}}, calls)
 }
 
+func TestMatMulGivesThePluggedInBLASOnlyShortSums(t *testing.T) {
+	useBLAS(t, watchedBLAS{watch: func(_, _, k int) { assert.LessOrEqual(t, k, 2048) }})
+	for _, c := range [][2]view{{packed(3, 2049), packed(2049, 2)}, {packed(2, 1, 140001), packed(2, 140001, 2)}} {
+		require.NoError(t, checkProduct[float32](device.CPU(), c[0], c[1], nil))
+	}
+}
+
 func TestMatMulKeepsNaNWhicheverZerosTheBLASSkips(t *testing.T) {
 	useBLAS(t, swappedBLAS{})
 	a := tensor.FromSlice(device.CPU(), []float64{math.Inf(1), 1, 2, 3}, 2, 2)
 	b := tensor.FromSlice(device.CPU(), []float64{0, 1, 1, 1}, 2, 2)
 	expect(t, ops.MatMul(a, b.T()), dims(2, 2), math.NaN(), math.Inf(1), 3, 5)
+	useBLAS(t, watchedBLAS{watch: func(int, int, int) {}})
+	expect(t, ops.MatMul(b, a), dims(2, 2), math.NaN(), 3, math.Inf(1), 4)
 }
 
 func TestMatMulTurnsAPanicInTheBLASIntoAnError(t *testing.T) {

@@ -1,11 +1,9 @@
 package cpu
 
 import (
-	"math"
-
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/blas/gonum"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -13,121 +11,114 @@ import (
 )
 
 const (
-	// maxGemmTerms bounds drift, since a BLAS may add all its terms in a row.
-	maxGemmTerms = 1 << 11
-	// maxPartials bounds the scratch of a product with more terms than that.
+	// maxAddends bounds drift: it is the most partial sums that are added in a row.
+	maxAddends = 64
+	// maxPartials bounds the scratch of a product with a long sum.
 	maxPartials = 1 << 22
-	// A BLAS shares out results, so it leaves cores idle with no more than smallGemm.
+	// A product with no more results than smallGemm cannot keep all cores busy.
 	smallGemm = 128 * 128
-	// gemmOverhead is the elements that could be computed in the time of an empty call.
-	gemmOverhead = 32
 )
 
-// MatMul calls the BLAS that gonum is set to use.
+// MatMul uses its own loops, unless another BLAS than gonum's has been plugged into gonum.
 func (c *Backend) MatMul(task *backend.MatMul) error {
 	p := &task.Product
 	c.tracer.Emit(func() backend.Launch {
 		return backend.Launch{Op: task.Name, Kernel: "gemm", Grid: [3]int{p.Batch.Size(), 1, 1}, Block: [3]int{p.Columns.Size, p.Rows.Size, 1}}
 	})
 	if task.Kind == dtype.Float32 {
-		return multiplyBatch(task, blas32.Implementation().Sgemm)
+		if blas := blas32.Implementation(); blas != (gonum.Implementation{}) {
+			return multiplyWithBLAS(task, blas.Sgemm)
+		}
+		return multiplyInBlocks[float32](task)
 	}
-	return multiplyBatch(task, blas64.Implementation().Dgemm)
+	if blas := blas64.Implementation(); blas != (gonum.Implementation{}) {
+		return multiplyWithBLAS(task, blas.Dgemm)
+	}
+	return multiplyInBlocks[float64](task)
 }
 
-type gemmFunc[T dtype.Float] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
-
+// A multiplier cuts the long sums of a product into short ones.
 type multiplier[T dtype.Float] struct {
-	gemm        gemmFunc[T]
-	left, right []T
+	maxTerms int
+	// short computes a batch of products that have no more terms than that.
+	short func(p *plan.Product, out []T)
 	crew
 }
 
-func multiplyBatch[T dtype.Float](task *backend.MatMul, gemm gemmFunc[T]) error {
-	p := &task.Product
-	memory := func(operand int) []T { return dtype.Elements[T](task.Buffers[operand].HostBytes()) }
-	m, out := multiplier[T]{gemm: gemm, left: memory(p.Left), right: memory(p.Right)}, memory(plan.Out)
-	mayLoseNaNs := meetsZeroWithNonFinite(p, m.left, m.right)
-	m.share(p, p.Batch.Size(), func(first, end int) {
+func (m *multiplier[T]) multiply(p *plan.Product, out []T) {
+	crowded := p.Rows.Size*p.Columns.Size > maxPartials
+	switch {
+	case p.Inner.Size <= m.maxTerms:
+		m.short(p, out)
+	case len(p.Batch.Axes) > 0:
+		m.eachOfBatch(p, func(one *plan.Product) { m.multiply(one, out) })
+	case crowded && p.Rows.Size > p.Columns.Size:
+		p.Halve(&p.Rows, func() { m.multiply(p, out) })
+	case crowded:
+		p.Halve(&p.Columns, func() { m.multiply(p, out) })
+	default:
+		m.addParts(p, out)
+	}
+}
+
+// addParts sums each of several ranges of the terms on its own.
+func (m *multiplier[T]) addParts(p *plan.Product, out []T) {
+	rows, columns := p.Rows.Size, p.Columns.Size
+	parts := min(plan.CeilDiv(p.Inner.Size, m.maxTerms), maxAddends, 1+maxPartials/(rows*columns))
+	terms := plan.CeilDiv(p.Inner.Size, parts)
+	if terms > panelBytes {
+		terms = roundUp(terms, panelBytes) // so that every part is aligned like the first
+	}
+	parts = plan.CeilDiv(p.Inner.Size, terms)
+	partials := make([]T, (parts-1)*rows*columns)
+	m.share(parts, rows, columns, terms, func(first, end int) {
+		for i := first; i < end && m.failure.Load() == nil; i++ {
+			part, sums := *p, out
+			part.Inner.Size = min(terms, p.Inner.Size-i*terms)
+			for operand, stride := range p.Inner.Strides {
+				part.Batch.Origins[operand] += i * terms * stride
+			}
+			if i > 0 {
+				sums, part.Batch.Origins[plan.Out], part.Rows.Strides[plan.Out] = partials, (i-1)*rows*columns, columns
+			}
+			m.multiply(&part, sums)
+		}
+	})
+	for row := range (parts - 1) * rows {
+		sums := out[p.Batch.Origins[plan.Out]+row%rows*p.Rows.Strides[plan.Out]:][:columns]
+		for i, x := range partials[row*columns:][:columns] {
+			sums[i] += x
+		}
+	}
+}
+
+func (m *multiplier[T]) eachOfBatch(p *plan.Product, work func(one *plan.Product)) {
+	m.share(p.Batch.Size(), p.Rows.Size, p.Columns.Size, p.Inner.Size, func(first, end int) {
 		one := *p
 		for i := first; i < end && m.failure.Load() == nil; i++ {
 			one.Batch = plan.Nest{Origins: p.Batch.Offsets(i)}
-			if m.multiply(&one, out); mayLoseNaNs {
-				restoreNaNs(&one, m.left, m.right, out)
-			}
+			work(&one)
 		}
 	})
-	return m.err()
 }
 
-// share runs items that are each a product of p's size, side by side if they are small.
-func (m *multiplier[T]) share(p *plan.Product, items int, work func(first, end int)) {
+// share runs items that are each a product of the given size, side by side if they are small.
+func (m *multiplier[T]) share(items, rows, columns, terms int, work func(first, end int)) {
 	guarded := func(first, end int) {
 		finished := false
 		defer m.catchPanic(&finished)
 		work(first, end)
 		finished = true
 	}
-	if results := p.Rows.Size * p.Columns.Size; results <= smallGemm {
-		parallel(items, results*p.Inner.Size+gemmOverhead, guarded)
+	if rows*columns <= smallGemm {
+		parallel(items, productCost(rows, columns, terms), guarded)
 	} else {
 		guarded(0, items)
 	}
 }
 
-// multiply halves one product until it suits a call.
-func (m *multiplier[T]) multiply(p *plan.Product, out []T) {
-	long := p.Inner.Size > maxGemmTerms || overflowsC(&p.Inner)
-	crowded := long && p.Rows.Size*p.Columns.Size > maxPartials
-	switch {
-	case overflowsC(&p.Rows) || crowded && p.Rows.Size > p.Columns.Size:
-		p.Halve(&p.Rows, func() { m.multiply(p, out) })
-	case overflowsC(&p.Columns) || crowded:
-		p.Halve(&p.Columns, func() { m.multiply(p, out) })
-	case long:
-		m.addHalves(p, out)
-	default:
-		g, at := p.Gemm(), &p.Batch.Origins
-		m.gemm(transpose(g.TransposeA), transpose(g.TransposeB), g.M, g.N, g.K,
-			1, matrixIn(m.left, at[p.Left], p.Left, &p.Rows, &p.Inner), g.LDA, matrixIn(m.right, at[p.Right], p.Right, &p.Inner, &p.Columns), g.LDB,
-			0, matrixIn(out, at[plan.Out], plan.Out, &p.Rows, &p.Columns), g.LDC)
-	}
-}
-
-// overflowsC reports whether a BLAS written in C would truncate an axis's numbers.
-func overflowsC(axis *plan.Axis) bool {
-	return axis.Size > 1 && max(axis.Size, axis.Strides[plan.Out], axis.Strides[plan.In], axis.Strides[plan.In+1]) > math.MaxInt32
-}
-
-// addHalves sums each half of the terms on its own.
-func (m *multiplier[T]) addHalves(p *plan.Product, out []T) {
-	var halves []plan.Product
-	p.Halve(&p.Inner, func() { halves = append(halves, *p) })
-	columns := p.Columns.Size
-	second := make([]T, p.Rows.Size*columns)
-	halves[1].Batch.Origins[plan.Out], halves[1].Rows.Strides[plan.Out] = 0, columns
-	m.share(p, len(halves), func(first, end int) {
-		for i := first; i < end; i++ {
-			m.multiply(&halves[i], [][]T{out, second}[i])
-		}
-	})
-	for row := range p.Rows.Size {
-		sums := out[p.Batch.Origins[plan.Out]+row*p.Rows.Strides[plan.Out]:]
-		for i, x := range second[row*columns:][:columns] {
-			sums[i] += x
-		}
-	}
-}
-
-// matrixIn returns just the memory that a matrix spans.
-func matrixIn[T dtype.Float](memory []T, origin, operand int, rows, columns *plan.Axis) []T {
-	end := origin + (rows.Size-1)*rows.Strides[operand] + (columns.Size-1)*columns.Strides[operand] + 1
-	return memory[origin:end:end]
-}
-
-func transpose(transposed bool) blas.Transpose {
-	if transposed {
-		return blas.Trans
-	}
-	return blas.NoTrans
+// productCost returns the elements that an elementwise op computes in the time of a product.
+func productCost(rows, columns, terms int) int {
+	const termsEach, overhead = 16, 32
+	return terms*(rows*columns/termsEach+rows+columns) + rows*columns + overhead
 }

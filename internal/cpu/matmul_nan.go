@@ -10,7 +10,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-// A BLAS may skip the terms in which one factor is zero, and gonum's does. That loses
+// A BLAS may skip the terms in which one factor is zero, and some do. That loses
 // the NaN that zero makes with NaN or Inf, so this file puts it back.
 
 func nonFinite[T dtype.Float](x T) bool { return x*0 != 0 }

@@ -1,0 +1,65 @@
+package cpu
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// maxBLASTerms bounds drift, since a BLAS may add all its terms in a row.
+const maxBLASTerms = 1 << 11
+
+type gemmFunc[T dtype.Float] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
+
+func multiplyWithBLAS[T dtype.Float](task *backend.MatMul, gemm gemmFunc[T]) error {
+	p := &task.Product
+	memory := func(operand int) []T { return dtype.Elements[T](task.Buffers[operand].HostBytes()) }
+	left, right, out := memory(p.Left), memory(p.Right), memory(plan.Out)
+	m := multiplier[T]{maxTerms: maxBLASTerms, short: func(p *plan.Product, out []T) { gemm.call(p, left, right, out) }}
+	if steps := &p.Inner.Strides; max(steps[p.Left], steps[p.Right]) > math.MaxInt32 {
+		m.maxTerms = 1 // a lone term needs no step
+	}
+	mayLoseNaNs := meetsZeroWithNonFinite(p, left, right)
+	m.eachOfBatch(p, func(one *plan.Product) {
+		if m.multiply(one, out); mayLoseNaNs {
+			restoreNaNs(one, left, right, out)
+		}
+	})
+	return m.err()
+}
+
+// call halves one product until its sizes suit a BLAS.
+func (gemm gemmFunc[T]) call(p *plan.Product, left, right, out []T) {
+	for _, axis := range []*plan.Axis{&p.Rows, &p.Columns} {
+		if overflowsC(axis) {
+			p.Halve(axis, func() { gemm.call(p, left, right, out) })
+			return
+		}
+	}
+	g, at := p.Gemm(), &p.Batch.Origins
+	gemm(transpose(g.TransposeA), transpose(g.TransposeB), g.M, g.N, g.K,
+		1, matrixIn(left, at[p.Left], p.Left, &p.Rows, &p.Inner), g.LDA, matrixIn(right, at[p.Right], p.Right, &p.Inner, &p.Columns), g.LDB,
+		0, matrixIn(out, at[plan.Out], plan.Out, &p.Rows, &p.Columns), g.LDC)
+}
+
+// overflowsC reports whether a BLAS written in C would truncate an axis's numbers.
+func overflowsC(axis *plan.Axis) bool {
+	return axis.Size > 1 && max(axis.Size, axis.Strides[plan.Out], axis.Strides[plan.In], axis.Strides[plan.In+1]) > math.MaxInt32
+}
+
+// matrixIn returns just the memory that a matrix spans.
+func matrixIn[T dtype.Float](memory []T, origin, operand int, rows, columns *plan.Axis) []T {
+	end := origin + (rows.Size-1)*rows.Strides[operand] + (columns.Size-1)*columns.Strides[operand] + 1
+	return memory[origin:end:end]
+}
+
+func transpose(transposed bool) blas.Transpose {
+	if transposed {
+		return blas.Trans
+	}
+	return blas.NoTrans
+}

@@ -1,0 +1,194 @@
+package cpu
+
+import (
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// A core takes a block of the result, and goes through the terms in chunks. It packs a
+// chunk of the right factor into panels that stay in its L2 cache, and runs strips of
+// the left factor, which stay in L1, along them. Each result is the sum of its chunks'
+// sums in order, so its bits do not depend on how the result is cut into blocks.
+const (
+	stripRows  = 6
+	panelBytes = 64
+	// The terms of a chunk: usually, where a wide right factor is read in place, and where
+	// each element is used so seldom that the lengths of the runs in memory matter most.
+	chunkTerms, streamedTerms, longTerms = 256, 8, 1024
+	// packedRightBytes is the most of a chunk of the right factor that a block takes.
+	packedRightBytes = 256 << 10
+	// packedLeftRows is the rows of the left factor that are packed at a time.
+	packedLeftRows = 8 * stripRows
+	// A chunk that spans no more than nearBytes is cached as well without packing.
+	nearBytes = 32 << 10
+	// With no more than fewRows, the right factor is used too little to pay for packing it.
+	fewRows = 2 * stripRows
+)
+
+// packing is a core's scratch. Lines and panels are padded, so that they start in different cache sets.
+type packing struct {
+	right [packedRightBytes * 5 / 4]byte
+	left  [packedLeftRows * (chunkTerms*8 + panelBytes)]byte
+}
+
+var idlePackings = sync.Pool{New: func() any { return new(packing) }}
+
+// A method is how to multiply matrices of some shapes and strides.
+type method struct {
+	loop                productLoop
+	size, terms         int
+	packLeft, packRight bool
+	// left and right have the steps of the factors, whose lines are rows.
+	left, right grid
+	// rightNext is the bNext of loop for a right factor that is read in place.
+	rightNext int
+}
+
+func multiplyInBlocks[T dtype.Float](task *backend.MatMul) error {
+	how := methodFor(task)
+	m := multiplier[T]{maxTerms: maxAddends * how.terms, short: func(p *plan.Product, out []T) { how.batch(p, unsafe.Pointer(&out[0])) }}
+	m.multiply(&task.Product, dtype.Elements[T](task.Buffers[plan.Out].HostBytes()))
+	return m.err()
+}
+
+func methodFor(task *backend.MatMul) method {
+	p, size := &task.Product, task.Kind.Size()
+	step := func(axis *plan.Axis, operand int) int {
+		if axis.Size == 1 {
+			return size
+		}
+		return axis.Strides[operand] * size
+	}
+	left := grid{first: task.Buffers[p.Left].Host, column: step(&p.Inner, p.Left), line: step(&p.Rows, p.Left)}
+	right := grid{first: task.Buffers[p.Right].Host, column: step(&p.Columns, p.Right), line: step(&p.Inner, p.Right)}
+	m := method{loop: productLoops[size].tiles, size: size, terms: chunkTerms, left: left, right: right, rightNext: panelBytes}
+	far := func(termStep int) bool { return min(p.Inner.Size, m.terms)*termStep > nearBytes }
+	switch thin := p.Rows.Size <= fewRows; {
+	case thin && right.line == size && p.Inner.Size > 1:
+		m.loop, m.terms, m.rightNext, m.packLeft = productLoops[size].dots, longTerms, right.column, left.column != size
+		return m
+	case right.column != size || far(right.line) && !thin:
+		m.packRight = true
+	case far(right.line) && p.Columns.Size*size > panelBytes:
+		m.terms = streamedTerms
+	}
+	if m.packLeft = far(left.column); !m.packLeft && p.Columns.Size*size <= panelBytes {
+		m.terms = longTerms
+	}
+	return m
+}
+
+// batch shares the blocks of a batch's results among the cores.
+func (m *method) batch(p *plan.Product, out unsafe.Pointer) {
+	rows, columns := m.blockShape(p)
+	across := plan.CeilDiv(p.Columns.Size, columns)
+	blocks := plan.CeilDiv(p.Rows.Size, rows) * across
+	run := plan.Axis{Size: 1}
+	if len(p.Batch.Axes) > 0 {
+		run = p.Batch.Axes[0]
+	}
+	runs := p.Batch.Size() / run.Size
+	parallel(runs*blocks*run.Size, productCost(rows, columns, p.Inner.Size), func(item, end int) {
+		var scratch *packing
+		if m.packLeft || m.packRight {
+			scratch = idlePackings.Get().(*packing)
+			defer idlePackings.Put(scratch)
+		}
+		// Items go along the innermost axis of the batch first, so that tiny products need no divisions.
+		for item < end {
+			place, block, at := item%run.Size, item/run.Size%blocks, p.Batch.Offsets(item/run.Size/blocks*run.Size)
+			row, column := block/across*rows, block%across*columns
+			start := func(memory unsafe.Pointer, operand int) unsafe.Pointer {
+				return unsafe.Add(memory, (at[operand]+row*p.Rows.Strides[operand]+column*p.Columns.Strides[operand]+place*run.Strides[operand])*m.size)
+			}
+			b := productBlock{outRow: p.Rows.Strides[plan.Out] * m.size, rows: min(rows, p.Rows.Size-row), columns: min(columns, p.Columns.Size-column), terms: p.Inner.Size}
+			for ; place < run.Size && item < end; place, item = place+1, item+1 {
+				m.multiply(start(out, plan.Out), start(m.left.first, p.Left), start(m.right.first, p.Right), &b, scratch)
+			}
+		}
+	})
+}
+
+// blockShape returns blocks that suit the cache, and are enough for the cores.
+func (m *method) blockShape(p *plan.Product) (rows, columns int) {
+	// Several blocks for each core even out their speeds, but small blocks pack more.
+	const smallCost, largeCost, blocksEach = 2 * shareElements, 1 << 21, 4
+	panel, chunkBytes := panelBytes/m.size, min(p.Inner.Size, m.terms)*m.size
+	down, across := 1, plan.CeilDiv(p.Columns.Size, packedRightBytes/max(chunkBytes, panelBytes))
+	for {
+		rows, columns = roundUp(plan.CeilDiv(p.Rows.Size, down), stripRows), roundUp(plan.CeilDiv(p.Columns.Size, across), panel)
+		rows, columns = min(rows, p.Rows.Size), min(columns, p.Columns.Size)
+		cost, blocks := productCost(rows, columns, p.Inner.Size), p.Batch.Size()*down*across
+		if cost <= smallCost || rows <= stripRows && columns <= panel {
+			return rows, columns
+		}
+		if cores := runtime.GOMAXPROCS(0); blocks >= blocksEach*cores || blocks%cores == 0 && cost <= largeCost {
+			return rows, columns
+		}
+		if columns >= rows && columns > panel || rows <= stripRows {
+			across *= 2
+		} else {
+			down *= 2
+		}
+	}
+}
+
+func roundUp(n, multiple int) int { return plan.CeilDiv(n, multiple) * multiple }
+
+type productBlock struct{ outRow, rows, columns, terms int }
+
+func (m *method) multiply(out, left, right unsafe.Pointer, block *productBlock, scratch *packing) {
+	for term := 0; term < block.terms; term += m.terms {
+		terms := min(m.terms, block.terms-term)
+		b, bTerm, bNext := unsafe.Add(right, term*m.right.line), m.right.line, m.rightNext
+		if m.packRight {
+			bTerm, bNext = panelBytes, (terms+1)*panelBytes
+			b = m.packPanels(scratch, b, bNext, block.columns, terms)
+		}
+		for row := 0; row < block.rows; row += stripRows {
+			a, aRow, aTerm := unsafe.Add(left, row*m.left.line+term*m.left.column), m.left.line, m.left.column
+			if m.packLeft {
+				aRow, aTerm = terms*m.size+panelBytes, m.size
+				if row%packedLeftRows == 0 {
+					rows := min(packedLeftRows, block.rows-row)
+					packed := grid{first: unsafe.Pointer(&scratch.left[:rows*aRow][0]), column: aTerm, line: aRow}
+					movers[m.size](packed, grid{first: a, column: m.left.column, line: m.left.line}, terms, rows)
+				}
+				a = unsafe.Pointer(&scratch.left[row%packedLeftRows*aRow])
+			}
+			m.loop(unsafe.Add(out, row*block.outRow), a, b, block.outRow, aRow, aTerm, bTerm, bNext, min(stripRows, block.rows-row), block.columns, terms, term > 0)
+		}
+	}
+}
+
+// panelRow is panelBytes long. It is a struct because Go copies an array with a call.
+type panelRow struct{ A, B, C, D complex128 }
+
+// packPanels copies a chunk of the right factor to panels that are next bytes apart.
+func (m *method) packPanels(scratch *packing, chunk unsafe.Pointer, next, columns, terms int) unsafe.Pointer {
+	width, copied := panelBytes/m.size, 0
+	packed := unsafe.Pointer(&scratch.right[:plan.CeilDiv(columns, width)*next][0])
+	if m.right.column == m.size {
+		copied = columns / width
+		// Several rows are read side by side, so that their cache misses overlap.
+		for first, step := 0, m.right.line; first < terms; first += streamedTerms {
+			for panel := range copied {
+				to, from := unsafe.Slice((*panelRow)(unsafe.Add(packed, panel*next)), terms), unsafe.Add(chunk, panel*panelBytes)
+				for term := first; term < min(first+streamedTerms, terms); term++ {
+					to[term] = *(*panelRow)(unsafe.Add(from, term*step))
+				}
+			}
+		}
+	}
+	for panel := copied; panel*width < columns; panel++ {
+		to := grid{first: unsafe.Add(packed, panel*next), column: m.size, line: panelBytes}
+		from := grid{first: unsafe.Add(chunk, panel*width*m.right.column), column: m.right.column, line: m.right.line}
+		movers[m.size](to, from, min(width, columns-panel*width), terms)
+	}
+	return packed
+}

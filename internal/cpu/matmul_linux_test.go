@@ -1,0 +1,68 @@
+package cpu
+
+import (
+	"math/rand/v2"
+	"os"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+)
+
+func TestProductLoopsMatchANaiveProductAndStayInBounds(t *testing.T) {
+	checkProductLoops[float32](t)
+	checkProductLoops[float64](t)
+}
+
+// fencedFloats returns memory that ends where reading faults.
+func fencedFloats[T dtype.Float](t *testing.T) []T {
+	size := 2 * os.Getpagesize()
+	memory, err := syscall.Mmap(-1, 0, 2*size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, syscall.Munmap(memory)) })
+	require.NoError(t, syscall.Mprotect(memory[size:], syscall.PROT_NONE))
+	return dtype.Elements[T](memory[:size])
+}
+
+// checkProductLoops uses small whole numbers, whose sums are exact in any order.
+func checkProductLoops[T dtype.Float](t *testing.T) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	size, random := int(unsafe.Sizeof(T(0))), rand.New(rand.NewPCG(1, 2))
+	last := func(memory []T, count int) []T {
+		memory = memory[len(memory)-count:]
+		for i := range memory {
+			memory[i] = T(random.IntN(17) - 8)
+		}
+		return memory
+	}
+	outs, as, bs := fencedFloats[T](t), fencedFloats[T](t), fencedFloats[T](t)
+	loops := []productLoop{productLoops[size].tiles, multiplyTiles[T], productLoops[size].dots, multiplyDots[T]}
+	for shape := range stripRows * 35 * 19 {
+		rows, columns, terms, add := 1+shape%stripRows, 1+shape/stripRows%35, 1+shape/stripRows/35, random.IntN(2) == 0
+		for which, loop := range loops {
+			outRow, aRow, aTerm, bTerm, bColumn, bNext := columns+1, 1, rows, columns, 1, panelBytes
+			if dots := which >= 2; dots {
+				aRow, aTerm, bTerm, bColumn, bNext = terms, 1, 1, terms, terms*size
+			}
+			out, a, b := last(outs, rows*outRow), last(as, rows*terms), last(bs, terms*columns)
+			want := slices.Clone(out)
+			for i := range rows * columns {
+				row, column := i/columns, i%columns
+				sum := &want[1+row*outRow+column]
+				if !add {
+					*sum = 0
+				}
+				for term := range terms {
+					*sum += a[row*aRow+term*aTerm] * b[term*bTerm+column*bColumn]
+				}
+			}
+			loop(unsafe.Pointer(&out[1]), unsafe.Pointer(&a[0]), unsafe.Pointer(&b[0]), outRow*size, aRow*size, aTerm*size, bTerm*size, bNext, rows, columns, terms, add)
+			require.True(t, slices.Equal(want, out), "loop %d of %d bytes on %d × %d × %d", which, size, rows, terms, columns)
+		}
+	}
+}
