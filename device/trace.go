@@ -1,10 +1,6 @@
 package device
 
-import (
-	"fmt"
-
-	"github.com/layouttensor/layouttensor/internal/backend"
-)
+import "github.com/layouttensor/layouttensor/internal/backend"
 
 // Launch describes one run of a kernel. The names in it are for people to read,
 // and may change.
@@ -19,15 +15,15 @@ type Launch struct {
 
 // String returns the launch on one line.
 func (l Launch) String() string {
-	return fmt.Sprintf("%s: kernel %s, grid (%d,%d,%d), block (%d,%d,%d)",
-		l.Op, l.Kernel, l.Grid[0], l.Grid[1], l.Grid[2], l.Block[0], l.Block[1], l.Block[2])
+	return backend.Launch{Op: l.Op, Kernel: l.Kernel, Grid: l.Grid, Block: l.Block}.String()
 }
 
 // Trace calls f just before each launch on the device, until stop is called. The
-// calls come from the goroutines that run the ops.
+// calls come from the goroutines that run the ops. With LAYOUTTENSOR_TRACE=1 in the
+// environment, every launch is also printed to standard error.
 func (d *Device) Trace(f func(Launch)) (stop func()) {
 	if d.Err() != nil || f == nil {
 		return func() {}
 	}
-	return d.info().Tracer.Listen(func(l backend.Launch) { f(Launch(l)) })
+	return d.info().Tracer.Listen(func(l backend.Launch) { f(Launch{l.Op, l.Kernel, l.Grid, l.Block}) })
 }

@@ -2,9 +2,6 @@ package backend
 
 import (
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
 )
@@ -14,7 +11,10 @@ import (
 type Device struct{ info *Info }
 
 // NewDevice returns the handle for info.
-func NewDevice(info *Info) *Device { return &Device{info} }
+func NewDevice(info *Info) *Device {
+	traceIfAsked(info)
+	return &Device{info}
+}
 
 // Info returns what the handle stands for: nil for a nil or zero handle.
 func (d *Device) Info() *Info {
@@ -49,48 +49,4 @@ type Properties struct {
 	Memory            int
 	Processors        int
 	ComputeCapability string
-}
-
-// Launch describes one run of a kernel.
-type Launch struct {
-	Op, Kernel  string
-	Grid, Block [3]int
-}
-
-// Tracer passes launches to whoever is listening.
-type Tracer struct {
-	mu        sync.Mutex
-	listeners atomic.Pointer[[]*func(Launch)]
-}
-
-// Listen calls f for each launch until stop is called.
-func (t *Tracer) Listen(f func(Launch)) (stop func()) {
-	t.edit(func(all []*func(Launch)) []*func(Launch) { return append(all, &f) })
-	return func() {
-		t.edit(func(all []*func(Launch)) []*func(Launch) {
-			return slices.DeleteFunc(all, func(g *func(Launch)) bool { return g == &f })
-		})
-	}
-}
-
-// edit replaces the list with a changed copy, so that readers need no lock.
-func (t *Tracer) edit(change func([]*func(Launch)) []*func(Launch)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	changed := change(slices.Clone(t.current()))
-	t.listeners.Store(&changed)
-}
-
-func (t *Tracer) current() []*func(Launch) {
-	if all := t.listeners.Load(); all != nil {
-		return *all
-	}
-	return nil
-}
-
-// Emit reports a launch. It calls describe only if someone is listening.
-func (t *Tracer) Emit(describe func() Launch) {
-	for _, f := range t.current() {
-		(*f)(describe())
-	}
 }

@@ -14,6 +14,7 @@ const cublasVariable = "LAYOUTTENSOR_CUBLAS"
 
 // cublas remembers the library that each value of the variable led to.
 type cublas struct {
+	absent bool
 	mu     sync.Mutex
 	opened map[string]*driver.BLAS
 }
@@ -21,7 +22,7 @@ type cublas struct {
 // blas loads cuBLAS on first use. It returns nil if products are left to our kernels.
 func (b *Backend) blas() (blas *driver.BLAS, err error) {
 	setting := os.Getenv(cublasVariable)
-	if setting == "off" {
+	if setting == "off" || b.cublas.absent {
 		return nil, nil
 	}
 	b.cublas.mu.Lock()

@@ -65,31 +65,45 @@ const (
 // New returns a device that runs in the given context.
 func New(name string, ctx driver.Context) (*backend.Info, error) {
 	card := ctx.Card()
-	capability := fmt.Sprintf("%d.%d", card.Major, card.Minor)
 	if 10*card.Major+card.Minor < minCapability {
-		return nil, fmt.Errorf("the %s has compute capability %s, and the kernels need 7.5 or later", card.Name, capability)
+		return nil, fmt.Errorf("the %s has compute capability %s, and the kernels need 7.5 or later", card.Name, capabilityOf(card))
 	}
 	if card.DriverVersion < minDriverVersion {
 		return nil, fmt.Errorf("the driver supports CUDA %d.%d, and the kernels need 12.0: update it to version 525 or later",
 			card.DriverVersion/1000, card.DriverVersion%1000/10)
 	}
-	b := &Backend{
+	return newBackend(name, ctx).info(), nil
+}
+
+func capabilityOf(card driver.Card) string { return fmt.Sprintf("%d.%d", card.Major, card.Minor) }
+
+func newBackend(name string, ctx driver.Context) *Backend {
+	return &Backend{
 		allocator: newAllocator(name, ctx),
-		staging:   newStaging(ctx),
+		transfers: newStaging(ctx),
 		library:   newLibrary(ctx),
 		fused:     newFusedKernels(ctx),
 		cublas:    cublas{opened: map[string]*driver.BLAS{}},
 		ctx:       ctx,
-		gpu:       plan.GPU{Multiprocessors: card.Multiprocessors},
+		gpu:       plan.GPU{Multiprocessors: ctx.Card().Multiprocessors},
 	}
-	properties := backend.Properties{Model: card.Name, Memory: card.Memory, Processors: card.Multiprocessors, ComputeCapability: capability}
-	return &backend.Info{Name: name, Properties: properties, Backend: b, Tracer: &b.tracer}, nil
+}
+
+func (b *Backend) info() *backend.Info {
+	card := b.ctx.Card()
+	properties := backend.Properties{Model: card.Name, Memory: card.Memory, Processors: card.Multiprocessors, ComputeCapability: capabilityOf(card)}
+	return &backend.Info{Name: b.name, Properties: properties, Backend: b, Tracer: &b.tracer}
+}
+
+type transfers interface {
+	Write(dst *backend.Buffer, offset int, src []byte) error
+	Read(dst []byte, src *backend.Buffer, offset int) error
 }
 
 // Backend implements backend.Backend on one GPU.
 type Backend struct {
 	*allocator
-	*staging
+	transfers
 	library *library
 	fused   *fusedKernels
 	cublas  cublas

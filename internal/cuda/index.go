@@ -6,6 +6,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/internal/traffic"
 )
 
 // unflagged is above anything that a kernel reports.
@@ -36,7 +37,7 @@ func (b *Backend) Take(task *backend.Lookup) (int, error) {
 	address, err := b.flagged(func(flag uint64) error {
 		for _, piece := range task.Nest.Pieces() {
 			l, descriptor := task.Launch(piece, out, in, plan.Array{Kind: dtype.Int64, Address: task.Indices.Address}, flag)
-			if err := launch(b, task.Name, l, &descriptor); err != nil {
+			if err := launch(b, task.Name, l, &descriptor, traffic.Lookup); err != nil {
 				return err
 			}
 		}
@@ -53,7 +54,7 @@ func (b *Backend) SortIndices(task *backend.Sorting) (int, error) {
 	from, to := task.Buffers()
 	place, err := b.flagged(func(flag uint64) error {
 		l, descriptor := task.Keying(from.Address, plan.Array{Kind: dtype.Int64, Address: task.Indices.Address}, flag)
-		return launch(b, task.Name, l, &descriptor)
+		return launch(b, task.Name, l, &descriptor, traffic.Keying)
 	})
 	if err != nil || place != unflagged {
 		return int(place), err
@@ -66,7 +67,7 @@ func (b *Backend) SortIndices(task *backend.Sorting) (int, error) {
 	for digit := range task.Passes() {
 		launches, descriptor := task.Pass(digit, to.Address, from.Address, tallies.Address)
 		for _, l := range launches {
-			if err := launch(b, task.Name, l, &descriptor); err != nil {
+			if err := launch(b, task.Name, l, &descriptor, traffic.SortPass); err != nil {
 				return 0, err
 			}
 		}
@@ -83,5 +84,5 @@ func (b *Backend) AddSorted(task *backend.Scattering) error {
 	}
 	out, in := plan.Array{Kind: task.OutKind, Address: task.Out.Address}, plan.Array{Kind: task.InKind, Address: task.In.Address}
 	l, descriptor := task.Launch(out, in, task.Keys.Address, partials, nextKeys)
-	return launch(b, task.Name, l, &descriptor)
+	return launch(b, task.Name, l, &descriptor, traffic.Scattering)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/internal/traffic"
 )
 
 // CumSum queues one pass over the input.
@@ -28,9 +29,9 @@ func (b *Backend) linewise(task *backend.Linewise, planner func(l plan.Lines, ou
 	if p.Rehearse {
 		rehearsal := p.Descriptor
 		rehearsal.Chain.Rehearsal = 1
-		if err := launch(b, task.Name, p.Launch, &rehearsal); err != nil {
+		if err := launch(b, task.Name, p.Launch, &rehearsal, traffic.Lines); err != nil {
 			return err
 		}
 	}
-	return launch(b, task.Name, p.Launch, &p.Descriptor)
+	return launch(b, task.Name, p.Launch, &p.Descriptor, traffic.Lines)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/internal/traffic"
 )
 
 // MatMul queues calls of cuBLAS if that is there and suits the product, and otherwise
@@ -64,11 +65,11 @@ func (b *Backend) multiplyPiece(task *backend.MatMul) error {
 		}
 		defer b.Free(partials)
 		descriptor.Out = partials.Address
-		if err := launch(b, task.Name, l, descriptor); err != nil {
+		if err := launch(b, task.Name, l, descriptor, traffic.Product); err != nil {
 			return err
 		}
 		l, descriptor = b.gpu.AddPartials(descriptor, task.Kind)
 	}
 	descriptor.Out = productArray(task, plan.Out).At(p.Batch.Origins[plan.Out])
-	return launch(b, task.Name, l, descriptor)
+	return launch(b, task.Name, l, descriptor, traffic.Product)
 }

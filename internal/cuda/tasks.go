@@ -9,19 +9,22 @@ import (
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/scalar"
+	"github.com/layouttensor/layouttensor/internal/traffic"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
 // launch queues a precompiled kernel.
-func launch[D comparable](b *Backend, name string, l plan.Launch, descriptor *D) error {
-	return launchBody(b, name, &l, nil, descriptor)
+func launch[D comparable](b *Backend, name string, l plan.Launch, descriptor *D, model traffic.Model[D]) error {
+	return launchBody(b, name, &l, nil, descriptor, model)
 }
 
 // launchBody queues a kernel, which if it is fused runs the program.
-func launchBody[D comparable](b *Backend, name string, l *plan.Launch, program scalar.Program, descriptor *D) error {
+func launchBody[D comparable](b *Backend, name string, l *plan.Launch, program scalar.Program, descriptor *D, model traffic.Model[D]) error {
 	grid, block := [3]int{l.Grid, 1, 1}, [3]int{l.Block[0], l.Block[1], 1}
 	b.tracer.Emit(func() backend.Launch {
-		return backend.Launch{Op: name, Kernel: l.Kernel.String(), Grid: grid, Block: block}
+		l, descriptor := *l, *descriptor // only these copies escape to the heap
+		study := func() *traffic.Report { return traffic.Study(model, l, &descriptor, program) }
+		return backend.Launch{Op: name, Kernel: l.Kernel.String(), Grid: grid, Block: block, Study: study}
 	})
 	run := func(f driver.Function) error {
 		return b.ctx.Launch(f, grid, block, l.Shared, unsafe.Slice((*byte)(unsafe.Pointer(descriptor)), unsafe.Sizeof(*descriptor)))
@@ -49,7 +52,7 @@ func (b *Backend) Elementwise(task *backend.Elementwise) error {
 	pieces := task.Nest.Pieces()
 	for i := range pieces {
 		l := plan.Elementwise(&body, &pieces[i], descriptor)
-		if err := launchBody(b, task.Name, &l, task.Program, descriptor); err != nil {
+		if err := launchBody(b, task.Name, &l, task.Program, descriptor, traffic.Elementwise); err != nil {
 			return err
 		}
 	}
@@ -106,12 +109,12 @@ func (b *Backend) reduce(task *backend.Reduction, fold plan.Fold, pass *plan.Pas
 
 func (b *Backend) run(task *backend.Reduction, pass *plan.Pass, scratch uint64) error {
 	return pass.Run(scratch, func(l plan.Launch, descriptor *kernels.Reduction) error {
-		return launchBody(b, task.Name, &l, task.Program, descriptor)
+		return launchBody(b, task.Name, &l, task.Program, descriptor, traffic.Reduction)
 	})
 }
 
 // Generate queues one launch.
 func (b *Backend) Generate(task *backend.Generation) error {
 	l, descriptor := b.gpu.Generate(task.Sequence, task.Seed, plan.Array{Kind: task.Kind, Address: task.Out.Address}, task.Size)
-	return launch(b, task.Name, l, &descriptor)
+	return launch(b, task.Name, l, &descriptor, traffic.Generation)
 }

@@ -42,6 +42,7 @@ func Elementwise(body *Body, nest *Nest, d *kernels.Elementwise) Launch {
 	}
 	launch.Block = [2]int{cmp.Or(launch.Block[0], kernels.Threads), 1}
 	e.name(&launch)
+	launch.Grain = Grain{Inputs: len(e.inputs), Slots: e.slots, Lanes: e.lanes}
 	return launch
 }
 
@@ -87,12 +88,13 @@ func (e *elementwise) slotsEach() int {
 
 func (e *elementwise) name(l *Launch) {
 	l.Kernel.Family = kernels.FamilyOf(e.body.Program.Result().Op)
+	width := uint8(e.slots)
+	if l.Kernel.Traversal == kernels.Short {
+		e.slots = min(e.slots, kernels.ShortSlots)
+	}
 	switch {
 	case e.fused:
-		l.Kernel.Family, l.Kernel.Variant, l.Kernel.Width = kernels.FusedElementwise, strconv.Itoa(e.lanes), uint8(e.slots)
-		if l.Kernel.Traversal == kernels.Short {
-			e.slots = min(e.slots, kernels.ShortSlots)
-		}
+		l.Kernel.Family, l.Kernel.Variant, l.Kernel.Width = kernels.FusedElementwise, strconv.Itoa(e.lanes), width
 		var anchor *kernels.Operand
 		if e.d.Align != 0 {
 			anchor = &e.d.Operands.Out

@@ -20,6 +20,17 @@ type Launch struct {
 	Shared int
 	// Joint is set for a fused kernel.
 	Joint Joint
+	Grain Grain
+}
+
+// Grain is what a kernel has compiled in, and so its descriptor leaves out.
+type Grain struct {
+	// A thread takes Slots vectors of Lanes elements from each of Inputs inputs.
+	Inputs, Slots, Lanes int
+	Kind, OutKind        dtype.Kind
+	// In a reduction, a term is InWidth elements of its kind, and a partial result
+	// OutWidth. The last pass writes none.
+	InWidth, OutWidth int
 }
 
 // BySize names the variant of a kernel that serves all kinds of one size.

@@ -57,7 +57,7 @@ func (g GPU) Softmax(l Lines, out, in Array) *LineLaunch {
 }
 
 func newLineLaunch(family kernels.Family, l Lines, out, in Array) *LineLaunch {
-	p := &LineLaunch{Launch: Launch{Kernel: kernels.Kernel{Family: family, Variant: ByArithmetic(in.Kind)}}}
+	p := &LineLaunch{Launch: Launch{Kernel: kernels.Kernel{Family: family, Variant: ByArithmetic(in.Kind)}, Grain: Grain{Kind: in.Kind}}}
 	d, columns := &p.Descriptor, l.Line.Strides[Out]
 	d.In, d.Out = in.At(l.Starts.Origins[In]), out.Address
 	d.Slabs, d.Rows, d.Columns = uint64(l.Starts.Size()/columns), uint64(l.Line.Size), uint64(columns)

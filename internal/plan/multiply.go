@@ -64,6 +64,8 @@ func (p *Product) EachPiece(visit func()) {
 }
 
 const (
+	// TileThreads is the threads along each side of a tile.
+	TileThreads = 16
 	// residentThreads is the most that a multiprocessor holds.
 	residentThreads = 2048
 	// A part gives each thread at least minPartTerms, which pays for another pass, and
@@ -78,11 +80,12 @@ const (
 // leaves partial results for AddPartials. The caller sets the descriptor's Out.
 func (g GPU) Multiply(p *Product, left, right Array) (Launch, *kernels.Product) {
 	d, variant := p.describe(left, right), ByArithmetic(left.Kind)
-	side := g.tileSide(p)
+	side, grain := g.tileSide(p), Grain{Inputs: 2, Kind: left.Kind, OutKind: left.Kind}
 	if side == 1 {
-		return g.along(p, d, variant, math.MaxInt), d
+		return g.along(p, d, variant, grain, math.MaxInt), d
 	}
 	d.Down, d.Across = kernels.NewDivisor(CeilDiv(p.Rows.Size, side)), kernels.NewDivisor(CeilDiv(p.Columns.Size, side))
+	grain.Slots, grain.Lanes = side/TileThreads, kernels.VectorBytes/left.Kind.Partial().Size()
 	size, resident := "large_", 2
 	if side == kernels.SmallTile {
 		size, resident = "small_", 3
@@ -91,6 +94,7 @@ func (g GPU) Multiply(p *Product, left, right Array) (Launch, *kernels.Product) 
 		Kernel: kernels.Kernel{Family: kernels.MatMul, Traversal: kernels.Tiles, Variant: size + variant},
 		Grid:   p.tiles(side) * divideTerms(d, resident*g.Multiprocessors/p.tiles(side), 1),
 		Block:  [2]int{kernels.Threads, 1},
+		Grain:  grain,
 	}, d
 }
 
@@ -101,7 +105,7 @@ func (g GPU) AddPartials(first *kernels.Product, kind dtype.Kind) (Launch, *kern
 	p.Columns.Size, p.Inner.Size = int(first.Results), int(first.Parts.Value)
 	p.Columns.Strides[p.Right], p.Inner.Strides[p.Right] = 1, p.Columns.Size
 	d := p.describe(Array{}, Array{Kind: kind.Partial(), Address: first.Out})
-	return g.along(&p, d, "partials_"+ByArithmetic(kind), 1), d
+	return g.along(&p, d, "partials_"+ByArithmetic(kind), Grain{Inputs: 1, Kind: kind.Partial(), OutKind: kind}, 1), d
 }
 
 func (p *Product) describe(left, right Array) *kernels.Product {
@@ -143,7 +147,7 @@ func (g GPU) tileSide(p *Product) int {
 }
 
 // along gives each result as many workers, and up to mostParts parts, as fill the card.
-func (g GPU) along(p *Product, d *kernels.Product, variant string, mostParts int) Launch {
+func (g GPU) along(p *Product, d *kernels.Product, variant string, grain Grain, mostParts int) Launch {
 	results := p.Results()
 	share := CeilDiv(g.Multiprocessors*residentThreads, results)
 	useful := ceilPowerOfTwo(CeilDiv(p.Inner.Size, kernels.WorkerTerms))
@@ -160,6 +164,7 @@ func (g GPU) along(p *Product, d *kernels.Product, variant string, mostParts int
 		Kernel: kernels.Kernel{Family: kernels.MatMul, Traversal: kernels.Along, Variant: variant},
 		Grid:   CeilDiv(results, kernels.Threads/workers) * divideTerms(d, min(share/workers, mostParts), workers),
 		Block:  block,
+		Grain:  grain,
 	}
 }
 

@@ -245,7 +245,8 @@ func (p *Pass) describe(d *kernels.Reduction, s *sweep, kept, reduced *Nest, wri
 		body.Out.Kind = body.Out.Kind.Unsigned()
 	}
 	var room [MaxInputs]input
-	body.describe(&d.Operands, &both, body.inputs(p.fused, &room))
+	inputs := body.inputs(p.fused, &room)
+	body.describe(&d.Operands, &both, inputs)
 	var anchor *kernels.Operand
 	if s.aligns(reduced) {
 		anchor = &d.Operands.In[0]
@@ -254,6 +255,7 @@ func (p *Pass) describe(d *kernels.Reduction, s *sweep, kept, reduced *Nest, wri
 	p.reducer.describe(d, value, p.Scratch == 0)
 
 	l := Launch{Grid: CeilDiv(int(d.Kept.Steps), s.groupSteps) * int(d.Parts.Value), Block: s.block}
+	l.Grain = Grain{Inputs: len(inputs), Lanes: p.lanes, InWidth: p.inWidth, OutWidth: min(p.Scratch, p.outWidth)}
 	l.Kernel = kernels.Kernel{Family: reducerFamilies[p.reducer.how].precompiled, Traversal: s.traversal, Variant: ByArithmetic(value)}
 	switch {
 	case p.inWidth > 1:

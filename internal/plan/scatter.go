@@ -41,6 +41,7 @@ func (s Scatter) Launch(out, in Array, keys, partials, nextKeys uint64) (Launch,
 		kernel.Traversal, lanes = kernels.Short, 1
 	}
 	launch := Launch{Kernel: kernel, Grid: CeilDiv(s.Outer*s.Chunks()*s.Inner/lanes, kernels.Threads), Block: [2]int{kernels.Threads, 1}}
+	launch.Grain = Grain{Kind: in.Kind, OutKind: out.Kind, Lanes: lanes}
 	return launch, kernels.Scattering{
 		Out: out.Address, In: in.At(s.Origin), Keys: keys, Partials: partials, NextKeys: nextKeys,
 		Outer: uint64(s.Outer), Bins: uint64(s.Bins), Inner: uint64(s.Inner),

@@ -57,12 +57,12 @@ func (l Lookup) Launch(piece Nest, out, in, indices Array, flag uint64) (Launch,
 		Out: out.At(piece.Origins[Out]), In: in.At(piece.Origins[In]), Indices: indices.At(piece.Origins[Indices]), Flag: flag,
 		Size: uint64(l.Size), Step: int64(l.Stride * size), Length: uint32(row.Size), Rank: uint32(len(piece.Axes)),
 	}
-	traversal, slotsEach := kernels.Short, kernels.TakeElements
+	traversal, grain := kernels.Short, Grain{Kind: in.Kind, Slots: kernels.TakeElements, Lanes: 1}
 	lanes := kernels.VectorBytes / size
 	skew := mostSkew(out, piece.Origins[Out], lanes, Out, piece.Axes[1:])
 	adjacent := row.Strides[Out] == 1 && row.Strides[In] == 1
 	if adjacent && (row.Size >= minTakeRow || row.Size%lanes == 0 && skew == 0) {
-		traversal, slotsEach = kernels.Rows, kernels.Batch
+		traversal, grain.Slots, grain.Lanes = kernels.Rows, kernels.Batch, lanes
 		piece.Axes = slices.Concat([]Axis{{Size: CeilDiv(row.Size+skew, lanes)}}, piece.Axes[1:])
 	}
 	for i, axis := range piece.Axes {
@@ -72,7 +72,8 @@ func (l Lookup) Launch(piece Nest, out, in, indices Array, flag uint64) (Launch,
 	d.Slots = uint32(piece.Size())
 	return Launch{
 		Kernel: kernels.Kernel{Family: kernels.Take, Traversal: traversal, Variant: BySize(in.Kind)},
-		Grid:   CeilDiv(piece.Size(), slotsEach*kernels.Threads),
+		Grid:   CeilDiv(piece.Size(), grain.Slots*kernels.Threads),
 		Block:  [2]int{kernels.Threads, 1},
+		Grain:  grain,
 	}, d
 }

@@ -1,0 +1,54 @@
+package cuda
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+// StandIn returns a new device that plans every launch as an H100 without cuBLAS does,
+// and runs none.
+func StandIn() *backend.Device {
+	b := newBackend("stand-in", new(idleCard))
+	b.transfers, b.cublas.absent = noTransfers{}, true
+	info := b.info()
+	info.Backend = withoutData{b}
+	return backend.NewDevice(info)
+}
+
+// withoutData refuses the reads of users, while those of the back end itself go through.
+type withoutData struct{ *Backend }
+
+func (withoutData) Read([]byte, *backend.Buffer, int) error {
+	return fmt.Errorf("%w: the tensors of a stand-in GPU have layouts, and no elements to read", fault.ErrDevice)
+}
+
+type noTransfers struct{}
+
+func (noTransfers) Write(*backend.Buffer, int, []byte) error { return nil }
+func (noTransfers) Read([]byte, *backend.Buffer, int) error  { return nil }
+
+// An idleCard has addresses without memory. The rest of a context serves only transfers
+// and cuBLAS.
+type idleCard struct {
+	driver.Context
+	end atomic.Uint64
+}
+
+func (*idleCard) Card() driver.Card {
+	return driver.Card{Name: "Stand-in for an NVIDIA H100", Memory: 80 << 30, Multiprocessors: 132, Major: 9}
+}
+
+func (c *idleCard) Alloc(bytes int) (uint64, error) {
+	return c.end.Add(uint64(bytes)) - uint64(bytes), nil
+}
+
+func (*idleCard) Free(uint64) error                                         { return nil }
+func (*idleCard) Load([]byte) (driver.Module, error)                        { return 1, nil }
+func (*idleCard) Unload(driver.Module) error                                { return nil }
+func (*idleCard) Function(driver.Module, string) (driver.Function, error)   { return 1, nil }
+func (*idleCard) Launch(driver.Function, [3]int, [3]int, int, []byte) error { return nil }
+func (*idleCard) Sync() error                                               { return nil }
