@@ -49,7 +49,7 @@ var loopTemplates = map[int]string{
 var adapters = map[int]string{1: "ofOne", 2: "ofTwo", 3: "ofThree"}
 
 // folded are the ops that reductions repeat. Integers and floats share their expressions.
-var folded = []op.Code{op.Add, op.Mul, op.Minimum, op.Maximum}
+var folded = []op.Code{op.Add, op.Mul}
 
 // A fold combines the lines of a grid of E into a T for each column. It takes four
 // lines at a time, so that a step need not wait for the last.

@@ -20,6 +20,7 @@ var families = map[string]func(*build.Context){
 	"arith": func(c *build.Context) { opTable().write(c) },
 	"cast":  func(c *build.Context) { castTable().write(c) },
 	"gemm":  gemm,
+	"fold":  generateFolds,
 }
 
 // loopTables has the families that also get a table of their loops, NAME_table_amd64.go.

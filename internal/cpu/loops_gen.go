@@ -427,41 +427,6 @@ func loopMinimumFloat[T dtype.Float](out []T, xs, ys []T) {
 	}
 }
 
-func foldMinimum[E, T dtype.Number](results []T, identity T, in grid, lines int) {
-	combine := func(x, y T) T { return min(x, y) }
-	if len(results) >= 8 && in.column == int(unsafe.Sizeof(E(0))) {
-		row := func(line int) []E { return unsafe.Slice((*E)(unsafe.Add(in.first, line*in.line)), len(results)) }
-		line := 0
-		for ; line+4 <= lines; line += 4 {
-			a, b, c, d := row(line), row(line+1), row(line+2), row(line+3)
-			for i := range results {
-				results[i] = combine(results[i], combine(combine(T(a[i]), T(b[i])), combine(T(c[i]), T(d[i]))))
-			}
-		}
-		for ; line < lines; line++ {
-			for i, x := range row(line) {
-				results[i] = combine(results[i], T(x))
-			}
-		}
-		return
-	}
-	for i := range results {
-		total, offset, left := identity, i*in.column, lines
-		next := func() T {
-			x := *(*E)(unsafe.Add(in.first, offset))
-			offset += in.line
-			return T(x)
-		}
-		for ; left >= 4; left -= 4 {
-			total = combine(total, combine(combine(next(), next()), combine(next(), next())))
-		}
-		for ; left > 0; left-- {
-			total = combine(total, next())
-		}
-		results[i] = combine(results[i], total)
-	}
-}
-
 func loopMaximumInteger[T dtype.Integer](out []T, xs, ys []T) {
 	out, ys = out[:len(xs)], ys[:len(xs)]
 	for i, x := range xs {
@@ -475,41 +440,6 @@ func loopMaximumFloat[T dtype.Float](out []T, xs, ys []T) {
 	for i, x := range xs {
 		y := ys[i]
 		out[i] = max(x, y)
-	}
-}
-
-func foldMaximum[E, T dtype.Number](results []T, identity T, in grid, lines int) {
-	combine := func(x, y T) T { return max(x, y) }
-	if len(results) >= 8 && in.column == int(unsafe.Sizeof(E(0))) {
-		row := func(line int) []E { return unsafe.Slice((*E)(unsafe.Add(in.first, line*in.line)), len(results)) }
-		line := 0
-		for ; line+4 <= lines; line += 4 {
-			a, b, c, d := row(line), row(line+1), row(line+2), row(line+3)
-			for i := range results {
-				results[i] = combine(results[i], combine(combine(T(a[i]), T(b[i])), combine(T(c[i]), T(d[i]))))
-			}
-		}
-		for ; line < lines; line++ {
-			for i, x := range row(line) {
-				results[i] = combine(results[i], T(x))
-			}
-		}
-		return
-	}
-	for i := range results {
-		total, offset, left := identity, i*in.column, lines
-		next := func() T {
-			x := *(*E)(unsafe.Add(in.first, offset))
-			offset += in.line
-			return T(x)
-		}
-		for ; left >= 4; left -= 4 {
-			total = combine(total, combine(combine(next(), next()), combine(next(), next())))
-		}
-		for ; left > 0; left-- {
-			total = combine(total, next())
-		}
-		results[i] = combine(results[i], total)
 	}
 }
 

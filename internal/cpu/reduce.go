@@ -15,8 +15,6 @@ type reduction struct {
 	*backend.Reduction
 	plan.Sweep
 	*reducer
-	// widen converts the values for the reducer, if they are halves.
-	widen backend.Loop
 	// partials has the states of every item, if there are several parts.
 	partials *backend.Buffer
 	team     crew
@@ -24,12 +22,9 @@ type reduction struct {
 
 // Reduce reduces each part on its own, and then merges the parts in a tree.
 func (c *Backend) Reduce(task *backend.Reduction) error {
-	r := &reduction{Reduction: task, Sweep: task.Fold.Sweep()}
-	kind := task.Program.Result().Kind
-	if kind == dtype.Float16 || kind == dtype.BFloat16 {
-		r.widen, kind = castLoops[kind][dtype.Float64], dtype.Float64
-	}
-	r.reducer = &reducers[kind][task.Op]
+	node := task.Program.Result()
+	r := &reduction{Reduction: task, reducer: &reducers[node.Kind][task.Op]}
+	r.Sweep = task.Fold.Sweep(plan.Values{Size: r.size, Vector: r.loops.vector, Stored: node.Op == op.Input && node.Index == 0})
 	items := r.Kept.Count * r.Parts
 	if r.Parts > 1 {
 		var err error
@@ -47,7 +42,7 @@ func (c *Backend) Reduce(task *backend.Reduction) error {
 		return backend.Launch{Op: task.Name, Kernel: kernel, Grid: [3]int{items, 1, 1}, Block: [3]int{steps, r.Kept.Elements, 1}}
 	})
 	r.each(items, steps, r.reducePart)
-	if r.Parts > 1 {
+	if r.Parts > 1 && r.team.err() == nil {
 		r.each(r.Kept.Count, r.Parts, r.mergeParts)
 	}
 	return r.team.err()
@@ -62,45 +57,54 @@ func (r *reduction) partial(item int) unsafe.Pointer {
 }
 
 func (r *reduction) reducePart(w *worker, item int) {
-	kept := r.Kept.Block(item/r.Parts, w.keptAxes[:])
-	states, first := unsafe.Pointer(&w.states), item%r.Parts*r.PartBlocks
+	f := w.folder()
+	kept := r.Kept.Block(item/r.Parts, f.keptAxes[:])
+	f.begin(r.reducer, r.Along, kept.Size(), r.Lanes)
+	first := item % r.Parts * r.PartBlocks
 	for i := first; i < min(first+r.PartBlocks, r.Reduced.Count); i++ {
-		reduced := r.Reduced.Block(i, w.reducedAxes[:])
-		r.absorb(states, batch{
-			grid: r.read(w, &kept, &reduced), columns: kept.Size(), lines: reduced.Size(),
-			position: kept.Origins[plan.Position] + reduced.Origins[plan.Position], fresh: i == first,
-		})
+		if reduced := r.Reduced.Block(i, f.reducedAxes[:]); r.InPlace {
+			r.takeStored(f, &kept, &reduced)
+		} else {
+			r.takeComputed(w, &kept, &reduced)
+		}
 	}
-	if r.Parts > 1 {
+	if states := f.end(); r.Parts > 1 {
 		copyBytes(r.partial(item), states, kept.Size()*r.stateSize)
 	} else {
 		r.store(w, &kept, states)
 	}
 }
 
-// read returns the values of a block, with a column for each result.
-func (r *reduction) read(w *worker, kept, reduced *plan.Nest) grid {
-	node := r.Program.Result()
-	size := node.Kind.Size()
-	if node.Op == op.Input && r.widen == nil && len(kept.Axes) == 1 && len(reduced.Axes) == 1 {
-		in := plan.In + int(node.Index)
-		first := unsafe.Add(r.In[node.Index].Buffer.Host, (kept.Origins[in]+reduced.Origins[in])*size)
-		return grid{first, kept.Axes[0].Strides[in] * size, reduced.Axes[0].Strides[in] * size}
-	}
-	block := r.Join(kept, reduced, w.axes[:])
-	values := w.evaluate(&block, unsafe.Pointer(&w.values))
-	if r.widen != nil {
-		r.widen(unsafe.Pointer(&w.widened), values, nil, block.Size())
-		values, size = unsafe.Pointer(&w.widened), dtype.Float64.Size()
-	}
+// takeStored takes a block from the input's memory, a plane of two axes at a time.
+func (r *reduction) takeStored(f *folder, kept, reduced *plan.Nest) {
+	row, rows, steps := &kept.Axes[0], &reduced.Axes[0], reduced.Axes[0].Size
 	if r.Along {
-		return grid{values, reduced.Size() * size, size}
+		if row, rows = rows, row; len(reduced.Axes) > 1 {
+			rows = &reduced.Axes[1]
+			steps *= rows.Size
+		}
 	}
-	return grid{values, size, kept.Size() * size}
+	position := kept.Origins[plan.Position] + reduced.Origins[plan.Position]
+	for result := 0; result < f.results; result += kept.Axes[0].Size {
+		for step, end := 0, reduced.Size(); step < end; step += steps {
+			first := unsafe.Add(r.In[0].Buffer.Host, (offsetAt(kept, plan.In, result)+offsetAt(reduced, plan.In, step))*r.size)
+			f.take(result, plane{first, row.Size, rows.Size, rows.Strides[plan.In] * r.size}, position+step)
+		}
+	}
+}
+
+func (r *reduction) takeComputed(w *worker, kept, reduced *plan.Nest) {
+	block := r.Join(kept, reduced, w.axes[:])
+	length, rows := kept.Size(), reduced.Size()
+	if r.Along {
+		length, rows = rows, length
+	}
+	values := w.evaluate(&block, unsafe.Pointer(&w.values))
+	w.folder().take(0, plane{values, length, rows, length * r.size}, block.Origins[plan.Position])
 }
 
 func (r *reduction) mergeParts(w *worker, block int) {
-	kept := r.Kept.Block(block, w.keptAxes[:])
+	kept := r.Kept.Block(block, w.axes[:])
 	first, results := block*r.Parts, kept.Size()
 	for gap := 1; gap < r.Parts; gap *= 2 {
 		for part := 0; part+gap < r.Parts; part += 2 * gap {
@@ -112,7 +116,7 @@ func (r *reduction) mergeParts(w *worker, block int) {
 
 func (r *reduction) store(w *worker, kept *plan.Nest, states unsafe.Pointer) {
 	if r.finish != nil {
-		r.finish(states, kept.Size(), r.Fold.Reduced.Size())
+		r.finish(w.folder(), states, kept.Size(), r.Fold.Reduced.Size())
 	}
 	if r.kind != r.Out.Kind {
 		castLoops[r.kind][r.Out.Kind](unsafe.Pointer(&w.values), states, nil, kept.Size())

@@ -6,203 +6,228 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/simd"
 )
 
-// A reducer is the arithmetic of one reduction on one kind. It keeps a state for
-// each result, and a scratch block holds plan.SweepResults of them.
+// A reducer is the arithmetic of one reduction on one kind. It keeps a state for each result.
 type reducer struct {
-	stateSize int
-	// absorb takes each column of a batch into its state.
-	absorb func(states unsafe.Pointer, in batch)
-	// merge takes in the states of the steps that come later.
-	merge func(states, later unsafe.Pointer, n int)
+	// size is the bytes of a value.
+	size, stateSize int
+	loops           *foldLoops
+	order           simd.Order
+	// start sets n states to that of no values.
+	start  func(states unsafe.Pointer, n int)
+	absorb func(f *folder, states unsafe.Pointer, in batch)
+	merge  func(states, others unsafe.Pointer, n int)
 	// finish replaces n states of so many steps with adjacent results of this kind.
 	// It is nil where the states are the results.
-	finish func(states unsafe.Pointer, n, steps int)
+	finish func(f *folder, states unsafe.Pointer, n, steps int)
 	kind   dtype.Kind
 }
 
-// A batch is values to reduce: a column for each result, and a line for each step.
-type batch struct {
-	grid
-	columns, lines int
-	// position is that of the first line.
-	position int
-	// fresh says that the states are not set yet.
-	fresh bool
-}
-
-func valueAt[T dtype.Number](in grid, column, line int) T {
-	return *(*T)(unsafe.Add(in.first, column*in.column+line*in.line))
-}
-
-var reducers = [dtype.Count][op.ReductionCount]reducer{
-	dtype.Bool: reducersOf[uint8, uint8](),
-	dtype.Int8: reducersOf[int8, int8](), dtype.Int16: reducersOf[int16, int16](),
-	dtype.Int32: reducersOf[int32, int32](), dtype.Int64: reducersOf[int64, int64](),
-	dtype.Uint8: reducersOf[uint8, uint8](), dtype.Uint16: reducersOf[uint16, uint16](),
-	dtype.Uint32: reducersOf[uint32, uint32](), dtype.Uint64: reducersOf[uint64, uint64](),
-	dtype.Float32: floatReducers[float32](), dtype.Float64: floatReducers[float64](),
-}
-
-// reducersOf returns the reducers of any number T, whose sums and products are of type S.
-func reducersOf[T, S dtype.Number]() [op.ReductionCount]reducer {
-	return [op.ReductionCount]reducer{
-		op.Sum:    folding(foldAdd[T, S], foldAdd[S, S], 0),
-		op.Prod:   folding(foldMul[T, S], foldMul[S, S], 1),
-		op.Min:    folding(foldMinimum[T, T], foldMinimum[T, T], math.Inf(1)),
-		op.Max:    folding(foldMaximum[T, T], foldMaximum[T, T], math.Inf(-1)),
-		op.ArgMin: searching[T](false),
-		op.ArgMax: searching[T](true),
-	}
-}
-
-func floatReducers[T dtype.Float]() [op.ReductionCount]reducer {
-	all := reducersOf[T, float64]()
-	all[op.Mean] = all[op.Sum]
-	all[op.Mean].finish = func(states unsafe.Pointer, n, steps int) {
-		sums := unsafe.Slice((*float64)(states), n)
-		for i := range sums {
-			sums[i] /= float64(steps)
+var reducers = func() (all [dtype.Count][op.ReductionCount]reducer) {
+	for kind := range dtype.Count {
+		sums, searches := sumKind(kind), searching[int32]
+		if kind.Size() == 8 {
+			searches = searching[int64]
+		}
+		all[kind] = [op.ReductionCount]reducer{
+			op.Sum: repeating(op.Add, sums, 0), op.Mean: averaging(sums), op.Prod: repeating(op.Mul, sums, 1),
+			op.Min: repeating(op.Minimum, kind, math.Inf(1)), op.Max: repeating(op.Maximum, kind, math.Inf(-1)),
+			op.ArgMin: searches(), op.ArgMax: searches(),
+			op.Var: spreading(kind, false), op.Std: spreading(kind, true),
+		}
+		if kind == dtype.Bool {
+			all[kind][op.Max] = repeating(op.Maximum, kind, 0)
+		}
+		for how := range op.ReductionCount {
+			r := &all[kind][how]
+			r.size, r.loops, r.order = kind.Size(), &foldings[foldingOf[how]][kind], orderOf(kind, how == op.Min || how == op.ArgMin)
 		}
 	}
-	all[op.Var], all[op.Std] = spreading[T](false), spreading[T](true)
 	return all
+}()
+
+// sumKind returns the kind in which sums and products are kept.
+func sumKind(kind dtype.Kind) dtype.Kind {
+	if kind == dtype.Float32 {
+		return dtype.Float64
+	}
+	return kind.Partial()
 }
 
-// stretch is how many lines are folded on their own first, which lessens drift.
-const stretch = 256
+func orderOf(kind dtype.Kind, reversed bool) (order simd.Order) {
+	sign := int64(-1) << (8*kind.Size() - 1)
+	turn := int64(-1)
+	switch {
+	case kind.IsFloat():
+		turn, order[simd.Magnitude] = sign, ^sign
+		infinity := dtype.FromFloat64(kind, math.Inf(1))
+		order[simd.Infinity] = [...]int64{2: int64(dtype.As[int16](infinity)), 4: int64(dtype.As[int32](infinity)), 8: dtype.As[int64](infinity)}[kind.Size()]
+	case !kind.IsSigned():
+		order[simd.Flip] = sign
+	}
+	if reversed {
+		order[simd.Flip] ^= turn
+	}
+	return order
+}
 
-// folding repeats an op. ofValues is its fold of the values, and ofStates that of S.
-func folding[S dtype.Number](ofValues, ofStates func(results []S, identity S, in grid, lines int), start float64) reducer {
-	kind := dtype.Of[S]()
-	identity, size := dtype.As[S](dtype.FromFloat64(kind, start)), kind.Size()
+// repeating repeats an op, with states of a kind.
+func repeating(code op.Code, kind dtype.Kind, identity float64) reducer {
+	value := dtype.FromFloat64(kind, identity)
 	return reducer{
-		stateSize: size, kind: kind,
-		absorb: func(states unsafe.Pointer, in batch) {
-			results := unsafe.Slice((*S)(states), in.columns)
-			if in.fresh {
-				results[0] = identity
-				repeatFirst(states, size, in.columns)
-			}
-			for line := 0; line < in.lines; line += stretch {
-				ofValues(results, identity, grid{unsafe.Add(in.first, line*in.line), in.column, in.line}, min(stretch, in.lines-line))
-			}
-		},
-		merge: func(states, later unsafe.Pointer, n int) {
-			ofStates(unsafe.Slice((*S)(states), n), identity, grid{first: later, column: size}, 1)
-		},
+		stateSize: kind.Size(), kind: kind,
+		start:  func(states unsafe.Pointer, n int) { fillWith(states, value, kind.Size(), n) },
+		absorb: func(f *folder, states unsafe.Pointer, in batch) { f.run(states, in.plane) },
+		merge:  func(states, others unsafe.Pointer, n int) { opLoops[code][kind](states, states, others, nil, n) },
 	}
 }
 
-// An extreme is the first NaN so far, or else the first least or greatest value.
-type extreme[T dtype.Number] struct {
-	value    T
-	position int64
-}
-
-// beats reports whether a later value takes the place of the best so far.
-func beats[T dtype.Number](x, best T, greatest bool) bool {
-	if greatest && x <= best || !greatest && x >= best {
-		return false
+func fillWith(memory unsafe.Pointer, value dtype.Value, size, count int) {
+	if value == (dtype.Value{}) {
+		clear(unsafe.Slice((*byte)(memory), count*size))
+		return
 	}
-	return !math.IsNaN(float64(best))
+	*(*dtype.Value)(memory) = value
+	repeatFirst(memory, size, count)
 }
 
-func searching[T dtype.Number](greatest bool) reducer {
+func averaging(kind dtype.Kind) reducer {
+	r := repeating(op.Add, kind, 0)
+	r.finish = func(f *folder, states unsafe.Pointer, n, steps int) {
+		opLoops[op.Div][kind](states, states, f.divisors.filled(dtype.FromFloat64(kind, float64(steps)), kind.Size(), n), nil, n)
+	}
+	return r
+}
+
+// An extreme is the greatest key so far, at its first position.
+type extreme struct{ key, position int64 }
+
+func (e *extreme) consider(other extreme) {
+	if other.key > e.key || other.key == e.key && other.position < e.position {
+		*e = other
+	}
+}
+
+// searching finds positions with loops that give keys and steps of type K.
+func searching[K int32 | int64]() reducer {
 	return reducer{
-		stateSize: int(unsafe.Sizeof(extreme[T]{})), kind: dtype.Int64,
-		absorb: func(states unsafe.Pointer, in batch) {
-			search(unsafe.Slice((*extreme[T])(states), in.columns), &in, greatest)
-		},
-		merge: func(states, later unsafe.Pointer, n int) {
-			best := unsafe.Slice((*extreme[T])(states), n)
-			for i, x := range unsafe.Slice((*extreme[T])(later), n) {
-				if beats(x.value, best[i].value, greatest) {
-					best[i] = x
-				}
+		stateSize: int(unsafe.Sizeof(extreme{})), kind: dtype.Int64,
+		start: func(states unsafe.Pointer, n int) {
+			all := unsafe.Slice((*extreme)(states), n)
+			for i := range all {
+				all[i] = extreme{math.MinInt64, math.MaxInt64}
 			}
 		},
-		finish: func(states unsafe.Pointer, n, _ int) {
+		absorb: search[K],
+		merge: func(states, others unsafe.Pointer, n int) {
+			best := unsafe.Slice((*extreme)(states), n)
+			for i, other := range unsafe.Slice((*extreme)(others), n) {
+				best[i].consider(other)
+			}
+		},
+		finish: func(_ *folder, states unsafe.Pointer, n, _ int) {
 			positions := unsafe.Slice((*int64)(states), n)
-			for i, best := range unsafe.Slice((*extreme[T])(states), n) {
+			for i, best := range unsafe.Slice((*extreme)(states), n) {
 				positions[i] = best.position
 			}
 		},
 	}
 }
 
-func search[T dtype.Number](states []extreme[T], in *batch, greatest bool) {
-	values := in.grid
-	for i, best := range states {
-		if in.fresh {
-			best = extreme[T]{valueAt[T](values, i, 0), int64(in.position)}
+func search[K int32 | int64](f *folder, states unsafe.Pointer, in batch) {
+	n := f.statesOf(in.plane)
+	best, keys, steps := unsafe.Slice((*extreme)(states), n), tallyOf[K](f, 0, n), tallyOf[K](f, 1, n)
+	if f.along {
+		f.run(unsafe.Pointer(&f.tallies), in.plane)
+		for i := range best {
+			best[i].consider(extreme{int64(keys[i]), int64(in.position+i*in.step) + int64(steps[i])})
 		}
-		for line := range in.lines {
-			if x := valueAt[T](values, i, line); beats(x, best.value, greatest) {
-				best = extreme[T]{x, int64(in.position + line)}
-			}
+		return
+	}
+	size := int(unsafe.Sizeof(K(0)))
+	fillWith(unsafe.Pointer(&f.tallies[0]), dtype.ValueOf(K(1)<<(8*size-1)), size, n)
+	clear(steps)
+	f.run(unsafe.Pointer(&f.tallies), in.plane)
+	for first, position := 0, in.position; first < n; first, position = first+f.results, position+1 {
+		for i := first; i < min(first+f.results, n); i++ {
+			best[i].consider(extreme{int64(keys[i]), int64(position) + int64(steps[i])*int64(in.step)})
 		}
-		states[i] = best
 	}
 }
 
 // moments describe count values, whose mean is pivot + offset and whose squared
-// distances from it add up to squares. The pivot is the first value, so a large mean
+// distances from it add up to squares. The pivot is near the values, so a large mean
 // costs no digits, and equal values give exactly 0.
 type moments struct{ pivot, offset, squares, count float64 }
 
-// with is the update of Chan, Golub and LeVeque.
-func (m moments) with(other moments) moments {
-	gap, count := (other.pivot-m.pivot)+(other.offset-m.offset), m.count+other.count
-	shift := gap * (other.count / count)
-	return moments{m.pivot, m.offset + shift, m.squares + other.squares + gap*shift*m.count, count}
+// add is the update of Chan, Golub and LeVeque.
+func (m *moments) add(other moments) {
+	if m.count == 0 {
+		*m = other
+	} else if other.count > 0 {
+		gap, count := (other.pivot-m.pivot)+(other.offset-m.offset), m.count+other.count
+		shift := gap * (other.count / count)
+		m.offset, m.squares, m.count = m.offset+shift, m.squares+other.squares+gap*shift*m.count, count
+	}
 }
 
 // spreading gives the variance, or its root.
-func spreading[T dtype.Float](root bool) reducer {
+func spreading(kind dtype.Kind, root bool) reducer {
 	return reducer{
 		stateSize: int(unsafe.Sizeof(moments{})), kind: dtype.Float64,
-		absorb: func(states unsafe.Pointer, in batch) {
-			measure[T](unsafe.Slice((*moments)(states), in.columns), &in)
-		},
-		merge: func(states, later unsafe.Pointer, n int) {
+		start:  func(states unsafe.Pointer, n int) { clear(unsafe.Slice((*moments)(states), n)) },
+		absorb: func(f *folder, states unsafe.Pointer, in batch) { measure(f, kind, states, in.plane) },
+		merge: func(states, others unsafe.Pointer, n int) {
 			all := unsafe.Slice((*moments)(states), n)
-			for i, m := range unsafe.Slice((*moments)(later), n) {
-				all[i] = all[i].with(m)
+			for i, other := range unsafe.Slice((*moments)(others), n) {
+				all[i].add(other)
 			}
 		},
-		finish: func(states unsafe.Pointer, n, _ int) {
+		finish: func(_ *folder, states unsafe.Pointer, n, _ int) {
 			results := unsafe.Slice((*float64)(states), n)
 			for i, m := range unsafe.Slice((*moments)(states), n) {
-				if results[i] = m.squares / m.count; root {
-					results[i] = math.Sqrt(results[i])
-				}
+				results[i] = m.squares / m.count
+			}
+			if root {
+				opLoops[op.Sqrt][dtype.Float64](states, states, nil, nil, n)
 			}
 		},
 	}
 }
 
-// measure goes over each stretch twice while it is in cache: for its mean, and for
-// the distances from that.
-func measure[T dtype.Float](states []moments, in *batch) {
-	values := in.grid
-	for first := 0; first < in.lines; first += stretch {
-		end := min(first+stretch, in.lines)
-		for i := range states {
-			m := moments{pivot: float64(valueAt[T](values, i, first)), count: float64(end - first)}
-			for line := first; line < end; line++ {
-				m.offset += float64(valueAt[T](values, i, line)) - m.pivot
-			}
-			m.offset /= m.count
-			for line := first; line < end; line++ {
-				distance := float64(valueAt[T](values, i, line)) - m.pivot - m.offset
-				m.squares += distance * distance
-			}
-			if !in.fresh || first > 0 {
-				m = states[i].with(m)
-			}
-			states[i] = m
+// measure sums the distances from a pivot and their squares, in one pass. If the pivot is
+// the mean of one k-th of the values, cancellation then costs at most log2(k) bits. The
+// narrower kinds can spare the bits for the first value to do.
+func measure(f *folder, kind dtype.Kind, states unsafe.Pointer, in plane) {
+	const sampled = 8
+	n, count := f.statesOf(in), in.length*in.rows/f.statesOf(in)
+	sums, squares, pivots := tallyOf[float64](f, 0, n), tallyOf[float64](f, 1, n), tallyOf[float64](f, 2, n)
+	pass := func(over plane) {
+		clear(sums)
+		clear(squares)
+		f.run(unsafe.Pointer(&f.tallies), over)
+	}
+	firsts, sample, steps := in.first, in, (count+sampled-1)/sampled
+	if f.along {
+		firsts, steps = unsafe.Pointer(&f.tallies), max(steps, min(f.loops.vector, count))
+		movers[f.size](grid{first: firsts, column: f.size}, grid{first: in.first, column: in.pitch}, n, 1)
+		sample.length = steps
+	} else {
+		sample.rows = steps
+	}
+	castLoops[kind][dtype.Float64](unsafe.Pointer(&f.tallies[2]), firsts, nil, n)
+	if kind == dtype.Float64 && count > sampled {
+		pass(sample)
+		for i, sum := range sums {
+			pivots[i] += sum / float64(steps)
 		}
+	}
+	pass(in)
+	all := unsafe.Slice((*moments)(states), n)
+	for i, sum := range sums {
+		offset := sum / float64(count)
+		all[i].add(moments{pivots[i], offset, max(squares[i]-sum*offset, 0), float64(count)})
 	}
 }

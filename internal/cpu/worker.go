@@ -14,8 +14,9 @@ import (
 // A worker is what one goroutine needs for its share of a task.
 type worker struct {
 	evaluator
-	values, widened, states     scratchBlock
-	axes, keptAxes, reducedAxes [layout.MaxLeaves]plan.Axis
+	values  scratchBlock
+	axes    [layout.MaxLeaves]plan.Axis
+	folding *folder
 }
 
 var idleWorkers = sync.Pool{New: func() any { return new(worker) }}

@@ -2,49 +2,147 @@ package plan
 
 import "slices"
 
-// SweepResults is the most results that a sweep works on at a time.
-const SweepResults = BlockElements / 4
+const (
+	// SweepStates is the most running results that a sweep works on at a time.
+	SweepStates = BlockElements
+	// SweepStreams is how many rows the CPU's loops read at a time.
+	SweepStreams = 4
 
-// partSteps bounds drift: a running result takes this many steps, or one block of
-// them if that is more.
-const partSteps = 512
+	// partSteps bounds drift: a running result takes this many steps, or one block of
+	// them if that is more.
+	partSteps = 512
+	// sweepItems is how many items of work a sweep aims for, if they can be large enough.
+	sweepItems = 16
+	// A block that is read in place has this many elements. Memory is quickest in long runs.
+	leastRun, longestRun = 1 << 16, 1 << 19
+	// Rows of under thinBytes are taken several at a time, as rows of about wideBytes.
+	thinBytes, wideBytes = 256, 1024
+	// smallPlane is the fewest elements that are worth a call of a loop.
+	smallPlane = 64
+)
 
-// Sweep is a fold cut up for the CPU. A block of Kept by a block of Reduced is at most
-// BlockElements. The cuts depend on the layouts alone, so the result is the same on
-// any number of cores.
+// Values describes what a sweep reduces.
+type Values struct {
+	// Size is the bytes of one, and Vector the fewest adjacent ones that the loops want.
+	Size, Vector int
+	// Stored reports that they are the elements of the operand In.
+	Stored bool
+}
+
+// Sweep is a fold cut up for the CPU. The cuts depend on the layouts alone, so the result
+// is the same on any number of cores.
 type Sweep struct {
 	Kept, Reduced Blocks
-	Along         bool
+	// Along reports that the loops run along Reduced. Otherwise they run along Kept.
+	Along bool
+	// InPlace reports that the loops read the operand's own memory. Otherwise a block of
+	// Kept by a block of Reduced is at most BlockElements.
+	InPlace bool
+	// Lanes is how many running results each result has, to take several steps at a time.
+	Lanes int
 	// The blocks of Reduced make Parts parts of PartBlocks each, which are reduced apart.
 	Parts, PartBlocks int
 }
 
 // Sweep cuts up a fold. If it has positions, the steps of Reduced count them up by one.
-func (f Fold) Sweep() Sweep {
+func (f Fold) Sweep(v Values) Sweep {
 	positions := f.Reduced.Axes[0].Strides[Position] != 0
 	if positions {
 		f.Reduced.Axes = slices.Clone(f.Reduced.Axes)
 		f.Reduced.follow(Position)
 	}
-	inner, outer, width := f.Kept.Axes[0], f.Reduced.Axes[0], SweepResults
-	if f.Along {
+	s := Sweep{Along: f.Along && f.Reduced.Size() >= v.Vector, Lanes: 1}
+	run, steps := min(max(f.Kept.Size()*f.Reduced.Size()/sweepItems, leastRun), longestRun), partSteps
+	if v.Stored && s.Along {
+		s.InPlace = s.cutAlong(&f, v, run)
+	} else if v.Stored {
+		steps = min(max(f.Reduced.Size()*CeilDiv(f.Kept.Size(), SweepStates)/sweepItems, partSteps/4), partSteps)
+		s.InPlace = s.cutAcross(&f, v, run, steps)
+	}
+	if !s.InPlace {
+		s.cutPacked(&f, v, positions)
+	}
+	if steps *= s.Lanes; s.Along && s.Lanes > 1 {
+		steps = leastRun
+	}
+	s.PartBlocks = max(steps/s.Reduced.Elements, 1)
+	s.Parts = CeilDiv(s.Reduced.Count, s.PartBlocks)
+	return s
+}
+
+// cutAlong makes blocks whose rows are different results, or else rows of one result.
+func (s *Sweep) cutAlong(f *Fold, v Values, run int) bool {
+	row, results := &f.Reduced.Axes[0], &f.Kept.Axes[0]
+	if row.Strides[In] != 1 || row.Size < v.Vector {
+		return false
+	}
+	rows := &Axis{Size: 1}
+	if len(f.Reduced.Axes) > 1 {
+		rows = &f.Reduced.Axes[1]
+	}
+	resultsAreNearer := rows.Size == 1 || abs(results.Strides[In]) <= abs(rows.Strides[In])
+	if most := run / row.Size &^ (SweepStreams - 1); most > 0 && results.Size >= SweepStreams && resultsAreNearer {
+		s.Kept, s.Reduced = f.Kept.cut(min(most, SweepStates), false), f.Reduced.cut(row.Size, false)
+		return true
+	}
+	if f.Kept.Size() > 1 && row.Size*rows.Size < BlockElements/4 || rows.Size > 1 && row.Size*rows.Size < smallPlane {
+		return false
+	}
+	s.Kept, s.Reduced = f.Kept.cut(1, false), f.Reduced.cut(run, false)
+	if s.Reduced.Elements >= SweepStreams*smallPlane {
+		s.Lanes = max(min(rows.Size, CeilDiv(run, row.Size), SweepStates/4), SweepStreams)
+	}
+	return true
+}
+
+// cutAcross makes blocks that have a row of results for each of up to so many steps.
+func (s *Sweep) cutAcross(f *Fold, v Values, run, steps int) bool {
+	row, rows := &f.Kept.Axes[0], &f.Reduced.Axes[0]
+	if row.Strides[In] != 1 {
+		return false
+	}
+	if rows.Strides[In] == row.Size && row.Size*rows.Size >= BlockElements/4 {
+		s.Lanes = lanesAcross(row.Size, rows.Size, v)
+	}
+	if s.Lanes == 1 && (row.Size < v.Vector || row.Size*rows.Size < smallPlane) {
+		return false
+	}
+	s.Reduced = f.Reduced.cut(min(run/min(row.Size, SweepStates), steps*s.Lanes), false)
+	results := row.Size
+	if s.Lanes == 1 {
+		results = min(run/s.Reduced.Elements, SweepStates)
+	}
+	s.Kept = f.Kept.cut(results, false)
+	return true
+}
+
+func lanesAcross(results, steps int, v Values) int {
+	if results*v.Size >= thinBytes {
+		return 1
+	}
+	return max(min(wideBytes/(results*v.Size), steps/(2*SweepStreams)), 1)
+}
+
+// cutPacked makes blocks for values that are computed or gathered first.
+func (s *Sweep) cutPacked(f *Fold, v Values, positions bool) {
+	inner, outer, width := f.Kept.Axes[0], f.Reduced.Axes[0], BlockElements/SweepStreams
+	if s.Along {
 		inner, outer, width = outer, inner, 1
 	}
 	if _, crosswise := (Nest{Axes: []Axis{inner, outer}}).Crosswise(); crosswise {
 		width = tileSide
 	}
-	width = min(width, f.Kept.Axes[0].Size)
-
-	s := Sweep{Along: f.Along}
-	if width == 1 && !positions {
+	if width = min(width, f.Kept.Axes[0].Size); width == 1 && !positions {
 		s.Reduced = f.Reduced.Blocks()
 	} else {
 		s.Reduced = f.Reduced.cut(BlockElements/width, false)
 	}
-	s.Kept = f.Kept.cut(min(BlockElements/s.Reduced.Elements, SweepResults), false)
-	s.PartBlocks = max(partSteps/s.Reduced.Elements, 1)
-	s.Parts = CeilDiv(s.Reduced.Count, s.PartBlocks)
-	return s
+	s.Kept = f.Kept.cut(BlockElements/s.Reduced.Elements, false)
+	if !s.Along {
+		s.Lanes = lanesAcross(s.Kept.Elements, s.Reduced.Elements, v)
+	} else if s.Kept.Elements == 1 && s.Reduced.Elements >= SweepStreams*smallPlane {
+		s.Lanes = SweepStreams
+	}
 }
 
 // Join returns the loops over a block of Kept by a block of Reduced, with the latter

@@ -26,7 +26,7 @@ func TestASweepTilesWhereInputsDisagree(t *testing.T) {
 		if c.transposed {
 			axes[0].Strides[In+1], axes[1].Strides[In+1] = side, 1
 		}
-		s := Nest{Axes: axes}.Fold(nil).Sweep()
+		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4})
 		assert.Equal(t, [2]int{c.results, c.steps}, [2]int{s.Kept.Elements, s.Reduced.Elements}, c)
 		assert.Equal(t, c.out == [2]int{}, s.Reduced.Tiled, c)
 	}

@@ -1,0 +1,232 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/simd"
+)
+
+// A foldLoop takes rows of adjacent elements, pitch bytes apart, into adjacent states. A
+// state of several numbers has them simd.FoldPlane bytes apart.
+type foldLoop func(states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order)
+
+// A foldPair has a loop with a state for each row, and one with a state for each column.
+type foldPair struct{ along, across foldLoop }
+
+// foldLoops has the loops of one fold on one kind. The wide ones need rows of at least a vector.
+type foldLoops struct {
+	plain, wide foldPair
+	vector      int
+}
+
+func (l *foldLoops) run(along bool, states unsafe.Pointer, in plane, order *simd.Order) {
+	pair := &l.plain
+	if in.length >= l.vector {
+		pair = &l.wide
+	}
+	loop := pair.across
+	if along {
+		loop = pair.along
+	}
+	loop(states, in.first, in.length, in.rows, in.pitch, order)
+}
+
+// The folds, and their states.
+const (
+	foldSum     = iota // a sum, of sumKind
+	foldProd           // likewise
+	foldMax            // the greatest value in an order
+	foldArgMax         // the greatest key and its step, of at least four bytes. Folding along sets them.
+	foldMoments        // in float64, the sum of distances from a pivot, that of their squares, and the pivot
+	foldCount
+)
+
+var foldingOf = [op.ReductionCount]int{
+	op.Sum: foldSum, op.Mean: foldSum, op.Prod: foldProd, op.Min: foldMax, op.Max: foldMax,
+	op.ArgMin: foldArgMax, op.ArgMax: foldArgMax, op.Var: foldMoments, op.Std: foldMoments,
+}
+
+var foldings = func() (all [foldCount][dtype.Count]foldLoops) {
+	bySize := [...][foldCount]foldPair{1: onIntegers[int8, int32](), 2: onIntegers[int16, int32](), 4: onIntegers[int32, int32](), 8: onIntegers[int64, int64]()}
+	for kind := range dtype.Count {
+		pairs := bySize[kind.Size()]
+		switch kind {
+		case dtype.Float16, dtype.BFloat16:
+			onFloats[float32, float32](&pairs)
+			pairs[foldSum], pairs[foldProd] = onHalves(kind, pairs[foldSum], 4), onHalves(kind, pairs[foldProd], 4)
+			pairs[foldMoments] = onHalves(kind, pairs[foldMoments], 8)
+		case dtype.Float32:
+			onFloats[float32, float64](&pairs)
+		case dtype.Float64:
+			onFloats[float64, float64](&pairs)
+		}
+		for fold, pair := range pairs {
+			all[fold][kind] = foldLoops{pair, pair, 1}
+		}
+	}
+	return all
+}()
+
+type signed interface{ int8 | int16 | int32 | int64 }
+
+// onIntegers serves unsigned kinds too, and the comparisons of floats.
+func onIntegers[E signed, K int32 | int64]() [foldCount]foldPair {
+	return [foldCount]foldPair{
+		foldSum: repeated[E](foldAdd[E, E], 0), foldProd: repeated[E](foldMul[E, E], 1),
+		foldMax: {maxAlong[E], maxAcross[E]}, foldArgMax: {argMaxAlong[E, K], argMaxAcross[E, K]},
+	}
+}
+
+func onFloats[E, S dtype.Float](pairs *[foldCount]foldPair) {
+	pairs[foldSum], pairs[foldProd] = repeated[E](foldAdd[E, S], 0), repeated[E](foldMul[E, S], 1)
+	pairs[foldMoments] = foldPair{momentsAlong[E], momentsAcross[E]}
+}
+
+// onHalves widens each row for the loops of float32.
+func onHalves(kind dtype.Kind, pair foldPair, stateSize int) foldPair {
+	widened := func(loop foldLoop, perRow, perColumn int) foldLoop {
+		return func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+			room := idleChunks.Get().(*chunks)
+			defer idleChunks.Put(room)
+			for row := range rows {
+				for done := 0; done < length; done += chunkElements {
+					n := min(length-done, chunkElements)
+					castLoops[kind][dtype.Float32](unsafe.Pointer(room), unsafe.Add(in, row*pitch+2*done), nil, n)
+					loop(unsafe.Add(states, row*perRow+done*perColumn), unsafe.Pointer(room), n, 1, 0, nil)
+				}
+			}
+		}
+	}
+	return foldPair{widened(pair.along, stateSize, 0), widened(pair.across, 0, stateSize)}
+}
+
+// stretch is how many elements of a row are folded on their own first, which lessens drift.
+const stretch = 256
+
+func repeated[E, S dtype.Number](fold func(results []S, identity S, in grid, lines int), identity S) foldPair {
+	size := int(unsafe.Sizeof(E(0)))
+	return foldPair{
+		along: func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+			for done := 0; done < length; done += stretch {
+				fold(unsafe.Slice((*S)(states), rows), identity, grid{unsafe.Add(in, done*size), pitch, size}, min(stretch, length-done))
+			}
+		},
+		across: func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+			fold(unsafe.Slice((*S)(states), length), identity, grid{in, size, pitch}, rows)
+		},
+	}
+}
+
+// rowAt also gives the planes of states, with a pitch of simd.FoldPlane.
+func rowAt[E dtype.Number](first unsafe.Pointer, row, pitch, length int) []E {
+	return unsafe.Slice((*E)(unsafe.Add(first, row*pitch)), length)
+}
+
+// An ordering is a simd.Order for elements of type E.
+type ordering[E signed] struct{ flip, magnitude, infinity E }
+
+func orderingOf[E signed](order *simd.Order) ordering[E] {
+	return ordering[E]{E(order[simd.Flip]), E(order[simd.Magnitude]), E(order[simd.Infinity])}
+}
+
+// rank turns the negative floats round, and then wraps the negative NaNs to the top.
+func (o ordering[E]) rank(x E) E {
+	x ^= o.flip
+	return x ^ x>>(8*unsafe.Sizeof(x)-1)&o.magnitude - (o.magnitude - o.infinity)
+}
+
+func (o ordering[E]) ofRank(x E) E {
+	x += o.magnitude - o.infinity
+	return x ^ x>>(8*unsafe.Sizeof(x)-1)&o.magnitude ^ o.flip
+}
+
+func keyOf[E signed, K int32 | int64](o ordering[E], x E) K {
+	if x ^= o.flip; x&o.magnitude > o.infinity {
+		return 1<<(8*unsafe.Sizeof(K(0))-1) - 1
+	}
+	turn := x >> (8*unsafe.Sizeof(x) - 1) & o.magnitude
+	return K(x ^ turn + turn&1)
+}
+
+func maxAlong[E signed](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+	o, results := orderingOf[E](order), unsafe.Slice((*E)(states), rows)
+	for row := range results {
+		best := o.rank(results[row])
+		for _, x := range rowAt[E](in, row, pitch, length) {
+			best = max(best, o.rank(x))
+		}
+		results[row] = o.ofRank(best)
+	}
+}
+
+func maxAcross[E signed](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+	o, best := orderingOf[E](order), unsafe.Slice((*E)(states), length)
+	for i, x := range best {
+		best[i] = o.rank(x)
+	}
+	for row := range rows {
+		for i, x := range rowAt[E](in, row, pitch, length) {
+			best[i] = max(best[i], o.rank(x))
+		}
+	}
+	for i, x := range best {
+		best[i] = o.ofRank(x)
+	}
+}
+
+func argMaxAlong[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+	o, keys, steps := orderingOf[E](order), rowAt[K](states, 0, 0, rows), rowAt[K](states, 1, simd.FoldPlane, rows)
+	for row := range rows {
+		xs := rowAt[E](in, row, pitch, length)
+		best, step := keyOf[E, K](o, xs[0]), 0
+		for i, x := range xs {
+			if key := keyOf[E, K](o, x); key > best {
+				best, step = key, i
+			}
+		}
+		keys[row], steps[row] = best, K(step)
+	}
+}
+
+func argMaxAcross[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+	o, keys, steps := orderingOf[E](order), rowAt[K](states, 0, 0, length), rowAt[K](states, 1, simd.FoldPlane, length)
+	for row := range rows {
+		for i, x := range rowAt[E](in, row, pitch, length) {
+			if key := keyOf[E, K](o, x); key > keys[i] {
+				keys[i], steps[i] = key, K(row)
+			}
+		}
+	}
+}
+
+func momentPlanes(states unsafe.Pointer, n int) (sums, squares, pivots []float64) {
+	return rowAt[float64](states, 0, 0, n), rowAt[float64](states, 1, simd.FoldPlane, n), rowAt[float64](states, 2, simd.FoldPlane, n)
+}
+
+func momentsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+	sums, squares, pivots := momentPlanes(states, rows)
+	for row, pivot := range pivots {
+		for xs := rowAt[E](in, row, pitch, length); len(xs) > 0; xs = xs[min(stretch, len(xs)):] {
+			var sum, square float64
+			for _, x := range xs[:min(stretch, len(xs))] {
+				distance := float64(x) - pivot
+				sum, square = sum+distance, square+distance*distance
+			}
+			sums[row] += sum
+			squares[row] += square
+		}
+	}
+}
+
+func momentsAcross[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+	sums, squares, pivots := momentPlanes(states, length)
+	for row := range rows {
+		for i, x := range rowAt[E](in, row, pitch, length) {
+			distance := float64(x) - pivots[i]
+			sums[i] += distance
+			squares[i] += distance * distance
+		}
+	}
+}
