@@ -151,19 +151,22 @@ func drawStorage(t *rapid.T, shape []int, l limits) view {
 	return packed(shape...)
 }
 
-// drawNested splits modes in two where it can, and lays the leaves out in any order.
+// drawNested splits modes where it can, and lays the leaves out in any order.
 func drawNested(t *rapid.T, shape []int) layout.Layout {
+	const mostSplits = 6 // which leaves room for the axes that a chain adds
 	var sizes, ends []int
 	for axis, size := range shape {
-		var divisors []int
-		for d := 2; d < size; d++ {
-			if size%d == 0 {
-				divisors = append(divisors, d)
+		for again := true; again && len(sizes)-axis < mostSplits; again = oneIn(t, 2) {
+			var divisors []int
+			for d := 2; d < size; d++ {
+				if size%d == 0 {
+					divisors = append(divisors, d)
+				}
 			}
-		}
-		if len(divisors) > 0 && len(sizes)-axis < 3 {
-			inner := drawFrom(t, divisors)
-			sizes, size = append(sizes, inner), size/inner
+			if len(divisors) > 0 {
+				inner := drawFrom(t, divisors)
+				sizes, size = append(sizes, inner), size/inner
+			}
 		}
 		sizes = append(sizes, size)
 		ends = append(ends, len(sizes))

@@ -66,7 +66,8 @@ func (t *Tensor[T]) Unsqueeze(axis int) *Tensor[T] { return typed[T](t.untyped()
 
 // Reshape returns the same elements, in row-major order, in another shape. One
 // size may be -1, and is then inferred. The result is a view if strides can
-// describe it, else a copy.
+// describe it, else a copy. A nested axis that is kept, or split between its parts,
+// needs no copy either, and stays nested.
 func (t *Tensor[T]) Reshape(shape ...int) *Tensor[T] { return typed[T](t.untyped().Reshape(shape)) }
 
 // Diagonal returns a view in which the last two axes give way to one, with their

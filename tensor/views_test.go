@@ -45,6 +45,9 @@ func TestSlicesOfANestedMode(t *testing.T) {
 			tensor.From(4):         {10, 11, 12, 13, 20, 21, 22, 23},
 			tensor.From(1).Step(2): {1, 3, 11, 13, 21, 23},
 			tensor.From(2).Step(4): {2, 12, 22},
+			tensor.Span(3, 5):      {3, 10},
+			tensor.Span(2, 6):      {2, 3, 10, 11},
+			tensor.Span(12, 12):    {},
 		} {
 			holds(t, a.Slice(r), []int{len(want)}, want)
 		}

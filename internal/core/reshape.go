@@ -9,8 +9,8 @@ import (
 	"github.com/layouttensor/layouttensor/layout"
 )
 
-// Reshape regroups the elements, in row-major order. It copies only if no strides
-// describe the new shape.
+// Reshape regroups the elements, in row-major order. It copies only if restride finds
+// no layout.
 func (t *Tensor) Reshape(shape []int) *Tensor {
 	return t.deriveView("Reshape", func(t *Tensor) (*Tensor, error) {
 		target, err := inferShape(shape, t.view.Layout.Size())
@@ -20,7 +20,7 @@ func (t *Tensor) Reshape(shape []int) *Tensor {
 		if t.isContiguous() {
 			return t.viewAs(target, t.view.Origin), nil
 		}
-		if l, ok := restride(t.rowMajorLoops(), target.Shape()); ok {
+		if l, ok := restride(t.rowMajorLoops(), t.view.Layout.Shape(), target.Shape()); ok {
 			return t.viewAs(l, t.view.Origin), nil
 		}
 		out, err := t.clone()
@@ -29,6 +29,14 @@ func (t *Tensor) Reshape(shape []int) *Tensor {
 		}
 		return out, err
 	})
+}
+
+// unnested returns a view of a tensor with a stride for each axis, and a copy of any other.
+func (t *Tensor) unnested() *Tensor {
+	if l := t.view.Layout; l.NumLeaves() == l.Rank() {
+		return t.viewAs(l, t.view.Origin)
+	}
+	return t.Contiguous()
 }
 
 // inferShape returns the row-major layout of shape, with a -1 filled in.
@@ -54,22 +62,32 @@ func inferShape(given []int, size int) (layout.Layout, error) {
 	return l, fmt.Errorf("%w: %d elements do not make the shape %s", fault.ErrShape, size, FormatShape(given))
 }
 
-// restride cuts the runs of evenly spaced elements into the axes of shape. It
-// fails where an axis would span two runs.
-func restride(runs plan.Nest, shape []int) (layout.Layout, bool) {
-	strides := make([]int, len(shape))
-	left, stride, next := 1, 0, 0
+// restride cuts the runs of evenly spaced elements into the axes of shape. An axis may
+// span runs that lay within one of the old axes, and then nests. As in NumPy, it cannot
+// join two old axes that do not run straight on.
+func restride(runs plan.Nest, old, shape []int) (layout.Layout, bool) {
+	seams, _ := layout.RowMajor(old...).Strides()
+	modes := make([]layout.Layout, len(shape))
+	covered, left, stride, next := 1, 1, 0, 0
 	for axis, size := range slices.Backward(shape) {
-		if left == 1 && next < len(runs.Axes) {
-			left, stride = runs.Axes[next].Size, runs.Axes[next].Strides[plan.In]
-			next++
+		var sizes, strides []int
+		for len(sizes) == 0 || size > 1 {
+			if left == 1 && next < len(runs.Axes) {
+				if len(sizes) > 0 && slices.Contains(seams, covered) {
+					return layout.Layout{}, false
+				}
+				left, stride = runs.Axes[next].Size, runs.Axes[next].Strides[plan.In]
+				next++
+			}
+			part := min(size, left)
+			if size%part != 0 || left%part != 0 {
+				return layout.Layout{}, false
+			}
+			sizes, strides = append(sizes, part), append(strides, stride)
+			covered, size, left, stride = covered*part, size/part, left/part, stride*part
 		}
-		if left%size != 0 {
-			return layout.Layout{}, false
-		}
-		strides[axis] = stride
-		left, stride = left/size, stride*size
+		modes[axis] = strided(sizes, strides)
 	}
-	l, err := layout.Strided(shape, strides)
+	l, err := layout.Nest(modes...)
 	return l, err == nil
 }

@@ -35,7 +35,10 @@ func ScatterAdd(a, indices, updates *Tensor, axis int) *Tensor {
 // scatter sorts the indices by bin, so that sums need no atomics and repeat exactly.
 func (x indexing) scatter(out, updates *Tensor) error {
 	device, count := out.storage.backend(), x.indices.view.Layout.Size()
-	indices := x.indices.Reshape([]int{count})
+	indices, updates := x.indices.unnested(), updates.unnested()
+	defer indices.Release()
+	defer updates.Release()
+	indices = indices.Reshape([]int{count})
 	defer indices.Release()
 	updates = updates.BroadcastTo(x.taken.Shape()).Reshape([]int{x.outer, count, x.inner})
 	defer updates.Release()
