@@ -17,7 +17,7 @@ func inTiles(shape []int, tile ...int) view { return laidOut(must(layout.Tiled(s
 
 // nestedFamilies lists views of one shape each. The first three of a family differ the most.
 func nestedFamilies() [][]view {
-	small, cube, uneven := dims(12, 18), dims(6, 6, 12), dims(480, 510)
+	small, cube, uneven := dims(12, 18), dims(6, 6, 12), dims(240, 306)
 	morton := laidOut(must(layout.Morton(256, 256)))
 	families := [][]view{
 		{
@@ -31,7 +31,7 @@ func nestedFamilies() [][]view {
 		return families
 	}
 	return append(families,
-		[]view{inTiles(uneven, 32, 30), inTiles(dims(510, 480), 102, 80).permute(1, 0).flip(1), packed(uneven...)},
+		[]view{inTiles(uneven, 48, 18), inTiles(dims(306, 240), 102, 80).permute(1, 0).flip(1), packed(uneven...)},
 		// Each of the first two has 16 leaves, and together they need 18 loops.
 		[]view{
 			parsed("((2,2,2,2,2,2,2,4),(2,2,2,2,2,2,2,4)):((2,8,32,128,512,2048,8192,65536),(1,4,16,64,256,1024,4096,16384))"),
@@ -176,7 +176,7 @@ func TestNestedLayoutsGiveWhatRowMajorOnesDo(t *testing.T) {
 		for _, family := range nestedFamilies() {
 			for i, u := range family {
 				if sizeOf(u.shape()) > mostElements && i == 2 {
-					break
+					break // a large family leads with its first two only
 				}
 				v, w := family[(i+1)%len(family)], family[(i+2)%len(family)]
 				in, rowMajor := newNestedInputs(dev, u, v, w)
@@ -185,6 +185,10 @@ func TestNestedLayoutsGiveWhatRowMajorOnesDo(t *testing.T) {
 					want := reference.expected()
 					want.label += label
 					report(got[op].matches(dev, want))
+				}
+				last := mapped(u.shape(), func(size int) int { return size - 1 })
+				if got, want := in.expression().At(last...), rowMajor.expression().At(last...); got != want {
+					t.Errorf("At in an expression%s: got %v, want %v", label, got, want)
 				}
 				for other, want := range map[*tensor.Tensor[float32]]bool{rowMajor.a: true, in.b: false} {
 					if isClose, err := ops.AllClose(in.a, other, 0, 0); err != nil || isClose != want {
@@ -247,5 +251,23 @@ func TestNestedAssignConvertsALayoutInPlace(t *testing.T) {
 		want := outcomeOf(fmt.Sprintf("%#v from %#v in one slice", dst, src), 0, from.Clone()).expected()
 		report(ops.Assign(to, from))
 		report(compare(to, want))
+	})
+}
+
+func TestNestedInputsThatShareNoLoopsAreCopiedAlone(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		a, _ := fillBoth(dev, inTiles(dims(6, 6), 2, 3), "a", func(int) float32 { return 1 })
+		flat, copies := counting[float32](dev, 6, 6).T(), 0
+		stop := dev.Trace(func(l device.Launch) {
+			if l.Op == "Copy" {
+				copies++
+			}
+		})
+		sum := ops.Sum(ops.Add(ops.Add(ops.Lazy(a), a.T()), flat))
+		stop()
+		expect(t, sum, nil, 2*36+35*18)
+		if copies != 2 {
+			t.Errorf("got %d copies, want one for each nested input", copies)
+		}
 	})
 }

@@ -118,8 +118,8 @@ func (e *evaluation) prepare(dev *backend.Device, lead func() int) error {
 	copy(e.views[plan.Mask:], e.masks)
 	var fits bool
 	if e.task.Nest, fits = plan.Loops(&e.views, lead(), e.axes[:]); !fits {
-		// Row-major layouts share loops with any other.
-		err = e.copyInputs(dev, func(in *source) bool { return !plan.IsRowMajor(in.view.Layout) })
+		// Flat layouts share loops with any other.
+		err = e.copyInputs(dev, func(in *source) bool { return nests(in.view.Layout) })
 		e.task.Nest, _ = plan.Loops(&e.views, lead(), e.axes[:])
 	}
 	for i := range e.constants {

@@ -33,11 +33,14 @@ func (t *Tensor) Reshape(shape []int) *Tensor {
 
 // unnested returns a view of a tensor with a stride for each axis, and a copy of any other.
 func (t *Tensor) unnested() *Tensor {
-	if l := t.view.Layout; l.NumLeaves() == l.Rank() {
-		return t.viewAs(l, t.view.Origin)
+	if nests(t.view.Layout) {
+		return t.Contiguous()
 	}
-	return t.Contiguous()
+	return t.viewAs(t.view.Layout, t.view.Origin)
 }
+
+// nests reports whether some mode has several leaves.
+func nests(l layout.Layout) bool { return l.NumLeaves() > l.Rank() }
 
 // inferShape returns the row-major layout of shape, with a -1 filled in.
 func inferShape(given []int, size int) (layout.Layout, error) {

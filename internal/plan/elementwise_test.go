@@ -104,7 +104,7 @@ func TestElementwiseLaunchesVisitEveryElementOnce(t *testing.T) {
 
 // A model follows a descriptor as the kernels in kernels/elementwise.cuh do.
 type model struct {
-	t            *rapid.T
+	t            require.TestingT
 	body         *plan.Body
 	launch       plan.Launch
 	d            kernels.Elementwise
@@ -158,7 +158,7 @@ func (m *model) tile(at []int) {
 		for slot := range width {
 			m.slot(at, firstSlot+slot, func(x int) {
 				if x < left || x >= left+int(tile.Columns) || line+(x-left)<<tile.SizeShift >= m.launch.Shared {
-					m.t.Fatalf("column %d of row %d is not in the staged tile %+v", x, y, tile)
+					require.Failf(m.t, "not staged", "column %d of row %d is not in the staged tile %+v", x, y, tile)
 				}
 			})
 		}

@@ -1,0 +1,52 @@
+package plan_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/kernels"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// Each of these has 16 leaves, and together they need 17 loops.
+const (
+	splitLate  = "((2,2,2,2,2,2,2,4),(2,2,2,2,2,2,2,2)):((2,8,32,128,512,2048,8192,32768),(1,4,16,64,256,1024,4096,16384))"
+	splitEarly = "((4,2,2,2,2,2,2,2),(2,2,2,2,2,2,2,2)):((1,8,32,128,512,2048,8192,32768),(4,16,64,256,1024,4096,16384,65536))"
+)
+
+func TestNestedLaunchesVisitEveryElementOnce(t *testing.T) {
+	for _, c := range []struct {
+		out, in  string
+		way      kernels.Traversal
+		launches int
+	}{
+		{"((32,4),(32,3)):((32,3072),(1,1024))", "(128,96):(96,1)", kernels.Rows, 1},
+		{"((32,4),(32,3)):((32,3072),(1,1024))", "((64,2),(32,3)):((1,2048),(64,4096))", kernels.Tiles, 1},
+		{splitLate, splitEarly, kernels.Short, 2},
+	} {
+		v := views{plan.Out: parse(t, c.out), plan.In: parse(t, c.in)}
+		nest := loops(t, v, plan.Out)
+		require.Len(t, nest.Pieces(), c.launches)
+		m := model{t: t, body: oneInput(dtype.Float32), slots: kernels.Batch}
+		for _, piece := range nest.Pieces() {
+			m.launch = plan.Elementwise(m.body, &piece, &m.d)
+			requireLaunchable(t, m.launch)
+			require.Equal(t, c.way, m.launch.Kernel.Traversal)
+			m.run()
+		}
+		requireSameSteps(t, everyCoordinate(v), m.visited)
+	}
+}
+
+func TestNestedReductionsWithMoreLoopsThanALaunchHas(t *testing.T) {
+	for _, kept := range [][]int{{}, {256}, {512, 1}} {
+		v := views{plan.Out: {Layout: layout.RowMajor(kept...)}, plan.In: parse(t, splitLate), plan.In + 1: parse(t, splitEarly)}
+		nest := loops(t, v, plan.In)
+		require.Greater(t, len(nest.Axes), kernels.MaxAxes)
+		requireRightSums(t, nest, bodyOf(dtype.Float32, []dtype.Kind{dtype.Float32, dtype.Float32}, op.Add))
+	}
+}
