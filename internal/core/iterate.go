@@ -48,7 +48,9 @@ func (t *Tensor) Elements(yield func(coords []int, element []byte) bool) {
 		memory, err := piece.ToHost(name)
 		must(err)
 		for element := range slices.Chunk(memory, size) {
-			must(Check(name, t))
+			if t.unusable() != nil {
+				panic(Check(name, t))
+			}
 			if !yield(places.next(), element) {
 				return
 			}
@@ -59,21 +61,22 @@ func (t *Tensor) Elements(yield func(coords []int, element []byte) bool) {
 // An odometer counts through the coordinates of a shape in row-major order.
 type odometer struct {
 	shape, at []int
-	// spare is cut up into the coordinates that next gives away.
-	spare []int
+	// batch is cut up into the coordinates that next gives away.
+	batch []int
+	given int
 }
 
 func newOdometer(shape []int) odometer { return odometer{shape: shape, at: make([]int, len(shape))} }
 
 // next returns a slice that the caller keeps.
 func (o *odometer) next() []int {
-	const batch = 64
+	const perBatch = 64
 	rank := len(o.at)
-	if len(o.spare) == 0 {
-		o.spare = make([]int, batch*rank)
+	if o.given == len(o.batch) {
+		o.batch, o.given = make([]int, perBatch*rank), 0
 	}
-	coords := o.spare[:rank:rank]
-	o.spare = o.spare[copy(coords, o.at):]
+	coords := o.batch[o.given:][:rank:rank]
+	o.given += copy(coords, o.at)
 	for axis := rank - 1; axis >= 0; axis-- {
 		if o.at[axis]++; o.at[axis] < o.shape[axis] {
 			break
