@@ -21,6 +21,7 @@ var families = map[string]func(*build.Context){
 	"cast":  func(c *build.Context) { castTable().write(c) },
 	"gemm":  gemm,
 	"fold":  generateFolds,
+	"moves": moves,
 }
 
 // loopTables has the families that also get a table of their loops, NAME_table_amd64.go.

@@ -27,6 +27,10 @@ type evaluator struct {
 	// found says where each node's values for the current block are.
 	found     [scalar.MaxNodes]unsafe.Pointer
 	constants [plan.MaxConstants]constantBlock
+	maskBits  *scratchBlock
+	// memory has each input's buffer, or its copy in staged.
+	memory [plan.MaxInputs]unsafe.Pointer
+	staged *[plan.TileBytes / 8]uint64
 }
 
 func (e *evaluator) load(expression *backend.Expression) {
@@ -36,6 +40,9 @@ func (e *evaluator) load(expression *backend.Expression) {
 		node := &e.Program[i]
 		for _, arg := range node.Operands() {
 			lastUse[arg] = uint8(i)
+		}
+		if node.Op == op.Input {
+			e.memory[node.Index] = e.In[node.Index].Buffer.Host
 		}
 		if node.Op == op.Keep {
 			e.masks |= 1 << node.Index
@@ -64,19 +71,13 @@ func (e *evaluator) load(expression *backend.Expression) {
 // unload lets go of the task's memory.
 func (e *evaluator) unload() {
 	clear(e.found[:len(e.Program)])
-	e.Expression = nil
+	e.Expression, e.memory = nil, [plan.MaxInputs]unsafe.Pointer{}
 }
 
 // evaluate returns a block's values, packed in the order of its loops. They are in
 // room unless they lie somewhere already. room may be an input's own part of the block.
 func (e *evaluator) evaluate(block *plan.Nest, room unsafe.Pointer) unsafe.Pointer {
-	var dropped uint8
-	for mask := range plan.MaxMasks {
-		if e.masks>>mask&1 != 0 && block.Highest(plan.Mask+mask) < 0 {
-			dropped |= 1 << mask
-		}
-	}
-	n := block.Size()
+	dropped, n := e.dropping(block), block.Size()
 	for i := range e.Program {
 		node := &e.Program[i]
 		size, operand := node.Kind.Size(), plan.In+int(node.Index)
@@ -85,7 +86,9 @@ func (e *evaluator) evaluate(block *plan.Nest, room unsafe.Pointer) unsafe.Point
 		case node.Op == op.Constant:
 			e.found[i] = e.constants[node.Index].filled(e.Constants[node.Index], size, n)
 		case node.Op == op.Input && block.Dense(operand):
-			e.found[i] = unsafe.Add(e.In[node.Index].Buffer.Host, block.Origins[operand]*size)
+			e.found[i] = unsafe.Add(e.memory[node.Index], block.Origins[operand]*size)
+		case node.Op == op.Keep && i > e.direct && block.Lowest(plan.Mask+int(node.Index)) >= 0:
+			e.found[i] = e.found[node.Args[0]]
 		default:
 			e.found[i] = room
 			if i < e.direct {
@@ -97,13 +100,47 @@ func (e *evaluator) evaluate(block *plan.Nest, room unsafe.Pointer) unsafe.Point
 	return e.found[len(e.Program)-1]
 }
 
+// dropping returns a bit for each mask that drops the whole of a block.
+func (e *evaluator) dropping(block *plan.Nest) (dropped uint8) {
+	for mask := range plan.MaxMasks {
+		if e.masks>>mask&1 != 0 && block.Highest(plan.Mask+mask) < 0 {
+			dropped |= 1 << mask
+		}
+	}
+	return dropped
+}
+
+// stage copies some inputs' parts of a tile, given as bits, to the cache in the order of the
+// loops. It changes the tile's strides to match, so that its blocks find them there.
+func (e *evaluator) stage(tile *plan.Nest, inputs uint) {
+	if e.staged == nil {
+		e.staged = new([plan.TileBytes / 8]uint64)
+	}
+	dropped, used := e.dropping(tile), 0
+	for i := range e.Program {
+		node := &e.Program[i]
+		if node.Op != op.Input || inputs>>node.Index&1 == 0 || e.guards[i]&dropped != 0 {
+			continue
+		}
+		size, operand, stride := node.Kind.Size(), plan.In+int(node.Index), 1
+		e.memory[node.Index] = unsafe.Pointer(&e.staged[used])
+		gather(size, *tile, operand, e.In[node.Index].Buffer.Host, e.memory[node.Index])
+		tile.Origins[operand] = 0
+		for axis := range tile.Axes {
+			tile.Axes[axis].Strides[operand] = stride
+			stride *= tile.Axes[axis].Size
+		}
+		used += plan.CeilDiv(stride*size, plan.LineBytes) * plan.LineBytes / 8
+	}
+}
+
 func (e *evaluator) compute(node *scalar.Node, block *plan.Nest, out unsafe.Pointer, n int) {
 	x, y, z := e.found[node.Args[0]], e.found[node.Args[1]], e.found[node.Args[2]]
 	switch index := int(node.Index); node.Op {
 	case op.Input:
-		gather(node.Kind.Size(), *block, plan.In+index, e.In[index].Buffer.Host, out)
+		gather(node.Kind.Size(), *block, plan.In+index, e.memory[index], out)
 	case op.Keep:
-		keep(node.Kind.Size(), block, plan.Mask+index, out, x)
+		e.keep(node.Kind.Size(), block, plan.Mask+index, out, x)
 	case op.Map:
 		(*e.Maps[index])(out, x, nil, n)
 	case op.Cast:
@@ -111,34 +148,6 @@ func (e *evaluator) compute(node *scalar.Node, block *plan.Nest, out unsafe.Poin
 	default:
 		args := node.Operands()
 		opLoops[node.Op][e.Program[args[len(args)-1]].Kind](out, x, y, z, n)
-	}
-}
-
-// keep copies a packed block, with zeros where a mask drops it. It does not read a
-// block that is dropped whole.
-func keep(size int, block *plan.Nest, mask int, out, in unsafe.Pointer) {
-	packed := unsafe.Slice((*byte)(out), block.Size()*size)
-	if block.Highest(mask) < 0 {
-		clear(packed)
-		return
-	}
-	copyBytes(out, in, len(packed))
-	if block.Lowest(mask) >= 0 {
-		return
-	}
-	// The mask is linear, so on each row it drops one end.
-	length, step := block.Axes[0].Size, block.Axes[0].Strides[mask]
-	for start := 0; len(packed) > 0; start += length {
-		row := packed[:length*size]
-		packed = packed[len(row):]
-		switch level := offsetAt(block, mask, start); {
-		case level >= 0 && step < 0:
-			clear(row[min(level/-step+1, length)*size:])
-		case level < 0 && step > 0:
-			clear(row[:min(plan.CeilDiv(-level, step), length)*size])
-		case level < 0:
-			clear(row)
-		}
 	}
 }
 

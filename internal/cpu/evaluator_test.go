@@ -64,7 +64,8 @@ func TestDenseOperandsStayWhereTheyAre(t *testing.T) {
 	expression, block := overRun(scalar.Program{int32Node(op.Input), int32Node(op.Mul, 0, 0), int32Node(op.Keep, 1)}, xs)
 	block.Origins[plan.Mask] = -1
 	w.load(expression)
-	w.write(block, hostOperand(xs))
+	out := hostOperand(xs)
+	w.write(block, &out)
 	assert.Equal(t, []int32{0, 4, 9}, xs)
 	assert.Zero(t, w.blocksUsed())
 	assert.Zero(t, w.values[0])
@@ -83,7 +84,7 @@ func TestAMapSeesItsArgumentOnceUnlessTheBlockIsDropped(t *testing.T) {
 	block.Origins[plan.Mask] = -2
 	assert.Equal(t, []int32{0, 0, 6}, e.int32s(expression, block))
 
-	block.Origins[plan.Mask], expression.In[0].Buffer = -3, nil
+	block.Origins[plan.Mask], expression.In[0].Buffer.Host = -3, nil
 	assert.Equal(t, []int32{0, 0, 0}, e.int32s(expression, block))
 	assert.Equal(t, []int32{1, 2, 3}, seen)
 }
@@ -112,7 +113,7 @@ func TestEvaluatingAllocatesNothing(t *testing.T) {
 	out := hostOperand(results)
 	require.Zero(t, testing.AllocsPerRun(5, func() {
 		w.load(expression)
-		w.write(block, out)
+		w.write(block, &out)
 	}))
 	assert.Equal(t, []int32{11, 20}, results)
 }

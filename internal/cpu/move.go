@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/layout"
 )
 
 // A grid addresses a rectangle of elements, with steps in bytes.
@@ -12,46 +13,12 @@ type grid struct {
 	column, line int
 }
 
-var movers = [...]func(dst, src grid, columns, lines int){
-	1: move[uint8], 2: move[uint16], 4: move[uint32], 8: move[uint64],
-}
+var movers = [...]func(dst, src grid, columns, lines int){1: gridMover(1), 2: gridMover(2), 4: gridMover(4), 8: gridMover(8)}
 
-// gather packs an operand's elements in a block, in the order of the loops.
-func gather(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
-	eachPlane(size, block, operand, memory, packed, movers[size])
-}
-
-// scatter undoes gather.
-func scatter(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
-	eachPlane(size, block, operand, memory, packed, func(packed, strided grid, columns, lines int) {
-		movers[size](strided, packed, columns, lines)
-	})
-}
-
-// eachPlane visits the rectangles that the two innermost loops of a block make.
-func eachPlane(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer, visit func(packed, strided grid, columns, lines int)) {
-	inner, outer := &block.Axes[0], &plan.Axis{Size: 1}
-	if len(block.Axes) > 1 {
-		outer = &block.Axes[1]
+func gridMover(size int) func(dst, src grid, columns, lines int) {
+	return func(dst, src grid, columns, lines int) {
+		move(size, dst.first, src.first, []span{{columns, dst.column, src.column}, {lines, dst.line, src.line}})
 	}
-	for start, end := 0, block.Size(); start < end; start += inner.Size * outer.Size {
-		first := unsafe.Add(memory, offsetAt(&block, operand, start)*size)
-		visit(
-			grid{unsafe.Add(packed, start*size), size, inner.Size * size},
-			grid{first, inner.Strides[operand] * size, outer.Strides[operand] * size},
-			inner.Size, outer.Size)
-	}
-}
-
-func copyBytes(dst, src unsafe.Pointer, bytes int) {
-	if dst != src {
-		copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
-	}
-}
-
-// repeatFirst fills count adjacent elements with the first of them.
-func repeatFirst(memory unsafe.Pointer, size, count int) {
-	movers[size](grid{first: memory, column: size}, grid{first: memory}, count, 1)
 }
 
 // offsetAt is Nest.Offsets for one operand, at a fraction of the cost.
@@ -65,28 +32,137 @@ func offsetAt(block *plan.Nest, operand, index int) int {
 	return offset
 }
 
-func move[T uint8 | uint16 | uint32 | uint64](dst, src grid, columns, lines int) {
-	size := int(unsafe.Sizeof(T(0)))
-	// Walk the source along its memory, and keep the inner loop long.
-	if crosswise := src.line != 0 && max(src.line, -src.line) < max(src.column, -src.column); lines >= 8 && (crosswise || columns < 8) {
-		dst.column, dst.line, src.column, src.line = dst.line, dst.column, src.line, src.column
-		columns, lines = lines, columns
+// A span is one loop of a move, with its steps in bytes.
+type span struct{ size, to, from int }
+
+// gather packs an operand's elements in a block, in the order of the loops.
+func gather(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
+	var room [layout.MaxLeaves]span
+	spans, first := packingSpans(size, &block, operand, room[:0]), unsafe.Add(memory, block.Origins[operand]*size)
+	if last := len(spans) - 1; last > 0 && spans[last].from == 0 {
+		move(size, packed, first, spans[:last])
+		repeatFirst(packed, spans[last].to, spans[last].size)
+		return
 	}
-	for line := range lines {
-		to, from := unsafe.Add(dst.first, line*dst.line), unsafe.Add(src.first, line*src.line)
-		switch {
-		case dst.column == size && src.column == size:
-			copy(unsafe.Slice((*T)(to), columns), unsafe.Slice((*T)(from), columns))
-		case dst.column == size && src.column == 0:
-			run := unsafe.Slice((*T)(to), columns)
-			run[0] = *(*T)(from)
-			for filled := 1; filled < columns; filled *= 2 {
-				copy(run[filled:], run[:filled])
-			}
+	move(size, packed, first, spans)
+}
+
+// scatter undoes gather.
+func scatter(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
+	var room [layout.MaxLeaves]span
+	spans := packingSpans(size, &block, operand, room[:0])
+	for i := range spans {
+		s := &spans[i]
+		if s.to, s.from = s.from, s.to; s.to == size {
+			*s, spans[0] = spans[0], *s
+		}
+	}
+	move(size, unsafe.Add(memory, block.Origins[operand]*size), packed, spans)
+}
+
+// packingSpans returns the fewest spans from an operand to packed memory, innermost first.
+func packingSpans(size int, block *plan.Nest, operand int, spans []span) []span {
+	to := size
+	for i := range block.Axes {
+		axis := &block.Axes[i]
+		switch last, from := len(spans)-1, axis.Strides[operand]*size; {
+		case axis.Size == 1:
+		case last >= 0 && from == spans[last].from*spans[last].size:
+			spans[last].size *= axis.Size
 		default:
-			for i := range columns {
-				*(*T)(unsafe.Add(to, i*dst.column)) = *(*T)(unsafe.Add(from, i*src.column))
+			spans = append(spans, span{axis.Size, to, from})
+		}
+		to *= axis.Size
+	}
+	if len(spans) == 0 {
+		return append(spans, span{1, size, size})
+	}
+	return spans
+}
+
+// move copies elements between places that do not overlap. It may reorder the spans.
+func move(size int, dst, src unsafe.Pointer, spans []span) {
+	if !moveVectors(size, dst, src, spans) {
+		moveElements(size, dst, src, spans)
+	}
+}
+
+var planeMovers = [...]func(dst, src unsafe.Pointer, row, rows span){
+	1: movePlane[uint8], 2: movePlane[uint16], 4: movePlane[uint32], 8: movePlane[uint64],
+}
+
+func moveElements(size int, dst, src unsafe.Pointer, spans []span) {
+	row := spans[0]
+	rows, outer := takeSpan(spans[1:], longestSpan(spans[1:]))
+	// Keep the inner loop long.
+	if row.size < 8 && rows.size > row.size {
+		row, rows = rows, row
+	}
+	eachStep(outer, dst, src, func(dst, src unsafe.Pointer) { planeMovers[size](dst, src, row, rows) })
+}
+
+func longestSpan(spans []span) (longest int) {
+	for i := range spans {
+		if spans[i].size > spans[longest].size {
+			longest = i
+		}
+	}
+	return longest
+}
+
+// takeSpan removes a span, or gives one of a single step if there are none.
+func takeSpan(spans []span, i int) (taken span, rest []span) {
+	if len(spans) == 0 {
+		return span{size: 1}, nil
+	}
+	spans[0], spans[i] = spans[i], spans[0]
+	return spans[0], spans[1:]
+}
+
+func eachStep(spans []span, dst, src unsafe.Pointer, visit func(dst, src unsafe.Pointer)) {
+	if len(spans) == 0 {
+		visit(dst, src)
+		return
+	}
+	inner, outer := spans[:len(spans)-1], spans[len(spans)-1]
+	for i := range outer.size {
+		if to, from := unsafe.Add(dst, i*outer.to), unsafe.Add(src, i*outer.from); len(inner) == 0 {
+			visit(to, from)
+		} else {
+			eachStep(inner, to, from, visit)
+		}
+	}
+}
+
+func movePlane[T uint8 | uint16 | uint32 | uint64](dst, src unsafe.Pointer, row, rows span) {
+	size := int(unsafe.Sizeof(T(0)))
+	for r := range rows.size {
+		to, from := unsafe.Add(dst, r*rows.to), unsafe.Add(src, r*rows.from)
+		switch {
+		case row.to == size && row.from == size:
+			copyBytes(to, from, row.size*size)
+		case row.to == size && row.from == 0 && row.size > 32:
+			*(*T)(to) = *(*T)(from)
+			repeatFirst(to, size, row.size)
+		default:
+			for i := range row.size {
+				*(*T)(unsafe.Add(to, i*row.to)) = *(*T)(unsafe.Add(from, i*row.from))
 			}
 		}
+	}
+}
+
+func bytesAt(memory unsafe.Pointer, bytes int) []byte { return unsafe.Slice((*byte)(memory), bytes) }
+
+func copyBytes(dst, src unsafe.Pointer, bytes int) {
+	if dst != src {
+		copy(bytesAt(dst, bytes), bytesAt(src, bytes))
+	}
+}
+
+// repeatFirst fills count adjacent items of any size with the first of them.
+func repeatFirst(memory unsafe.Pointer, size, count int) {
+	for all := bytesAt(memory, size*count); size < len(all); size *= 2 {
+		copy(all[size:], all[:size])
 	}
 }

@@ -13,10 +13,10 @@ import (
 
 // A worker is what one goroutine needs for its share of a task.
 type worker struct {
+	values scratchBlock // first, where it is aligned
 	evaluator
-	values  scratchBlock
-	axes    [layout.MaxLeaves]plan.Axis
-	folding *folder
+	axes, tileAxes [layout.MaxLeaves]plan.Axis
+	folding        *folder
 }
 
 var idleWorkers = sync.Pool{New: func() any { return new(worker) }}
