@@ -42,7 +42,8 @@ type Launch struct {
 type Operand struct {
 	// Name is its role, such as "input 1" or "result".
 	Name string
-	// Strides has its step on each of the launch's axes, in elements.
+	// Strides has its step on each of the launch's axes, in elements. A copy may take a
+	// few adjacent ones, such as the channels of a pixel, as one.
 	Strides []int
 	// Bytes is what the launch must move, with each element counted once. Under a
 	// triangle of over 65536 elements it is estimated from that many.

@@ -11,6 +11,9 @@ import (
 // Elementwise plans the launch for one of a nest's Pieces, and fills in its
 // descriptor. A single op gets a precompiled kernel, and any other program a fused one.
 func Elementwise(body *Body, nest *Nest, d *kernels.Elementwise) Launch {
+	if wide, merged, ok := body.widened(nest); ok {
+		return Elementwise(wide, merged, d)
+	}
 	*d = kernels.Elementwise{}
 	d.Op = uint32(body.Program.Result().Op)
 	var (
@@ -36,6 +39,9 @@ func Elementwise(body *Body, nest *Nest, d *kernels.Elementwise) Launch {
 			launch = e.short()
 		}
 	case len(nest.Axes) == 1 || length >= minRowSlots*e.lanes || length%e.lanes == 0 && e.skew(e.lanes) == 0:
+		if patched, ok := nest.inPatches(e.outSize, e.inputs); ok {
+			e.nest = &patched
+		}
 		launch = e.rows()
 	default:
 		launch = e.short()
