@@ -166,6 +166,10 @@ func (l Layout) Offset(coords ...int) int {
 	}
 	offset := 0
 	for i, c := range coords {
+		if l.nesting == nil && uint(c) < uint(l.leaves[i].size) {
+			offset += c * l.leaves[i].stride
+			continue
+		}
 		leaves, _ := l.mode(i)
 		mode := Layout{leaves: leaves}
 		if c < 0 || c >= mode.Size() {

@@ -46,12 +46,12 @@ func (t *Tensor[T]) Device() *device.Device { return (*device.Device)(t.untyped(
 
 // At returns one element. It panics with an error if the tensor has failed or the
 // coordinate is outside it. On a GPU each call waits for a transfer, so read many
-// elements with [Tensor.ToSlice].
-func (t *Tensor[T]) At(coords ...int) T { return dtype.As[T](t.untyped().At(coords)) }
+// elements with [Tensor.ToSlice]. On the CPU, loops are quicker with [Tensor.Access2].
+func (t *Tensor[T]) At(coords ...int) T { return core.At[T](t.untyped(), coords) }
 
 // Set writes one element, which in a broadcast view stands at many coordinates. It
 // panics as [Tensor.At] does.
-func (t *Tensor[T]) Set(v T, coords ...int) { t.untyped().Set(dtype.ValueOf(v), coords) }
+func (t *Tensor[T]) Set(v T, coords ...int) { core.Set(t.untyped(), v, coords) }
 
 // Item returns the element of a tensor that has exactly one.
 func (t *Tensor[T]) Item() (T, error) {

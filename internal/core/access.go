@@ -2,14 +2,49 @@ package core
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
 )
 
-// At returns the bytes of one element. It panics with an error.
-func (t *Tensor) At(coords []int) (value dtype.Value) {
+// At returns one element. It panics with an error.
+func At[T comparable](t *Tensor, coords []int) T {
+	place := (*T)(t.pinElement(coords))
+	if place == nil {
+		return dtype.As[T](t.at(coords))
+	}
+	value := *place
+	t.storage.unpin()
+	return value
+}
+
+// Set writes one element. It panics with an error.
+func Set[T comparable](t *Tensor, value T, coords []int) {
+	place := (*T)(t.pinElement(coords))
+	if place == nil {
+		t.set(dtype.ValueOf(value), coords)
+		return
+	}
+	*place = value
+	t.storage.unpin()
+}
+
+// pinElement pins a plain CPU tensor and returns the address of an element. For any
+// other tensor it returns nil.
+func (t *Tensor) pinElement(coords []int) unsafe.Pointer {
+	if t.unusable() != nil || t.lazy || !t.onCPU() {
+		return nil
+	}
+	offset := t.view.Origin + t.view.Layout.Offset(coords...)
+	if !t.storage.pin() {
+		return nil
+	}
+	return unsafe.Add(t.storage.buffer.Host, offset*t.kind.Size())
+}
+
+func (t *Tensor) at(coords []int) (value dtype.Value) {
 	must(pin("At", t))
 	defer unpin(t)
 	offset := t.view.Origin + t.view.Layout.Offset(coords...)
@@ -25,8 +60,7 @@ func (t *Tensor) At(coords []int) (value dtype.Value) {
 	return value
 }
 
-// Set writes the bytes of one element. It panics with an error.
-func (t *Tensor) Set(value dtype.Value, coords []int) {
+func (t *Tensor) set(value dtype.Value, coords []int) {
 	must(pin("Set", t))
 	defer unpin(t)
 	if t.lazy {
@@ -34,12 +68,7 @@ func (t *Tensor) Set(value dtype.Value, coords []int) {
 	}
 	size := t.kind.Size()
 	offset := (t.view.Origin + t.view.Layout.Offset(coords...)) * size
-	if t.onCPU() {
-		copy(t.storage.buffer.HostBytes()[offset:], value[:size])
-		return
-	}
-	sent := value // only this copy escapes to the heap
-	if err := t.WriteStorage(offset, sent[:size]); err != nil {
+	if err := t.WriteStorage(offset, value[:size]); err != nil {
 		panic(Explain("Set", err, t))
 	}
 }
@@ -83,8 +112,7 @@ func (t *Tensor) ToHost(name string) (memory []byte, err error) {
 func (t *Tensor) Data() (memory []byte, origin int, err error) {
 	err = t.read("Data", func(t *Tensor) error {
 		if !t.onCPU() {
-			return fmt.Errorf("%w: Go cannot address the memory of %s: use ToSlice, or To(device.CPU()) first",
-				fault.ErrDevice, t.storage.device.Info().Name)
+			return t.notAddressable()
 		}
 		if buffer := t.storage.buffer; buffer != nil {
 			memory, origin = buffer.Expose(), t.view.Origin
@@ -92,6 +120,11 @@ func (t *Tensor) Data() (memory []byte, origin int, err error) {
 		return nil
 	})
 	return memory, origin, err
+}
+
+func (t *Tensor) notAddressable() error {
+	return fmt.Errorf("%w: Go cannot address the memory of %s: use ToSlice, or To(device.CPU()) first",
+		fault.ErrDevice, t.storage.device.Info().Name)
 }
 
 // read runs a way out of a tensor, with the tensor pinned and evaluated.

@@ -25,9 +25,7 @@ func Allocate(dev *backend.Device, kind dtype.Kind, l layout.Layout) (*Tensor, e
 			return nil, err
 		}
 	}
-	t := newTensor(dev, buffer, kind, l)
-	t.owner, t.storage.allocated = true, buffer != nil
-	return t, nil
+	return newOwner(dev, buffer, kind, fromStart(l)), nil
 }
 
 // create allocates a tensor, and has fill write it unless it is empty.
@@ -92,7 +90,7 @@ func Wrap(kind dtype.Kind, data []byte, l layout.Layout) *Tensor {
 		return Failed(Explain("Wrap", fmt.Errorf("%w: %v spans %d elements, and the data has %d",
 			fault.ErrShape, l, l.Cosize(), have)))
 	}
-	return newTensor(cpu.Device(), backend.HostBuffer(data), kind, l)
+	return newTensor(cpu.Device(), backend.HostBuffer(data), kind, fromStart(l))
 }
 
 // Scalar returns a 0-d tensor that combines with tensors on any device.
@@ -109,7 +107,7 @@ func scalarOf(kind dtype.Kind, value dtype.Value) *Tensor {
 	})
 	all.bits, all.buffer.Bytes = dtype.As[uint64](value), kind.Size()
 	all.buffer.SetHost(unsafe.Pointer(&all.bits))
-	all.storage.open(cpu.Device(), &all.buffer)
+	all.storage.device, all.storage.buffer = cpu.Device(), &all.buffer
 	t := &all.tensor
 	t.storage, t.kind, t.owner, t.portable = &all.storage, kind, true, true
 	return t

@@ -42,6 +42,13 @@ func Apply(f Formula, inputs ...*Tensor) *Tensor {
 
 // apply evaluates the formula now. It may return a result to release with an error.
 func (f *Formula) apply(inputs ...*Tensor) (*Tensor, error) {
+	if model := f.denseModel(inputs); model != nil {
+		return f.applyDense(model, inputs)
+	}
+	return f.applyAny(inputs)
+}
+
+func (f *Formula) applyAny(inputs []*Tensor) (*Tensor, error) {
 	dev, portable, l, err := f.result(inputs)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (e *evaluation) pinSources() error {
 	for _, list := range [...][]source{e.inputs, e.constants} {
 		for i := range list {
 			s := list[i].storage
-			if s.released.Load() || !s.pin() {
+			if !s.pin() {
 				return fault.ErrReleased
 			}
 			e.pinned = append(e.pinned, s)

@@ -53,7 +53,7 @@ func (f *Formula) postpone(operands ...*Tensor) (*Tensor, error) {
 		deferred deferred
 	})
 	out, d := &all.tensor, &all.deferred
-	all.storage.open(dev, nil)
+	all.storage.device = dev
 	out.source = source{&all.storage, plan.View{Layout: l}, f.Kind}
 	out.portable, out.lazy, out.deferred = portable, true, d
 	d.formula = *f

@@ -17,56 +17,71 @@ type storage struct {
 	buffer *backend.Buffer
 	// allocated says that the buffer came from the back end, and goes back to it.
 	allocated bool
-	released  atomic.Bool
-	// pins counts the running operations, and one more until the release.
-	pins atomic.Int64
+	// state is onePin for each running operation, plus releasedBit after the release.
+	state atomic.Int64
 }
 
-// newTensor returns the first handle on new storage, with the layout's lowest
-// offset at the start of the buffer.
-func newTensor(device *backend.Device, buffer *backend.Buffer, kind dtype.Kind, l layout.Layout) *Tensor {
+const (
+	releasedBit = 1
+	onePin      = 2
+)
+
+// newTensor returns the first handle on new storage.
+func newTensor(device *backend.Device, buffer *backend.Buffer, kind dtype.Kind, view plan.View) *Tensor {
 	both := new(struct {
 		Tensor
 		storage
 	})
-	both.open(device, buffer)
+	both.device, both.buffer = device, buffer
 	t := &both.Tensor
-	t.storage, t.kind, t.view = &both.storage, kind, plan.View{Layout: l, Origin: -lowestOffset(l)}
+	t.storage, t.kind, t.view = &both.storage, kind, view
 	return t
 }
 
-func (s *storage) open(device *backend.Device, buffer *backend.Buffer) {
-	s.device, s.buffer = device, buffer
-	s.pins.Store(1)
+// newOwner is newTensor for a buffer from the device's back end, or for none.
+func newOwner(device *backend.Device, buffer *backend.Buffer, kind dtype.Kind, view plan.View) *Tensor {
+	t := newTensor(device, buffer, kind, view)
+	t.owner, t.storage.allocated = true, buffer != nil
+	return t
 }
+
+// fromStart puts a layout's lowest offset at the start of a buffer.
+func fromStart(l layout.Layout) plan.View { return plan.View{Layout: l, Origin: -lowestOffset(l)} }
 
 func (s *storage) backend() backend.Backend { return s.device.Info().Backend }
 
+func (s *storage) released() bool { return s.state.Load()&releasedBit != 0 }
+
+// pin fails after the release.
 func (s *storage) pin() bool {
 	for {
-		pins := s.pins.Load()
-		if pins == 0 {
+		state := s.state.Load()
+		if state&releasedBit != 0 {
 			return false
 		}
-		if s.pins.CompareAndSwap(pins, pins+1) {
+		if s.state.CompareAndSwap(state, state+onePin) {
 			return true
 		}
 	}
 }
 
 func (s *storage) unpin() {
-	if s.pins.Add(-1) > 0 {
-		return
+	if s.state.Add(-onePin) == releasedBit {
+		s.free()
 	}
+}
+
+func (s *storage) release() {
+	if s.state.Or(releasedBit) == 0 {
+		s.free()
+	}
+}
+
+func (s *storage) free() {
 	if s.allocated {
 		s.backend().Free(s.buffer)
 	}
 	s.buffer = nil
-}
-
-func (s *storage) release() {
-	s.released.Store(true)
-	s.unpin()
 }
 
 // pin checks the operands of an op, and holds their memory against a concurrent

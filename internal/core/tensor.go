@@ -76,7 +76,7 @@ func (t *Tensor) unusable() error {
 		return fault.ErrNil
 	case t.err != nil:
 		return t.err
-	case t.ended.Load() || t.storage.released.Load():
+	case t.ended.Load() || t.storage.released():
 		return fault.ErrReleased
 	}
 	return nil
