@@ -44,7 +44,10 @@ func paintOf(group int) paint {
 // steps look equal. The hue is in degrees. What sRGB cannot show is clipped.
 func oklch(lightness, chroma, hue float64) color.RGBA {
 	sin, cos := math.Sincos(hue * math.Pi / 180)
-	cone := func(a, b float64) float64 { return math.Pow(lightness+chroma*(a*cos+b*sin), 3) }
+	cone := func(a, b float64) float64 {
+		root := lightness + chroma*(a*cos+b*sin)
+		return root * root * root
+	}
 	l, m, s := cone(0.3963377774, 0.2158037573), cone(-0.1055613458, -0.0638541728), cone(-0.0894841775, -1.2914855480)
 	return color.RGBA{
 		R: srgb(4.0767416621*l - 3.3077115913*m + 0.2309699292*s),
