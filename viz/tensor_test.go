@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/explain"
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/devicetest"
@@ -170,4 +171,10 @@ func TestUnusableTensorsGiveTheirError(t *testing.T) {
 		_, err := Table(tensor.Ones[float64](dev, 3), ByTile(1, 1))
 		assert.ErrorIs(t, err, tensor.ErrShape)
 	})
+}
+
+func TestAFailedTransferNamesTheWholeTensor(t *testing.T) {
+	_, err := Heatmap(tensor.Zeros[float64](explain.GPU(), 16384, 16384))
+	require.ErrorIs(t, err, tensor.ErrDevice)
+	assert.ErrorContains(t, err, "Heatmap of (16384,16384) at tensor_test.go")
 }
