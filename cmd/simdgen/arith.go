@@ -81,18 +81,19 @@ var vectorOperators = map[token.Token]func(x, y vector) vector{
 
 var binaryFunctions = map[string]func(x, y vector) vector{
 	"min": vector.min, "max": vector.max, "quotient": vector.quotient, "remainder": vector.remainder,
+	"math.Mod": vector.mod, "math.Pow": vector.pow,
 }
 
 var unaryFunctions = map[string]func(x vector) vector{
-	// The functions of float64 below work in their argument's own precision.
+	// The functions of float64 in these tables work in their arguments' own precision.
 	"T":       func(x vector) vector { return x },
 	"float64": func(x vector) vector { return x },
 
 	"magnitude": vector.abs, "math.Abs": vector.abs,
 	"math.Sqrt":        func(x vector) vector { return x.do("VSQRTP?") },
-	"math.RoundToEven": func(x vector) vector { return x.do("VROUNDP?", x.immediate(8)) },
-	"math.Floor":       func(x vector) vector { return x.do("VROUNDP?", x.immediate(9)) },
-	"math.Ceil":        func(x vector) vector { return x.do("VROUNDP?", x.immediate(10)) },
+	"math.RoundToEven": func(x vector) vector { return x.rounded(toEven) },
+	"math.Floor":       func(x vector) vector { return x.rounded(downward) },
+	"math.Ceil":        func(x vector) vector { return x.rounded(upward) },
 	"exp":              vector.exp, "log": vector.log, "math.Tanh": vector.tanh, "sigmoid": vector.sigmoid,
 	"sin": vector.sin, "cos": vector.cos, "math.Erf": vector.erf,
 }

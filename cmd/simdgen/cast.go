@@ -107,7 +107,7 @@ func (v vector) wideToFloat(to dtype.Kind) vector {
 		return x.or(x.number(0x1p52)).sub(x.number(0x1p52)).convert(to)
 	}
 	if to == dtype.Float32 {
-		return v.refuse() // it would round twice
+		return v.forNarrowing().convert(to)
 	}
 	x, offset := v.loaded().as(dtype.Float64), 0.0
 	if v.kind.IsSigned() {
@@ -145,16 +145,28 @@ func (v vector) truncated() vector {
 
 // forHalf returns float32 that round to a half type as v itself would.
 func (v vector) forHalf(to dtype.Kind) vector {
-	switch {
-	case v.kind == dtype.Float32 || v.kind.Size() <= 2 || v.kind == dtype.Int32 && to == dtype.Float16:
+	if v.kind == dtype.Float32 || v.kind.Size() <= 2 || v.kind == dtype.Int32 && to == dtype.Float16 {
 		return v.convert(dtype.Float32) // an int32 that this rounds is past every float16
-	case v.kind.Size() == 8 && !v.kind.IsFloat():
-		return v.refuse()
 	}
-	// Keep two more bits than float16 has, and set the last if any below it is.
-	x := v.convert(dtype.Float64).loaded()
-	dropped := x.pattern(1<<40 - 1).loaded()
-	return x.and(dropped).do("VPADD?", dropped).or(x).unless(dropped).convert(dtype.Float32)
+	const dropped = 52 - 12 // which leaves two more bits than float16 has
+	return v.forNarrowing().roundedToOdd(dropped).convert(dtype.Float32)
+}
+
+// forNarrowing returns float64 that round to a narrower float as v itself would.
+func (v vector) forNarrowing() vector {
+	if v.kind.IsFloat() || v.kind.Size() < 8 {
+		return v.convert(dtype.Float64)
+	}
+	v = v.loaded()
+	exact := v.abs().shiftRight(53).equal(v.number(0))
+	return exact.choose(v, v.roundedToOdd(12)).convert(dtype.Float64)
+}
+
+// roundedToOdd clears the low bits, and sets the next if any was set. That leaves a number on
+// the same side of every tie of a coarser rounding.
+func (v vector) roundedToOdd(bits int) vector {
+	v, low := v.loaded(), v.pattern(1<<bits-1).loaded()
+	return v.and(low).do("VPADD?", low).or(v).unless(low)
 }
 
 // toIEEE and toBrain drop the payload of NaN, as internal/half does. The plain NaN is the

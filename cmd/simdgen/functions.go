@@ -177,3 +177,28 @@ func (v vector) erf() vector {
 	near := size.mul(size).polynomial(erfNear...).timesPlus(size, size)
 	return size.less(one).choose(near, far).or(v.signBit())
 }
+
+// pow works in float64, where the error of y log x is too small to reach a float32.
+func (v vector) pow(y vector) vector {
+	if v.kind != dtype.Float32 {
+		return v.refuse()
+	}
+	zero, one := v.number(0), v.number(1)
+	size := v.abs().convert(dtype.Float64).log().mul(y.convert(dtype.Float64)).exp().convert(v.kind)
+	x, y := v.loaded(), y.loaded()
+	isOne := y.equal(zero).or(x.equal(one)).or(x.abs().equal(one).and(y.equal(y)))
+	whole := y.rounded(towardZero).equal(y)
+	sign := x.and(whole).and(y.truncated().shiftLeft(31))
+	undefined := x.less(zero).and(x.notEqual(v.number(math.Inf(-1)))).unless(whole)
+	return isOne.choose(one, size).or(sign).or(undefined)
+}
+
+// mod is exact. It stops the loop at a large quotient or an infinite divisor.
+func (v vector) mod(y vector) vector {
+	size, divisor := v.abs(), y.abs()
+	quotient := size.div(divisor).rounded(towardZero)
+	v.stopAt(v.number(math.Ldexp(1, v.format().fraction)).less(quotient).or(divisor.equal(v.number(math.Inf(1)))))
+	v.emit("VFNMADD231P?", size, quotient, divisor)
+	// The division may have rounded up to an integer.
+	return size.add(size.less(v.number(0)).and(divisor)).or(v.signBit())
+}

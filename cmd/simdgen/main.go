@@ -17,11 +17,12 @@ import (
 
 // families has a generator for each pair of files, NAME_amd64.s and NAME_amd64.go.
 var families = map[string]func(*build.Context){
-	"arith": func(c *build.Context) { opTable().write(c) },
-	"cast":  func(c *build.Context) { castTable().write(c) },
-	"gemm":  gemm,
-	"fold":  generateFolds,
-	"moves": moves,
+	"arith":  func(c *build.Context) { opTable().write(c) },
+	"cast":   func(c *build.Context) { castTable().write(c) },
+	"gemm":   gemm,
+	"fold":   generateFolds,
+	"moves":  moves,
+	"random": uniform,
 }
 
 // loopTables has the families that also get a table of their loops, NAME_table_amd64.go.

@@ -74,6 +74,18 @@ func (v vector) abs() vector {
 	return v
 }
 
+// A rounding is the immediate of VROUNDPS.
+type rounding int
+
+const (
+	toEven rounding = iota
+	downward
+	upward
+	towardZero
+)
+
+func (v vector) rounded(mode rounding) vector { return v.do("VROUNDP?", v.immediate(int(mode))) }
+
 // VMINPS and VMAXPS give their second operand for NaN and for two zeros, so min and max
 // run them both ways round.
 

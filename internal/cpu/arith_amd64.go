@@ -14,6 +14,9 @@ func init() {
 	if !simd.Usable {
 		return
 	}
+	drawUniform = func(values []float64, counter, key uint64, precision int) {
+		simd.Uniform(unsafe.Pointer(&values[0]), len(values), counter, key, ^uint64(0)<<(64-precision))
+	}
 	for kind := range dtype.Count {
 		// A bool is a byte that is 0 or 1.
 		number := kind

@@ -22,7 +22,7 @@ import (
 
 // functionUlps is how far the loops that approximate may be from their twins. In float32 those
 // are correctly rounded, but in float64 they have errors of their own.
-var functionUlps = map[op.Code]uint64{op.Exp: 1, op.Log: 1, op.Sin: 2, op.Cos: 2, op.Tanh: 2, op.Sigmoid: 2, op.Erf: 1}
+var functionUlps = map[op.Code]uint64{op.Exp: 1, op.Log: 1, op.Sin: 2, op.Cos: 2, op.Tanh: 2, op.Sigmoid: 2, op.Erf: 1, op.Pow: 1}
 
 // A twinnedLoop is an entry of opLoops or castLoops that has a vector loop.
 type twinnedLoop struct {
@@ -215,14 +215,22 @@ func TestVectorLoopsGiveTheSameBitsAnywhereAndWriteNowhereElse(t *testing.T) {
 }
 
 // A change to an expression in internal/op could leave it without its loops unnoticed.
-func TestWhichFloatOpsHaveVectorLoops(t *testing.T) {
-	var without []op.Code
+func TestEveryFloat32OpHasAVectorLoop(t *testing.T) {
 	for code, def := range op.Table {
-		if def.Float.Go != "" && simd.Ops[code][dtype.Float32].Run == nil {
-			without = append(without, op.Code(code))
+		require.Equal(t, def.Float.Go != "" || op.Code(code) == op.Where, simd.Ops[code][dtype.Float32].Run != nil, def.Name)
+	}
+}
+
+func TestVectorDrawsAgreeWithTheirTwin(t *testing.T) {
+	const n = 3 * drawStep
+	for _, counter := range []uint64{0, 1<<32 - 5, 1<<50 + 3} {
+		for _, precision := range precisions[dtype.Float16:] {
+			got, want := make([]float64, n+1), make([]float64, n+1)
+			drawUniform(got[:n], counter, 0xfedcba9876543210, precision)
+			goDrawUniform(want[:n], counter, 0xfedcba9876543210, precision)
+			require.Equal(t, want, got, "%d bits from counter %d", precision, counter)
 		}
 	}
-	require.Equal(t, []op.Code{op.Rem, op.Pow}, without)
 }
 
 // BenchmarkLoops times the loops on 1,024 elements in the first-level cache.

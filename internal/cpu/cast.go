@@ -108,9 +108,10 @@ func widenBrain[U dtype.Float](out []U, xs []half.Brain) {
 func narrowIEEE[T dtype.Number](out []half.IEEE, xs []T) {
 	out = out[:len(xs)]
 	for i, x := range xs {
-		rounded, usual := roundNormal(float64(x), 10, 15, 16)
-		if out[i] = half.IEEE(rounded); !usual {
-			out[i] = half.ToIEEE(float64(x))
+		if wide := float64(x); zeroOrWithin(wide, -14, 16) {
+			out[i] = half.IEEE(roundNormal(wide, 10, 15))
+		} else {
+			out[i] = half.ToIEEE(wide)
 		}
 	}
 }
@@ -118,8 +119,8 @@ func narrowIEEE[T dtype.Number](out []half.IEEE, xs []T) {
 func narrowBrain[T dtype.Number](out []half.Brain, xs []T) {
 	out = out[:len(xs)]
 	for i, x := range xs {
-		rounded, usual := roundNormal(float64(x), 7, 127, 53)
-		if out[i] = half.Brain(rounded); usual {
+		if wide := float64(x); zeroOrWithin(wide, -126, 53) {
+			out[i] = half.Brain(roundNormal(wide, 7, 127))
 			continue
 		}
 		// Rounding to float64 could move a large integer onto a tie. With its
@@ -131,12 +132,15 @@ func narrowBrain[T dtype.Number](out []half.Brain, xs []T) {
 	}
 }
 
-// roundNormal rounds x to a half type, if it is zero, or normal there and below 2^limit.
-func roundNormal(x float64, fractionBits, bias, limit uint64) (rounded uint16, ok bool) {
-	bits, dropped := math.Float64bits(x), 52-fractionBits
-	size := bits &^ (1 << 63)
-	least := (1024 - bias) << 52
-	rebiased := max(size, least-1<<52) - (least - 1<<52)
-	rounded = uint16((rebiased+1<<(dropped-1)-1+rebiased>>dropped&1)>>dropped | bits>>63<<15)
-	return rounded, size-least < (limit+bias-1)<<52 || size == 0
+// zeroOrWithin reports whether x is zero or 2^low ≤ |x| < 2^high.
+func zeroOrWithin(x float64, low, high int) bool {
+	size := math.Float64bits(x) << 1
+	return size-1 >= uint64(1023+low)<<53-1 && size < uint64(1023+high)<<53
+}
+
+// roundNormal rounds x to a half type in which it is zero or normal.
+func roundNormal(x float64, fractionBits, bias uint64) uint16 {
+	bits, dropped, zero := math.Float64bits(x), 52-fractionBits, (1023-bias)<<52
+	size := max(bits&^(1<<63), zero) - zero
+	return uint16((size+1<<(dropped-1)-1+size>>dropped&1)>>dropped | bits>>63<<15)
 }

@@ -35,7 +35,7 @@ func (c *Backend) Generate(task *backend.Generation) error {
 			if task.Sequence == op.Iota {
 				countFrom(unsafe.Slice((*int64)(wide), count), start)
 			} else {
-				draw(task, unsafe.Slice((*float64)(wide), count+count%2), start)
+				draw(task, unsafe.Slice((*float64)(wide), plan.CeilDiv(count, drawStep)*drawStep), start)
 			}
 			narrow(unsafe.Add(task.Out.Host, start*task.Kind.Size()), wide, nil, count)
 		}
@@ -53,22 +53,32 @@ func countFrom(values []int64, start int) {
 // exactly, so that none rounds up to 1.
 var precisions = [dtype.Count]int{dtype.Float16: 11, dtype.BFloat16: 8, dtype.Float32: 24, dtype.Float64: 53}
 
+// drawStep divides the number of elements that are drawn at once, and chunkElements.
+const drawStep = 16
+
 // draw computes random elements, a pair from each counter. start is even.
 func draw(task *backend.Generation, values []float64, start int) {
 	precision := precisions[task.Kind]
 	if task.Sequence == op.Normal {
 		precision = precisions[dtype.Float64]
 	}
-	unit := math.Ldexp(1, -precision)
-	for i := 0; i < len(values); i += 2 {
-		a, b := philox(uint64(start+i)/2, task.Seed)
-		u, v := float64(a>>(64-precision))*unit, float64(b>>(64-precision))*unit
-		if task.Sequence == op.Normal { // the Box-Muller transform
-			radius := math.Sqrt(-2 * math.Log(1-u))
-			sine, cosine := math.Sincos(2 * math.Pi * v)
-			u, v = radius*cosine, radius*sine
+	drawUniform(values, uint64(start/2), task.Seed, precision)
+	if task.Sequence == op.Normal { // the Box-Muller transform
+		for ; len(values) >= 2; values = values[2:] {
+			radius := math.Sqrt(-2 * math.Log(1-values[0]))
+			sine, cosine := math.Sincos(2 * math.Pi * values[1])
+			values[0], values[1] = radius*cosine, radius*sine
 		}
-		values[i], values[i+1] = u, v
+	}
+}
+
+var drawUniform = goDrawUniform
+
+func goDrawUniform(values []float64, counter, key uint64, precision int) {
+	unit, dropped := math.Ldexp(1, -precision), (64-precision)&63
+	for ; len(values) >= 2; values, counter = values[2:], counter+1 {
+		a, b := philox(counter, key)
+		values[0], values[1] = float64(int64(a>>dropped))*unit, float64(int64(b>>dropped))*unit
 	}
 }
 

@@ -130,6 +130,27 @@ func remUint8(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.P
 func remUint16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
 //go:noescape
+func remFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func remBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func remFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func remFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func powFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func powBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func powFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
 func minimumInt8(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
 //go:noescape

@@ -103,6 +103,15 @@ func int64ToInt32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsa
 func int64ToInt64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
 //go:noescape
+func int64ToFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func int64ToBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func int64ToFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
 func int64ToFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
 //go:noescape
@@ -158,6 +167,15 @@ func uint32ToFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z u
 
 //go:noescape
 func uint32ToFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func uint64ToFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func uint64ToBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+
+//go:noescape
+func uint64ToFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
 //go:noescape
 func uint64ToFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int

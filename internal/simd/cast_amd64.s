@@ -136,6 +136,12 @@ DATA bits_4530000080000000<>+16(SB)/8, $0x4530000080000000
 DATA bits_4530000080000000<>+24(SB)/8, $0x4530000080000000
 GLOBL bits_4530000080000000<>(SB), RODATA|NOPTR, $32
 
+DATA bits_fff<>+0(SB)/8, $0x0000000000000fff
+DATA bits_fff<>+8(SB)/8, $0x0000000000000fff
+DATA bits_fff<>+16(SB)/8, $0x0000000000000fff
+DATA bits_fff<>+24(SB)/8, $0x0000000000000fff
+GLOBL bits_fff<>(SB), RODATA|NOPTR, $32
+
 DATA bits_b0a090803020100_8080808080808080_8080808080808080_b0a090803020100<>+0(SB)/8, $0x0b0a090803020100
 DATA bits_b0a090803020100_8080808080808080_8080808080808080_b0a090803020100<>+8(SB)/8, $0x8080808080808080
 DATA bits_b0a090803020100_8080808080808080_8080808080808080_b0a090803020100<>+16(SB)/8, $0x8080808080808080
@@ -1069,6 +1075,208 @@ step:
 	VZEROUPPER
 	RET
 
+// func int64ToFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2, F16C
+TEXT ·int64ToFloat16(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VMOVDQU    bits_0<>+0(SB), Y2
+	VPSUBQ     Y0, Y2, Y3
+	VPSUBQ     Y1, Y2, Y2
+	VPCMPGTQ   Y0, Y3, Y4
+	VPCMPGTQ   Y1, Y2, Y5
+	VPBLENDVB  Y4, Y3, Y0, Y3
+	VPBLENDVB  Y5, Y2, Y1, Y2
+	VPSRLQ     $0x35, Y3, Y3
+	VPSRLQ     $0x35, Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y3, Y0, Y5, Y0
+	VPBLENDVB  Y2, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000080000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000080000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000080100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000080100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VMOVDQU    bits_ffffffffff<>+0(SB), Y2
+	VPAND      Y2, Y0, Y3
+	VPAND      Y2, Y1, Y4
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     Y2, Y4, Y4
+	VPOR       Y0, Y3, Y0
+	VPOR       Y1, Y4, Y1
+	VPANDN     Y0, Y2, Y0
+	VPANDN     Y1, Y2, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VCVTPS2PH  $0x00, X0, X0
+	VCVTPS2PH  $0x00, X1, X1
+	VPMINSW    bits_7e007e007e007e00<>+0(SB), X0, X0
+	VPMINSW    bits_7e007e007e007e00<>+0(SB), X1, X1
+	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X0, X0
+	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
+	VMOVQ      X0, (CX)(AX*2)
+	VMOVQ      X1, 8(CX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func int64ToBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2
+TEXT ·int64ToBFloat16(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VMOVDQU    bits_0<>+0(SB), Y2
+	VPSUBQ     Y0, Y2, Y3
+	VPSUBQ     Y1, Y2, Y2
+	VPCMPGTQ   Y0, Y3, Y4
+	VPCMPGTQ   Y1, Y2, Y5
+	VPBLENDVB  Y4, Y3, Y0, Y3
+	VPBLENDVB  Y5, Y2, Y1, Y2
+	VPSRLQ     $0x35, Y3, Y3
+	VPSRLQ     $0x35, Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y3, Y0, Y5, Y0
+	VPBLENDVB  Y2, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000080000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000080000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000080100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000080100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VMOVDQU    bits_ffffffffff<>+0(SB), Y2
+	VPAND      Y2, Y0, Y3
+	VPAND      Y2, Y1, Y4
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     Y2, Y4, Y4
+	VPOR       Y0, Y3, Y0
+	VPOR       Y1, Y4, Y1
+	VPANDN     Y0, Y2, Y0
+	VPANDN     Y1, Y2, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VADDPS     bits_8000000080000000<>+0(SB), X0, X0
+	VADDPS     bits_8000000080000000<>+0(SB), X1, X1
+	VPMINSD    bits_7fc000007fc00000<>+0(SB), X0, X0
+	VPMINSD    bits_7fc000007fc00000<>+0(SB), X1, X1
+	VPMINUD    bits_ffc00000ffc00000<>+0(SB), X0, X0
+	VPMINUD    bits_ffc00000ffc00000<>+0(SB), X1, X1
+	VPSRLD     $0x10, X0, X2
+	VPSRLD     $0x10, X1, X3
+	VPAND      bits_100000001<>+0(SB), X2, X2
+	VPAND      bits_100000001<>+0(SB), X3, X3
+	VPADDD     bits_7fff00007fff<>+0(SB), X0, X0
+	VPADDD     bits_7fff00007fff<>+0(SB), X1, X1
+	VPADDD     X2, X0, X0
+	VPADDD     X3, X1, X1
+	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X0, X0
+	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
+	VMOVQ      X0, (CX)(AX*2)
+	VMOVQ      X1, 8(CX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func int64ToFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2
+TEXT ·int64ToFloat32(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VMOVDQU    bits_0<>+0(SB), Y2
+	VPSUBQ     Y0, Y2, Y3
+	VPSUBQ     Y1, Y2, Y2
+	VPCMPGTQ   Y0, Y3, Y4
+	VPCMPGTQ   Y1, Y2, Y5
+	VPBLENDVB  Y4, Y3, Y0, Y3
+	VPBLENDVB  Y5, Y2, Y1, Y2
+	VPSRLQ     $0x35, Y3, Y3
+	VPSRLQ     $0x35, Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y3, Y0, Y5, Y0
+	VPBLENDVB  Y2, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000080000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000080000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000080100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000080100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VMOVDQU    X0, (CX)(AX*4)
+	VMOVDQU    X1, 16(CX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // func int64ToFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 // Requires: AVX, AVX2
 TEXT ·int64ToFloat64(SB), NOSPLIT, $0-48
@@ -1586,6 +1794,187 @@ step:
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func uint64ToFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2, F16C
+TEXT ·uint64ToFloat16(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VPSRLQ     $0x35, Y0, Y2
+	VPSRLQ     $0x35, Y1, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y2, Y0, Y5, Y0
+	VPBLENDVB  Y3, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000000000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000000000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000000100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000000100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VMOVDQU    bits_ffffffffff<>+0(SB), Y2
+	VPAND      Y2, Y0, Y3
+	VPAND      Y2, Y1, Y4
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     Y2, Y4, Y4
+	VPOR       Y0, Y3, Y0
+	VPOR       Y1, Y4, Y1
+	VPANDN     Y0, Y2, Y0
+	VPANDN     Y1, Y2, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VCVTPS2PH  $0x00, X0, X0
+	VCVTPS2PH  $0x00, X1, X1
+	VPMINSW    bits_7e007e007e007e00<>+0(SB), X0, X0
+	VPMINSW    bits_7e007e007e007e00<>+0(SB), X1, X1
+	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X0, X0
+	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
+	VMOVQ      X0, (CX)(AX*2)
+	VMOVQ      X1, 8(CX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func uint64ToBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2
+TEXT ·uint64ToBFloat16(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VPSRLQ     $0x35, Y0, Y2
+	VPSRLQ     $0x35, Y1, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y2, Y0, Y5, Y0
+	VPBLENDVB  Y3, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000000000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000000000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000000100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000000100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VMOVDQU    bits_ffffffffff<>+0(SB), Y2
+	VPAND      Y2, Y0, Y3
+	VPAND      Y2, Y1, Y4
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     Y2, Y4, Y4
+	VPOR       Y0, Y3, Y0
+	VPOR       Y1, Y4, Y1
+	VPANDN     Y0, Y2, Y0
+	VPANDN     Y1, Y2, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VADDPS     bits_8000000080000000<>+0(SB), X0, X0
+	VADDPS     bits_8000000080000000<>+0(SB), X1, X1
+	VPMINSD    bits_7fc000007fc00000<>+0(SB), X0, X0
+	VPMINSD    bits_7fc000007fc00000<>+0(SB), X1, X1
+	VPMINUD    bits_ffc00000ffc00000<>+0(SB), X0, X0
+	VPMINUD    bits_ffc00000ffc00000<>+0(SB), X1, X1
+	VPSRLD     $0x10, X0, X2
+	VPSRLD     $0x10, X1, X3
+	VPAND      bits_100000001<>+0(SB), X2, X2
+	VPAND      bits_100000001<>+0(SB), X3, X3
+	VPADDD     bits_7fff00007fff<>+0(SB), X0, X0
+	VPADDD     bits_7fff00007fff<>+0(SB), X1, X1
+	VPADDD     X2, X0, X0
+	VPADDD     X3, X1, X1
+	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X0, X0
+	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
+	VMOVQ      X0, (CX)(AX*2)
+	VMOVQ      X1, 8(CX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func uint64ToFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
+// Requires: AVX, AVX2
+TEXT ·uint64ToFloat32(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ AX, AX
+
+step:
+	VMOVDQU    (DX)(AX*8), Y0
+	VMOVDQU    32(DX)(AX*8), Y1
+	VPSRLQ     $0x35, Y0, Y2
+	VPSRLQ     $0x35, Y1, Y3
+	VPCMPEQQ   bits_0<>+0(SB), Y2, Y2
+	VPCMPEQQ   bits_0<>+0(SB), Y3, Y3
+	VMOVDQU    bits_fff<>+0(SB), Y4
+	VPAND      Y4, Y0, Y5
+	VPAND      Y4, Y1, Y6
+	VPADDQ     Y4, Y5, Y5
+	VPADDQ     Y4, Y6, Y6
+	VPOR       Y0, Y5, Y5
+	VPOR       Y1, Y6, Y6
+	VPANDN     Y5, Y4, Y5
+	VPANDN     Y6, Y4, Y4
+	VPBLENDVB  Y2, Y0, Y5, Y0
+	VPBLENDVB  Y3, Y1, Y4, Y1
+	VPSRLQ     $0x20, Y0, Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPXOR      bits_4530000000000000<>+0(SB), Y2, Y2
+	VPXOR      bits_4530000000000000<>+0(SB), Y3, Y3
+	VSUBPD     bits_4530000000100000<>+0(SB), Y2, Y2
+	VSUBPD     bits_4530000000100000<>+0(SB), Y3, Y3
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y0, Y0
+	VPBLENDD   $0xaa, bits_4330000000000000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y2, Y0
+	VADDPD     Y1, Y3, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VMOVDQU    X0, (CX)(AX*4)
+	VMOVDQU    X1, 16(CX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, BX
+	JLT        step
+	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
