@@ -45,12 +45,16 @@ func BenchmarkOddSizes(b *testing.B)   { runWorkloads(b, cases, side()-1, side()
 func BenchmarkOtherCases(b *testing.B) { runWorkloads(b, otherCases, side()-1, side()-3) }
 
 func runWorkloads(b *testing.B, workloads []namedWorkload, m, n int) {
+	timeWorkloads(b, workloads, m, n, timeCalls)
+}
+
+func timeWorkloads(b *testing.B, workloads []namedWorkload, m, n int, timer func(*testing.B, int, func() result) float64) {
 	rate := copyRate(b)
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			in := &inputs{dev: device.Default(), m: m, n: n}
 			call, bytes := w.setUp(in)
-			seconds := timeCalls(b, callsPerRound(), call)
+			seconds := timer(b, callsPerRound(), call)
 			b.ReportMetric(float64(bytes)/seconds/1e9, "GB/s")
 			b.ReportMetric(seconds*rate/float64(bytes), "time/floor")
 			for _, t := range in.made {
@@ -66,15 +70,20 @@ func BenchmarkTinyAdd(b *testing.B) {
 }
 
 func BenchmarkMatMul(b *testing.B) {
-	n := side() / 4
-	x, y := tensor.Rand[float32](device.Default(), 1, n, n), tensor.Rand[float32](device.Default(), 2, n, n)
-	run := func(b *testing.B) {
-		seconds := timeCalls(b, callsPerRound(), func() result { return ops.MatMul(x, y) })
-		b.ReportMetric(2*float64(n*n*n)/seconds/1e12, "TFLOP/s")
+	b.Run("default", timeProduct[float32])
+	if onCPU() {
+		b.Run("float64", timeProduct[float64])
+		return
 	}
-	b.Run("default", run)
 	b.Setenv("LAYOUTTENSOR_CUBLAS", "off")
-	b.Run("without_cuBLAS", run)
+	b.Run("without_cuBLAS", timeProduct[float32])
+}
+
+func timeProduct[T tensor.Float](b *testing.B) {
+	n := side() / 4
+	x, y := tensor.Rand[T](device.Default(), 1, n, n), tensor.Rand[T](device.Default(), 2, n, n)
+	seconds := timeCalls(b, callsPerRound(), func() result { return ops.MatMul(x, y) })
+	b.ReportMetric(2*float64(n*n*n)/seconds/1e12, "TFLOP/s")
 }
 
 // BenchmarkScatterAdd adds a million rows of 8 to random bins.

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Times the CPU back end beside PyTorch, NumPy, gonum and gorgonia.org/tensor. It prints the
+# tables of docs/performance.md, and fails if a goal is missed.
+#
+#   scripts/cpu.sh [--passes N] [name...]
+#
+# A name is one of the cases in cases_test.go, or tiny_add, matmul or growth. With none it
+# runs them all, which takes about five minutes and 4 GB.
+#
+# It installs the Python peers with micromamba, unless PYTHON names an interpreter that has
+# them. They get OpenBLAS, since MKL is slower on AMD's processors.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+bin=$PWD/.build/cpu
+
+mkdir -p "$bin"
+CGO_ENABLED=0 go test -c -o "$bin/" .
+CGO_ENABLED=0 go build -C scripts/gopeers -o "$bin/" .
+if [ -z "${PYTHON:-}" ]; then
+  micromamba create --yes --quiet --prefix "$bin/peers" --channel conda-forge python=3.12 numpy=2.5 pytorch-cpu=2.13 'libblas=*=*openblas'
+fi
+LAYOUTTENSOR_DEVICE=cpu exec "${PYTHON:-$bin/peers/bin/python}" scripts/cpu_report.py "$bin" "$@"

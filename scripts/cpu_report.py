@@ -1,0 +1,182 @@
+"""Times LayoutTensor and its peers on the CPU, prints Markdown tables, and fails if a goal is missed.
+
+scripts/cpu.sh builds what this needs and runs it. The contestants take turns at each
+case, so that a machine whose speed wanders treats them alike.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from cpu_peers import PEERS, cases_at, check, seconds
+from timing import TINY_ADD, Case, heading, read_benchmarks, row
+
+N, PRODUCT_N = 4096, 1024
+OURS, UNRELEASED = "LayoutTensor", "LayoutTensor, never released"
+FRESH = [*(peer.name for peer in PEERS), "gonum", "gorgonia"]
+EXISTING = [f"{name}, existing result" for name in FRESH]
+GROWING = ["add", "transpose", "mean_axis0", "cumsum", "softmax", "fused_tanh"]
+# The short measurements are cheap, so they get this many times the passes.
+SHORT_PASSES = 3
+
+MAX_GEOMETRIC_MEAN, MAX_BEHIND, MAX_TINY_ADD_US, MIN_PRODUCT_RATE, MAX_GROWTH = 1.6, 1.1, 0.6, 0.7, 12.5
+
+type Figures = dict[str, float]
+
+
+@dataclass
+class Run:
+    programs: Path
+    passes: int
+    copy_rates: list[float] = field(default_factory=list)
+    floor_bytes: Figures = field(default_factory=dict)
+    goals: list[tuple[str, str, bool]] = field(default_factory=list)
+
+    def output(self, program: str, *arguments: str) -> str:
+        done = subprocess.run([self.programs / program, *arguments], stdout=subprocess.PIPE, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{program} failed:\n{done.stdout}")
+        return done.stdout
+
+    def benchmarks(self, pattern: str) -> dict[str, Figures]:
+        return read_benchmarks(self.output("layouttensor.test", "-test.run=^$", "-test.benchtime=5x", f"-test.bench={pattern}"))
+
+    def go_peers(self, name: str, n: int) -> dict[str, tuple[float, float]]:
+        lines = (line.split() for line in self.output("gopeers", name, str(n)).splitlines())
+        return {peer: (float(fresh), float(existing)) for peer, fresh, existing in lines}
+
+    def time_case(self, name: str) -> Figures:
+        print("timing", name, file=sys.stderr)
+        ours, times = self.benchmarks(f"^Benchmark(Cases|Unreleased)$/^{name}$"), {}
+        for contestant, benchmark in (OURS, "Cases"), (UNRELEASED, "Unreleased"):
+            metrics = ours[f"{benchmark}/{name}"]
+            times[contestant] = metrics["ns/op"] / 1e9
+            self.copy_rates.append(metrics["GB/s"] * metrics["time/floor"] * 1e9)
+            self.floor_bytes[name] = metrics["GB/s"] * metrics["ns/op"]
+        inputs = cases_at(N)[name].inputs("cpu")
+        pairs = {peer.name: peer.time_case(name, N, inputs) for peer in PEERS} | self.go_peers(name, N)
+        for fresh, existing in zip(FRESH, EXISTING, strict=True):
+            if fresh in pairs:
+                # gonum has only float64, so its floor is twice as long.
+                times[fresh], times[existing] = (t / (2 if fresh == "gonum" else 1) for t in pairs[fresh])
+        return times
+
+    def speed_tables(self, names: list[str]) -> Iterator[str]:
+        for name in names:
+            check(name)
+        times = {name: medians(partial(self.time_case, name), self.passes) for name in names}
+        rate = statistics.median(self.copy_rates)
+        floors = {name: self.floor_bytes[name] / rate for name in names}
+        ratios = {name: {who: t / floors[name] for who, t in times[name].items()} for name in names}
+        yield f"Copy: {rate / 1e9:.1f} GB/s, from {min(self.copy_rates) / 1e9:.1f} to {max(self.copy_rates) / 1e9:.1f} in the run"
+        for columns in [OURS, UNRELEASED, *FRESH], [OURS, *EXISTING]:
+            yield heading("Case", "Floor, ms", *columns)
+            yield from (row(name, floors[name] * 1e3, *(ratios[name].get(who, "") for who in columns)) for name in names)
+            yield row("geometric mean", "", *(summary(ratios, who) for who in columns))
+
+        for who in OURS, UNRELEASED:
+            mean = statistics.geometric_mean(figures[who] for figures in ratios.values())
+            self.goals.append((f"{who}: geometric mean at most {MAX_GEOMETRIC_MEAN}", f"{mean:.2f}", mean <= MAX_GEOMETRIC_MEAN))
+        for who, peers, results in (OURS, FRESH, "fresh"), (UNRELEASED, FRESH, "fresh"), (OURS, EXISTING, "existing"):
+            behind = {name: figures[who] / min(figures[p] for p in peers if p in figures) for name, figures in ratios.items()}
+            order = sorted(behind, key=behind.get, reverse=True)
+            shown = [name for name in order if behind[name] > MAX_BEHIND] or order[:1]
+            goal = f"{who}: no case over {MAX_BEHIND} × the best peer with {results} results"
+            self.goals.append((goal, ", ".join(f"{name} {behind[name]:.2f}" for name in shown), behind[order[0]] <= MAX_BEHIND))
+
+    def tiny_add_table(self) -> Iterator[str]:
+        def measure() -> Figures:
+            ours = self.benchmarks("^BenchmarkTinyAdd$")["TinyAdd"]["ns/op"] / 1e9
+            return {OURS: ours} | python_seconds(TINY_ADD, calls=5000)
+
+        times = medians(measure, SHORT_PASSES * self.passes)
+        yield heading("Add of 1,024 elements", *times)
+        yield row("µs a call", *(t * 1e6 for t in times.values()))
+        self.goals.append((f"tiny_add at most {MAX_TINY_ADD_US} µs", f"{times[OURS] * 1e6:.2f}", times[OURS] * 1e6 <= MAX_TINY_ADD_US))
+
+    def matmul_table(self) -> Iterator[str]:
+        def measure(dtype: str, benchmark: str) -> Figures:
+            ours = self.benchmarks(f"^BenchmarkMatMul$/^{benchmark}$")[f"MatMul/{benchmark}"]["ns/op"] / 1e9
+            product = Case([(PRODUCT_N, PRODUCT_N)] * 2, lambda a, b: a @ b, getattr(torch, dtype))
+            return {OURS: ours} | python_seconds(product) | {"gonum": self.go_peers(f"matmul_{dtype}", PRODUCT_N)["gonum"][0]}
+
+        kinds = {"float32": "default", "float64": "float64"}
+        times = {dtype: medians(partial(measure, dtype, name), SHORT_PASSES * self.passes) for dtype, name in kinds.items()}
+        yield heading(f"MatMul at {PRODUCT_N}³, GFLOP/s", *times["float32"])
+        yield from (row(dtype, *(f"{2 * PRODUCT_N**3 / t / 1e9:.0f}" for t in figures.values())) for dtype, figures in times.items())
+        share = times["float32"]["NumPy"] / times["float32"][OURS]
+        self.goals.append((f"float32 MatMul at least {MIN_PRODUCT_RATE} × NumPy's rate", f"{share:.2f}", share >= MIN_PRODUCT_RATE))
+
+    def growth_table(self) -> Iterator[str]:
+        def measure(name: str) -> Figures:
+            return self.benchmarks(f"^BenchmarkGrowth$/^{name}$")[f"Growth/{name}"]
+
+        yield heading("Case", "ms", "At 10 × the size", "Growth", "Peak MB", "At 10 × the size", "Growth")
+        most = 0.0
+        for name in GROWING:
+            small, large = (medians(partial(measure, f"{name}_{factor}"), self.passes) for factor in (1, 10))
+            cells = []
+            for unit, scale in ("ns/op", 1e6), ("peak-MB", 1):
+                cells += [f"{small[unit] / scale:.1f}", f"{large[unit] / scale:.1f}", f"{large[unit] / small[unit]:.1f}"]
+                most = max(most, large[unit] / small[unit])
+            yield row(name, *cells)
+        self.goals.append((f"Time and memory at 10 × the size at most {MAX_GROWTH} ×", f"{most:.1f}", most <= MAX_GROWTH))
+
+
+def medians(measure: Callable[[], Figures], passes: int) -> Figures:
+    samples = defaultdict(list)
+    for _ in range(passes):
+        for key, value in measure().items():
+            samples[key].append(value)
+    return {key: statistics.median(values) for key, values in samples.items()}
+
+
+def python_seconds(case: Case, **calls: int) -> Figures:
+    inputs = case.inputs("cpu")
+    return {peer.name: seconds(case.work, [peer.adopt(t) for t in inputs], **calls) for peer in PEERS}
+
+
+def summary(ratios: dict[str, Figures], who: str) -> str:
+    """Returns a contestant's geometric mean, and says if it leaves cases out."""
+    column = [figures[who] for figures in ratios.values() if who in figures]
+    if not column:
+        return ""
+    return f"{statistics.geometric_mean(column):.2f}" + (f" ({len(column)} cases)" if len(column) < len(ratios) else "")
+
+
+def main() -> None:
+    others = {"tiny_add": Run.tiny_add_table, "matmul": Run.matmul_table, "growth": Run.growth_table}
+    known = [*cases_at(N), *others]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", type=Path, help="the folder with layouttensor.test and gopeers")
+    parser.add_argument("--passes", type=int, default=1, help="report the medians of this many passes")
+    parser.add_argument("names", nargs="*", help="cases, tiny_add, matmul or growth; by default all")
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(known)}")
+    if arguments.passes < 1:
+        parser.error("--passes must be at least 1")
+
+    run, chosen = Run(arguments.programs, arguments.passes), arguments.names or known
+    names = [name for name in chosen if name not in others]
+    tables = ([run.speed_tables(names)] if names else []) + [table(run) for name, table in others.items() if name in chosen]
+    print(f"{os.cpu_count()} cores; PyTorch {torch.__version__}, NumPy {np.__version__}")
+    for table in tables:
+        print(*table, sep="\n", flush=True)
+    print(heading("Goal", "Measured", "Verdict"))
+    for goal, measured, met in run.goals:
+        print(row(goal, measured, "met" if met else "MISSED"))
+    sys.exit(not all(met for _, _, met in run.goals))
+
+
+if __name__ == "__main__":
+    main()
