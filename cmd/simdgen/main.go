@@ -22,6 +22,7 @@ var families = map[string]func(*build.Context){
 	"gemm":   gemm,
 	"fold":   generateFolds,
 	"moves":  moves,
+	"scan":   generateScans,
 	"random": uniform,
 }
 

@@ -80,7 +80,7 @@ func onIntegers[E signed, K int32 | int64]() [foldCount]foldPair {
 }
 
 func onFloats[E, S dtype.Float](pairs *[foldCount]foldPair) {
-	pairs[foldSum], pairs[foldProd] = repeated[E](foldAdd[E, S], 0), repeated[E](foldMul[E, S], 1)
+	pairs[foldSum], pairs[foldProd] = repeated[E](foldAdd[E, S], S(negativeZero)), repeated[E](foldMul[E, S], 1)
 	pairs[foldMoments] = foldPair{momentsAlong[E], momentsAcross[E]}
 }
 

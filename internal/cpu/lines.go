@@ -6,123 +6,161 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-// A panel is one goroutine's view of some lines. It holds a step of them at a time,
-// widened to float64 or uint64. Each line is worked through in order by one
-// goroutine, so results are the same on any number of cores.
-type panel struct {
-	plan.Step
-	task          *backend.Linewise
-	panels        plan.Panels
-	index         int
-	widen, narrow backend.Loop
-
-	axes         [3]plan.Axis
-	packed, wide [plan.BlockElements]uint64
-	// Each line has a place in these.
-	sums   [plan.BlockElements]compensated
-	peaks  [plan.BlockElements]float64
-	totals [plan.BlockElements]uint64
+// A linewise is a task with its plan.
+type linewise struct {
+	*backend.Linewise
+	plan.Panels
+	// kind is what the loops compute on, and size its bytes. Halves are widened to it.
+	kind dtype.Kind
+	size int
 }
 
-var panelPool = sync.Pool{New: func() any { return new(panel) }}
-
-func (c *Backend) eachPanel(task *backend.Linewise, work func(*panel)) {
-	kind, wide := task.Kind, dtype.Float64
-	if !kind.IsFloat() {
-		// Signed and unsigned sums wrap to the same bits.
-		kind, wide = kind.Unsigned(), dtype.Uint64
-	}
-	panels := task.Lines.Panels()
+func (c *Backend) newLinewise(task *backend.Linewise, linkBytes int) *linewise {
+	l := &linewise{Linewise: task, kind: task.Kind.Partial(), size: task.Kind.Partial().Size()}
+	l.Panels = task.Lines.Panels(l.size, linkBytes)
 	c.tracer.Emit(func() backend.Launch {
-		return backend.Launch{
-			Op: task.Name, Kernel: "panels",
-			Grid: [3]int{panels.Count, 1, 1}, Block: [3]int{panels.Columns, panels.Rows, panels.Slabs},
-		}
+		return backend.Launch{Op: task.Name, Kernel: "panels", Grid: [3]int{l.Count, l.Links, 1}, Block: [3]int{l.Columns, l.Rows, l.Slabs}}
 	})
-	parallel(panels.Count, panels.Slabs*panels.Columns*task.Lines.Line.Size, func(first, end int) {
-		p := panelPool.Get().(*panel)
-		p.task, p.panels, p.widen, p.narrow = task, panels, castLoops[kind][wide], castLoops[wide][kind]
-		for p.index = first; p.index < end; p.index++ {
-			work(p)
+	return l
+}
+
+// each does items of so many links each, on all cores.
+func (l *linewise) each(items, links int, do func(p *panel, item int)) {
+	parallel(items, links*l.Slabs*l.Rows*l.Columns, func(first, end int) {
+		p := idlePanels.Get().(*panel)
+		p.linewise, p.streams = l, l.Out.Bytes >= streamedBytes
+		for item := first; item < end; item++ {
+			do(p, item)
 		}
-		p.task = nil // or the pool would keep the buffers alive
-		panelPool.Put(p)
+		if p.streams {
+			fence()
+		}
+		p.linewise = nil // or the pool would keep the buffers alive
+		idlePanels.Put(p)
 	})
 }
 
-// lines returns the most lines in the panel.
-func (p *panel) lines() int { return p.panels.Slabs * p.panels.Columns }
+// A panel is one goroutine's view of a link. Its values are packed as a row-major array of
+// (slabs, rows, columns).
+type panel struct {
+	// The blocks come first, where they are aligned.
+	results, narrowed [plan.StepBytes / 8]uint64
+	peaks, scales     [plan.StepBytes / 8]uint64
+	held              [plan.LinkBytes / 8]uint64
+	halves            [plan.LinkBytes / 16]uint64
+	carries, before   carries
+	folder            folder
 
-// steps moves down the lines.
-func (p *panel) steps(yield func() bool) {
-	for row := 0; row < p.task.Lines.Line.Size; row += p.panels.Rows {
-		if p.Step = p.panels.Step(p.index, row, p.axes[:]); !yield() {
+	*linewise
+	streams              bool
+	link, step           plan.Nest
+	columns, rows, slabs int
+	linkAxes, stepAxes   [3]plan.Axis
+}
+
+var idlePanels = sync.Pool{New: func() any { return new(panel) }}
+
+func (p *panel) moveTo(panel, link int) {
+	p.link = p.Link(panel, link, p.linkAxes[:])
+	p.columns, p.rows, p.slabs = p.link.Axes[0].Size, p.link.Axes[1].Size, p.link.Axes[2].Size
+}
+
+// readLink moves to a link, counted through all panels, and reads it.
+func (p *panel) readLink(link int) unsafe.Pointer {
+	p.moveTo(link/p.Links, link%p.Links)
+	return p.read(&p.link)
+}
+
+func (p *panel) stepRows() int { return p.Step / p.columns }
+
+// steps yields the loops of each step of the link, and the bytes of packed values before it.
+func (p *panel) steps(yield func(step *plan.Nest, offset int) bool) {
+	rows, line := p.stepRows(), &p.link.Axes[1]
+	if rows >= p.rows {
+		yield(&p.link, 0)
+		return
+	}
+	p.stepAxes = p.linkAxes
+	p.step = plan.Nest{Axes: p.stepAxes[:], Origins: p.link.Origins}
+	for row := 0; row < p.rows; row += rows {
+		if p.stepAxes[1].Size = min(rows, p.rows-row); !yield(&p.step, row*p.columns*p.size) {
 			return
 		}
+		p.step.Origins[plan.In] += rows * line.Strides[plan.In]
+		p.step.Origins[plan.Out] += rows * line.Strides[plan.Out]
 	}
 }
 
-// eachLine yields each line's number, and its first place in wide. Its other rows
-// follow every p.Columns places.
-func (p *panel) eachLine(yield func(line, first int) bool) {
-	for slab := range p.Slabs {
-		for column := range p.Columns {
-			if !yield(slab*p.Columns+column, slab*p.Rows*p.Columns+column) {
-				return
-			}
+// read returns the packed values of the link or a step. They are in held, unless they lie so in the input.
+func (p *panel) read(block *plan.Nest) unsafe.Pointer {
+	size, held := p.Kind.Size(), unsafe.Pointer(&p.held)
+	values := unsafe.Add(p.In.Host, block.Origins[plan.In]*size)
+	if !block.Dense(plan.In) {
+		if values = held; p.Kind != p.kind {
+			values = unsafe.Pointer(&p.halves)
 		}
+		gather(size, *block, plan.In, p.In.Host, values)
 	}
+	if p.Kind == p.kind {
+		return values
+	}
+	castLoops[p.Kind][p.kind](held, values, nil, block.Size())
+	return held
 }
 
-func (p *panel) floats() []float64 {
-	return unsafe.Slice((*float64)(unsafe.Pointer(&p.wide)), len(p.wide))
+// upcoming returns the input that most likely is read after a block, for a loop on as many
+// values to prefetch. It is not to be read.
+func (p *panel) upcoming(block *plan.Nest, distance int) unsafe.Pointer {
+	size := p.Kind.Size()
+	if start := (block.Origins[plan.In] + distance) * size; p.Lines.Dense && block.Dense(plan.In) && start < p.In.Bytes {
+		return unsafe.Add(p.In.Host, start)
+	}
+	return unsafe.Pointer(&p.results)
 }
 
-// read fills wide with the step's elements of an operand.
-func (p *panel) read(operand int, buffer *backend.Buffer) {
-	size, from := p.task.Kind.Size(), unsafe.Pointer(&p.packed)
-	if p.Nest.Dense(operand) {
-		from = unsafe.Add(buffer.Host, p.Nest.Origins[operand]*size)
+// room returns where to compute the results of a step, which write then stores.
+func (p *panel) room(step *plan.Nest) unsafe.Pointer {
+	if p.Kind == p.kind && !p.streams && step.Dense(plan.Out) {
+		return unsafe.Add(p.Out.Host, step.Origins[plan.Out]*p.size)
+	}
+	return unsafe.Pointer(&p.results)
+}
+
+func (p *panel) write(step *plan.Nest, results unsafe.Pointer) {
+	if results != unsafe.Pointer(&p.results) {
+		return
+	}
+	if p.Kind != p.kind {
+		castLoops[p.kind][p.Kind](unsafe.Pointer(&p.narrowed), results, nil, step.Size())
+		results = unsafe.Pointer(&p.narrowed)
+	}
+	if p.streams {
+		stream(p.Kind.Size(), step, p.Out.Host, results, [2]uintptr{uintptr(results), uintptr(results)})
 	} else {
-		gather(size, p.Nest, operand, buffer.Host, from)
+		scatter(p.Kind.Size(), *step, plan.Out, p.Out.Host, results)
 	}
-	p.widen(unsafe.Pointer(&p.wide), from, nil, p.Nest.Size())
 }
 
-// write stores wide as the step's results.
-func (p *panel) write() {
-	size, to := p.task.Kind.Size(), unsafe.Pointer(&p.packed)
-	if p.Nest.Dense(plan.Out) {
-		to = unsafe.Add(p.task.Out.Host, p.Nest.Origins[plan.Out]*size)
-	} else {
-		defer scatter(size, p.Nest, plan.Out, p.task.Out.Host, to)
+// fold reduces each line of the link's values, and returns the states.
+func (p *panel) fold(how op.Reduction, values unsafe.Pointer) unsafe.Pointer {
+	along, lanes := p.columns == 1, 1
+	if p.slabs == 1 && !along {
+		lanes = plan.LanesAcross(p.columns, p.rows, p.size)
+	} else if p.slabs == 1 {
+		lanes = plan.LanesAlong(p.rows)
 	}
-	p.narrow(to, unsafe.Pointer(&p.wide), nil, p.Nest.Size())
-}
-
-// compensated is a sum that keeps what its additions round away.
-type compensated struct{ rounded, lost float64 }
-
-func (c *compensated) add(x float64) {
-	sum := c.rounded + x
-	if sum-sum == 0 { // an infinite sum would lose NaN
-		c.lost += roundingError(c.rounded, x, sum)
+	p.folder.begin(&reducers[p.kind][how], along, p.slabs*p.columns, lanes)
+	if along {
+		p.folder.take(0, plane{values, p.rows, p.slabs, p.rows * p.size}, 0)
+		return p.folder.end()
 	}
-	c.rounded = sum
-}
-
-func (c *compensated) value() float64 {
-	if c.lost == 0 {
-		return c.rounded // which may be -0
+	for slab := range p.slabs {
+		first := unsafe.Add(values, slab*p.rows*p.columns*p.size)
+		p.folder.take(slab*p.columns, plane{first, p.columns, p.rows, p.columns * p.size}, 0)
 	}
-	return c.rounded + c.lost
-}
-
-// roundingError returns a + b - sum exactly, where sum is a + b as computed.
-func roundingError(a, b, sum float64) float64 {
-	fromB := sum - a
-	return (a - (sum - fromB)) + (b - fromB)
+	return p.folder.end()
 }

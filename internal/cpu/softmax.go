@@ -2,94 +2,137 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-// Softmax works on panels of lines.
+// Softmax finds each line's peak, then the weights and their sum, and then scales. Lines of
+// one link stay in the cache meanwhile. Longer ones are read and weighed twice.
 func (c *Backend) Softmax(task *backend.Linewise) error {
-	c.eachPanel(task, softmax)
+	l := c.newLinewise(task, plan.LinkBytes)
+	if l.Links > 1 {
+		return c.softmaxOfLongLines(l)
+	}
+	l.each(l.Count, 1, func(p *panel, panel int) {
+		values := p.readLink(panel)
+		p.repeatForStep(unsafe.Pointer(&p.peaks), p.fold(op.Max, values))
+		p.setScales(p.weighLink(values))
+		for step, offset := range p.steps {
+			p.normalise(step, unsafe.Add(unsafe.Pointer(&p.held), offset))
+		}
+	})
 	return nil
 }
 
-// softmax finds the peaks, then the weights and their sums, and then scales. Lines
-// of one step stay in the panel meanwhile. The weights of longer ones wait in the
-// result, unless that is of a half type: those are computed again.
-func softmax(p *panel) {
-	held, parked := p.panels.Rows == p.task.Lines.Line.Size, p.task.Kind.Size() > 2
-	for line := range p.lines() {
-		p.peaks[line], p.sums[line] = math.Inf(-1), compensated{}
+func (c *Backend) softmaxOfLongLines(l *linewise) error {
+	links := l.Count * l.Links
+	scratch, err := backend.AllocArray(c, dtype.Float64, links*2*l.Columns)
+	if err != nil {
+		return err
 	}
-	for range p.steps {
-		p.read(plan.In, p.task.In)
-		p.findPeaks()
+	defer c.Free(scratch)
+	// Each link has the peaks of its columns, and the sums of the weights relative to them.
+	summary := func(link int) (peaks, sums []float64) {
+		return rowAt[float64](scratch.Host, 2*link, 8*l.Columns, l.Columns), rowAt[float64](scratch.Host, 2*link+1, 8*l.Columns, l.Columns)
 	}
-	for range p.steps {
-		if !held {
-			p.read(plan.In, p.task.In)
+	l.each(links, 1, func(p *panel, link int) {
+		peaks, sums := summary(link)
+		values := p.readLink(link)
+		own := p.fold(op.Max, values)
+		castLoops[p.kind][dtype.Float64](unsafe.Pointer(&peaks[0]), own, nil, p.columns)
+		p.repeatForStep(unsafe.Pointer(&p.peaks), own)
+		copy(sums, p.weighLink(values))
+	})
+	l.each(l.Count, 1, func(p *panel, panel int) {
+		p.moveTo(panel, 0)
+		p.mergeSummaries(func(link int) (peaks, sums []float64) { return summary(panel*p.Links + link) })
+	})
+	l.each(links, 1, func(p *panel, link int) {
+		p.moveTo(link/p.Links, link%p.Links)
+		peaks, sums := summary(link - link%p.Links)
+		castLoops[dtype.Float64][p.kind](unsafe.Pointer(&p.results), unsafe.Pointer(&peaks[0]), nil, p.columns)
+		p.repeatForStep(unsafe.Pointer(&p.peaks), unsafe.Pointer(&p.results))
+		p.setScales(sums[:p.columns])
+		for step := range p.steps {
+			weights := unsafe.Pointer(&p.held)
+			weighLoops[p.kind](weights, p.read(step), unsafe.Pointer(&p.peaks), p.upcoming(step, step.Size()), step.Size())
+			p.normalise(step, weights)
 		}
-		p.weigh()
-		p.addWeights()
-		if !held && parked {
-			p.write()
-		}
-	}
-	for range p.steps {
-		if !held && parked {
-			p.read(plan.Out, p.task.Out)
-		} else if !held {
-			p.read(plan.In, p.task.In)
-			p.weigh()
-		}
-		p.normalise()
-		p.write()
-	}
+	})
+	return nil
 }
 
-// findPeaks ignores NaN, which reaches the whole line through the sum.
-func (p *panel) findPeaks() {
-	values := p.floats()
-	for line, i := range p.eachLine {
-		peak := p.peaks[line]
-		for step, end := p.Columns, i+p.Rows*p.Columns; i < end; i += step {
-			if values[i] > peak {
-				peak = values[i]
+// mergeSummaries replaces the first link's summary with that of the whole panel.
+func (p *panel) mergeSummaries(summary func(link int) (peaks, sums []float64)) {
+	highest, weights := rowAt[float64](unsafe.Pointer(&p.peaks), 0, 0, p.columns), rowAt[float64](unsafe.Pointer(&p.results), 0, 0, p.columns)
+	firstPeaks, firstSums := summary(0)
+	copy(highest, firstPeaks)
+	for link := range p.Links {
+		peaks, _ := summary(link)
+		opLoops[op.Maximum][dtype.Float64](unsafe.Pointer(&p.peaks), unsafe.Pointer(&p.peaks), unsafe.Pointer(&peaks[0]), nil, p.columns)
+	}
+	p.carries.reset(dtype.Float64, p.columns)
+	for link := range p.Links {
+		peaks, sums := summary(link)
+		terms := unsafe.Pointer(&p.results)
+		weighLoops[dtype.Float64](terms, unsafe.Pointer(&peaks[0]), unsafe.Pointer(&p.peaks), terms, p.columns)
+		for i := range weights {
+			// The sum of a link of only -Inf is NaN, but it has no weight beside the others.
+			if weights[i] != 0 {
+				weights[i] *= sums[i]
 			}
 		}
-		p.peaks[line] = peak
+		scanLoops[dtype.Float64].across(terms, terms, unsafe.Pointer(&p.carries), p.columns, 1, uintptr(terms))
 	}
+	copy(firstPeaks, highest)
+	copy(firstSums, weights)
 }
 
-func (p *panel) weigh() {
-	values := p.floats()
-	for line, i := range p.eachLine {
-		for peak, step, end := p.peaks[line], p.Columns, i+p.Rows*p.Columns; i < end; i += step {
-			gap := values[i] - peak
-			weight := math.Exp(gap)
-			if weight != 0 {
-				// What the subtraction rounded away would cost up to |gap| ulp.
-				weight += weight * roundingError(values[i], -peak, gap)
-			}
-			values[i] = weight
-		}
-	}
+// repeatForStep fills a step with a value for each line. That serves every step of the link.
+func (p *panel) repeatForStep(block, ofLines unsafe.Pointer) {
+	axes := [...]plan.Axis{{Size: p.columns}, {Size: min(p.rows, p.stepRows())}, {Size: p.slabs}}
+	axes[0].Strides[plan.In], axes[2].Strides[plan.In] = 1, p.columns
+	gather(p.size, plan.Nest{Axes: axes[:]}, plan.In, ofLines, block)
 }
 
-func (p *panel) addWeights() {
-	values := p.floats()
-	for line, i := range p.eachLine {
-		for sum, step, end := &p.sums[line], p.Columns, i+p.Rows*p.Columns; i < end; i += step {
-			sum.add(values[i])
-		}
+// weighLink puts the weights in held, and returns their sum for each line.
+func (p *panel) weighLink(values unsafe.Pointer) []float64 {
+	for step, offset := range p.steps {
+		weights, upcoming := unsafe.Add(unsafe.Pointer(&p.held), offset), p.upcoming(step, p.link.Size())
+		weighLoops[p.kind](weights, unsafe.Add(values, offset), unsafe.Pointer(&p.peaks), upcoming, step.Size())
 	}
+	return unsafe.Slice((*float64)(p.fold(op.Sum, unsafe.Pointer(&p.held))), p.slabs*p.columns)
 }
 
-func (p *panel) normalise() {
-	values := p.floats()
-	for line, i := range p.eachLine {
-		for scale, step, end := 1/p.sums[line].value(), p.Columns, i+p.Rows*p.Columns; i < end; i += step {
-			values[i] *= scale
+func (p *panel) setScales(sums []float64) {
+	wide, narrow, n := unsafe.Pointer(&p.carries), unsafe.Pointer(&p.results), len(sums)
+	ones := p.folder.divisors.filled(dtype.ValueOf(1.0), 8, n)
+	opLoops[op.Div][dtype.Float64](wide, ones, unsafe.Pointer(&sums[0]), nil, n)
+	castLoops[dtype.Float64][p.kind](narrow, wide, nil, n)
+	p.repeatForStep(unsafe.Pointer(&p.scales), narrow)
+}
+
+func (p *panel) normalise(step *plan.Nest, weights unsafe.Pointer) {
+	results := p.room(step)
+	opLoops[op.Mul][p.kind](results, weights, unsafe.Pointer(&p.scales), nil, step.Size())
+	p.write(step, results)
+}
+
+// weighLoops give exp(x - y) for x ≤ y, and may prefetch z.
+var weighLoops = [dtype.Count]opLoop{dtype.Float32: ofTwo(weigh[float32]), dtype.Float64: ofTwo(weigh[float64])}
+
+func weigh[T dtype.Float](out, xs, peaks []T) {
+	for i, x := range xs {
+		gap := float64(x) - float64(peaks[i])
+		weight := math.Exp(gap)
+		if weight != 0 {
+			// What the subtraction rounded away would cost up to |gap| ulp.
+			weight += weight * roundingError(float64(x), -float64(peaks[i]), gap)
 		}
+		out[i] = T(weight)
 	}
 }

@@ -89,8 +89,8 @@ func (s *Sweep) cutAlong(f *Fold, v Values, run int) bool {
 		return false
 	}
 	s.Kept, s.Reduced = f.Kept.cut(1, false), f.Reduced.cut(run, false)
-	if s.Reduced.Elements >= SweepStreams*smallPlane {
-		s.Lanes = max(min(rows.Size, CeilDiv(run, row.Size), SweepStates/4), SweepStreams)
+	if s.Lanes = LanesAlong(s.Reduced.Elements); s.Lanes > 1 {
+		s.Lanes = max(min(rows.Size, CeilDiv(run, row.Size), SweepStates/4), s.Lanes)
 	}
 	return true
 }
@@ -102,7 +102,7 @@ func (s *Sweep) cutAcross(f *Fold, v Values, run, steps int) bool {
 		return false
 	}
 	if rows.Strides[In] == row.Size && row.Size*rows.Size >= BlockElements/4 {
-		s.Lanes = lanesAcross(row.Size, rows.Size, v)
+		s.Lanes = LanesAcross(row.Size, rows.Size, v.Size)
 	}
 	if s.Lanes == 1 && (row.Size < v.Vector || row.Size*rows.Size < smallPlane) {
 		return false
@@ -116,11 +116,20 @@ func (s *Sweep) cutAcross(f *Fold, v Values, run, steps int) bool {
 	return true
 }
 
-func lanesAcross(results, steps int, v Values) int {
-	if results*v.Size >= thinBytes {
+// LanesAlong returns the lanes for one result with so many steps in a block.
+func LanesAlong(steps int) int {
+	if steps < SweepStreams*smallPlane {
 		return 1
 	}
-	return max(min(wideBytes/(results*v.Size), steps/(2*SweepStreams)), 1)
+	return SweepStreams
+}
+
+// LanesAcross returns the lanes for a packed block with a row of results for each step.
+func LanesAcross(results, steps, size int) int {
+	if results*size >= thinBytes {
+		return 1
+	}
+	return max(min(wideBytes/(results*size), steps/(2*SweepStreams)), 1)
 }
 
 // cutPacked makes blocks for values that are computed or gathered first.
@@ -139,9 +148,9 @@ func (s *Sweep) cutPacked(f *Fold, v Values, positions bool) {
 	}
 	s.Kept = f.Kept.cut(BlockElements/s.Reduced.Elements, false)
 	if !s.Along {
-		s.Lanes = lanesAcross(s.Kept.Elements, s.Reduced.Elements, v)
-	} else if s.Kept.Elements == 1 && s.Reduced.Elements >= SweepStreams*smallPlane {
-		s.Lanes = SweepStreams
+		s.Lanes = LanesAcross(s.Kept.Elements, s.Reduced.Elements, v.Size)
+	} else if s.Kept.Elements == 1 {
+		s.Lanes = LanesAlong(s.Reduced.Elements)
 	}
 }
 

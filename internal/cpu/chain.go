@@ -1,0 +1,80 @@
+package cpu
+
+import (
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+)
+
+// A chain shares the links of long scans, and reads them from memory once. A core takes the
+// next link, publishes its totals, adds up those of the links before, and then scans it from
+// its cache. Every core adds the same totals in the same order, so they agree to the bit.
+type chain struct {
+	taken     atomic.Int64
+	published []atomic.Bool
+	totals    plane
+}
+
+func (c *Backend) scanInChains(l *linewise) error {
+	links, sums := l.Count*l.Links, sumKind(l.kind)
+	scratch, err := backend.AllocArray(c, sums, links*l.Columns)
+	if err != nil {
+		return err
+	}
+	defer c.Free(scratch)
+	shared := &chain{published: make([]atomic.Bool, links), totals: plane{scratch.Host, l.Columns, links, l.Columns * sums.Size()}}
+	cores := min(runtime.GOMAXPROCS(0), links)
+	l.each(cores, links/cores, func(p *panel, _ int) { shared.scanLinks(p) })
+	return nil
+}
+
+func (c *chain) scanLinks(p *panel) {
+	// p.before has the totals of the panel's links up to this one.
+	added, sums := 0, sumKind(p.kind)
+	for {
+		link := int(c.taken.Add(1)) - 1
+		if link >= len(c.published) {
+			return
+		}
+		values := p.readLink(link)
+		copyBytes(c.totals.row(link), p.totals(values), p.columns*sums.Size())
+		c.published[link].Store(true)
+
+		if first := link - link%p.Links; added <= first {
+			added = first
+			p.before.reset(p.kind, p.columns)
+		}
+		for ; added < link; added++ {
+			totals := c.totals.row(added)
+			if !spinUntil(c.published[added].Load) {
+				// The system has stopped the other core's thread, maybe for long.
+				totals, values = p.totals(p.readLink(added)), nil
+			}
+			scanLoops[sums].across(unsafe.Pointer(&p.results), totals, unsafe.Pointer(&p.before), p.columns, 1, uintptr(totals))
+		}
+		if values == nil {
+			values = p.readLink(link)
+		}
+		for plane := range p.carries {
+			copy(p.carries[plane][:p.columns], p.before[plane][:])
+		}
+		for step, offset := range p.steps {
+			p.scan(step, unsafe.Add(values, offset))
+		}
+	}
+}
+
+// totals sums the columns of a link of one slab. Its many lanes keep the error near that
+// of the scan, and folding across keeps the sign of zero.
+func (p *panel) totals(values unsafe.Pointer) unsafe.Pointer {
+	const states = 1024
+	f, sums := &p.folder, sumKind(p.kind)
+	f.begin(&reducers[p.kind][op.Sum], false, p.columns, max(states/p.columns, 1))
+	fillWith(f.state(0), dtype.FromFloat64(sums, negativeZero), sums.Size(), f.results*f.lanes)
+	f.take(0, plane{values, p.columns, p.rows, p.columns * p.size}, 0)
+	return f.end()
+}
