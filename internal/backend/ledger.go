@@ -25,7 +25,11 @@ type Ledger struct {
 // A claim is reachable just as long as its buffer. The weak pointer is not to the
 // buffer itself, because reading one during a collection keeps its target alive,
 // and with a CPU buffer that would be all of its memory.
-type claim struct{ lease *lease }
+type claim struct {
+	lease *lease
+	// The runtime walks the weak pointers of a whole page to add one, so a page has few claims.
+	_ [120]byte
+}
 
 type lease struct {
 	claim weak.Pointer[claim]

@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"runtime"
-	"runtime/metrics"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -43,12 +43,12 @@ func TestTheLimitCountsOnlyLiveBuffers(t *testing.T) {
 
 func TestFreedBuffersLeaveTheHeapBeforeTheLimitIsPassed(t *testing.T) {
 	c := &Backend{limit: 100 * mebibyte}
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	debug.FreeOSMemory()
+	before := mappedBytes()
 	for range 5 {
-		b, err := c.Alloc(60 * mebibyte)
-		require.NoError(t, err)
-		metrics.Read(heap)
-		assert.Less(t, int(heap[0].Value.Uint64()+heap[1].Value.Uint64()), c.limit)
+		b := mustAlloc(t, c, 60*mebibyte)
+		assert.Less(t, mappedBytes()-before, c.limit)
+		b.Expose() // so that it is not simply reused
 		c.Free(b)
 	}
 }

@@ -3,12 +3,16 @@ package cpu
 import (
 	"fmt"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/fault"
 )
+
+// alwaysCacheable is what the pool may hold however little has been in use.
+const alwaysCacheable = 64 << 20
 
 // Alloc takes a freed buffer if there is one, and else memory from Go's heap. So the
 // collector reclaims a dropped buffer at its own pace, and any pointer keeps one alive.
@@ -38,6 +42,11 @@ func (c *Backend) admit(bytes int) *backend.Buffer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if bytes > c.limit-c.resident {
+		// The heap has probably reused the same pages many times. What is in use counts
+		// again because another goroutine's buffer may still lack its memory.
+		c.resident = min(c.resident, mappedBytes()+c.ledger.Stats().InUse)
+	}
+	if bytes > c.limit-c.resident {
 		c.pool.empty()
 		c.ledger.Collect(debug.FreeOSMemory)
 		c.resident = c.ledger.Stats().InUse + c.pool.cached()
@@ -55,7 +64,12 @@ func (c *Backend) admit(bytes int) *backend.Buffer {
 	return b
 }
 
-const alwaysCacheable = 64 << 20
+// mappedBytes returns all the memory that Go's runtime holds.
+func mappedBytes() int {
+	figures := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(figures)
+	return int(figures[0].Value.Uint64() - figures[1].Value.Uint64())
+}
 
 // uncleared allocates on Go's heap without the pass of zeros that make costs, on one core.
 // A Builder is the standard library's one way to that. The heap aligns a size class to 64.

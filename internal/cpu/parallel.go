@@ -38,8 +38,8 @@ func parallel(items, elementsEach int, work func(first, end int)) {
 	}
 	done, cores := 0, runtime.GOMAXPROCS(0)
 	if cores > 1 && elementsEach < shareElements && items < sharedElements/elementsEach {
-		const samples = 16
-		done = plan.CeilDiv(items, samples)
+		const sampleElements, samplePart = 2 * aloneElements, 16
+		done = min(plan.CeilDiv(sampleElements, elementsEach), plan.CeilDiv(items, samplePart))
 		start := time.Now()
 		work(0, done)
 		cores = min(cores, int(time.Since(start)*time.Duration((items-done)/done)/coreTime))

@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"math"
+	"runtime"
+	"runtime/debug"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -85,4 +87,19 @@ func TestSizesThatNeverRepeatDoNotPileUp(t *testing.T) {
 		c.Free(mustAlloc(t, c, size*mebibyte))
 		require.LessOrEqual(t, c.Memory().Cached, alwaysCacheable+32*mebibyte)
 	}
+}
+
+func TestDroppedBuffersNeitherPileUpNorForceCollections(t *testing.T) {
+	forced := func() uint32 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.NumForcedGC
+	}
+	debug.FreeOSMemory()
+	c, before := &Backend{limit: 4*mappedBytes() + 1024*mebibyte}, forced()
+	for range 4 * c.limit / (16 * mebibyte) {
+		mustAlloc(t, c, 16*mebibyte)
+	}
+	assert.Equal(t, before, forced())
+	assert.Less(t, c.Memory().Peak, c.limit/2)
 }
