@@ -24,7 +24,14 @@ type mapLoop struct {
 	inputs      []dtype.Kind
 	body        func(inputs []vector) vector
 	lanes, ways int
+	// prefetches is set for a long loop of one input, which would leave memory idle.
+	prefetches bool
 }
+
+const (
+	cacheLineBytes = 64
+	prefetchBytes  = 4096
+)
 
 func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
 	function(c, name, "func(out, x, y, z unsafe.Pointer, n int) int")
@@ -42,10 +49,24 @@ func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
 	for j, kind := range l.inputs {
 		inputs = append(inputs, elements("xyz"[j:j+1])(kind))
 	}
+	var hints []operand.Mem
+	if l.prefetches {
+		for _, parameter := range []string{"y", "z"} {
+			hint := elements(parameter)(l.inputs[0]).operands[0].(operand.Mem)
+			c.TESTQ(hint.Base, hint.Base)
+			c.CMOVQEQ(inputs[0].operands[0].(operand.Mem).Base, hint.Base)
+			for line := 0; line < l.ways*inputs[0].bytes(); line += cacheLineBytes {
+				hints = append(hints, hint.Offset(prefetchBytes+line))
+			}
+		}
+	}
 	n := word(c, "n")
 	c.XORQ(i, i)
 
 	c.Label("step")
+	for _, hint := range hints {
+		c.PREFETCHT1(hint)
+	}
 	result := l.body(inputs).loaded()
 	if result.bytes() < registerBytes/2 {
 		s.emit(map[int]string{4: "VMOVD", 8: "VMOVQ"}[result.bytes()], out(result.kind), result)
@@ -111,10 +132,10 @@ func (l *mapLoop) fit() string {
 	for l.lanes, l.ways = registerBytes/l.inputs[len(l.inputs)-1].Size(), 2; l.lanes >= 4; l.lanes /= 2 {
 		text := l.try()
 		if len(floatArithmetic.FindAllString(text, -1)) > longStep {
-			wide := *l
-			wide.ways = 4
-			if wideText := wide.try(); wideText != "" {
-				*l, text = wide, wideText
+			l.prefetches, l.ways = len(l.inputs) == 1, 4
+			if text = l.try(); text == "" {
+				l.ways = 2
+				text = l.try()
 			}
 		}
 		if text != "" {

@@ -147,8 +147,21 @@ func (e *evaluator) compute(node *scalar.Node, block *plan.Nest, out unsafe.Poin
 		castLoops[e.Program[node.Args[0]].Kind][node.Kind](out, x, nil, n)
 	default:
 		args := node.Operands()
+		if len(args) == 1 {
+			y, z = e.lastInputs(args[0])
+		}
 		opLoops[node.Op][e.Program[args[len(args)-1]].Kind](out, x, y, z, n)
 	}
+}
+
+// lastInputs returns where the last two inputs up to a node are, for a loop to prefetch.
+func (e *evaluator) lastInputs(node uint8) (earlier, later unsafe.Pointer) {
+	for i := range e.Program[:int(node)+1] {
+		if e.Program[i].Op == op.Input {
+			earlier, later = later, e.found[i]
+		}
+	}
+	return earlier, later
 }
 
 // A constantBlock repeats a value, and is filled again only when that changes.

@@ -10,7 +10,8 @@ import (
 )
 
 // An opLoop computes n adjacent results from n adjacent elements of each input, for
-// any n. The results may take the place of an input of their size.
+// any n. The results may take the place of an input of their size. A slow op of one input may
+// meanwhile prefetch what lies a block past y and z, or past x if they are nil.
 type opLoop func(out, x, y, z unsafe.Pointer, n int)
 
 // opLoops has each op's loop by the kind of its last input.

@@ -6762,14 +6762,22 @@ step:
 	RET
 
 // func expFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·expFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCVTPH2PS   32(DX)(AX*2), Y2
@@ -6873,21 +6881,29 @@ step:
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func expBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPMOVZXWD    32(DX)(AX*2), Y2
@@ -7023,21 +7039,31 @@ step:
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func expFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4160(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
+	PREFETCHT1  4160(SI)(AX*4)
 	VMOVDQU     bits_42dc000042dc0000<>+0(SB), Y0
 	VMINPS      (DX)(AX*4), Y0, Y1
 	VMINPS      32(DX)(AX*4), Y0, Y2
@@ -7125,21 +7151,31 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func expFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·expFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4160(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
+	PREFETCHT1  4160(SI)(AX*8)
 	VMOVDQU     bits_4087700000000000<>+0(SB), Y0
 	VMINPD      (DX)(AX*8), Y0, Y1
 	VMINPD      32(DX)(AX*8), Y0, Y2
@@ -7247,21 +7283,29 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func logFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·logFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCMPPS      $0x01, bits_80000000800000<>+0(SB), Y0, Y2
@@ -7329,21 +7373,29 @@ step:
 	VMOVDQU     X0, (CX)(AX*2)
 	VMOVDQU     X1, 16(CX)(AX*2)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func logBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPSLLD       $0x10, Y0, Y0
@@ -7427,21 +7479,29 @@ step:
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
 	ADDQ         $0x10, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func logFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
 	VMOVDQU     (DX)(AX*4), Y0
 	VMOVDQU     32(DX)(AX*4), Y1
 	VCMPPS      $0x01, bits_80000000800000<>+0(SB), Y0, Y0
@@ -7513,21 +7573,29 @@ step:
 	VMOVDQU     Y0, (CX)(AX*4)
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func logFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·logFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
 	VMOVDQU     (DX)(AX*8), Y0
 	VMOVDQU     32(DX)(AX*8), Y1
 	VCMPPD      $0x01, bits_10000000000000<>+0(SB), Y0, Y0
@@ -7607,21 +7675,29 @@ step:
 	VMOVDQU     Y0, (CX)(AX*8)
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	ADDQ        $0x08, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func sinFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·sinFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCVTPH2PS   32(DX)(AX*2), Y2
@@ -7727,7 +7803,7 @@ step:
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -7736,14 +7812,22 @@ stop:
 	RET
 
 // func sinBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sinBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPMOVZXWD    32(DX)(AX*2), Y2
@@ -7881,7 +7965,7 @@ step:
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 
 stop:
@@ -7890,14 +7974,24 @@ stop:
 	RET
 
 // func sinFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sinFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4160(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
+	PREFETCHT1  4160(SI)(AX*4)
 	VMOVDQU     bits_7fffffff7fffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*4), Y0, Y1
 	VPAND       32(DX)(AX*4), Y0, Y2
@@ -7987,7 +8081,7 @@ step:
 	VMOVDQU     Y3, 64(CX)(AX*4)
 	VMOVDQU     Y0, 96(CX)(AX*4)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -7996,14 +8090,24 @@ stop:
 	RET
 
 // func sinFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sinFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4160(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
+	PREFETCHT1  4160(SI)(AX*8)
 	VMOVDQU     bits_7fffffffffffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*8), Y0, Y1
 	VPAND       32(DX)(AX*8), Y0, Y2
@@ -8109,7 +8213,7 @@ step:
 	VMOVDQU     Y3, 64(CX)(AX*8)
 	VMOVDQU     Y0, 96(CX)(AX*8)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -8118,14 +8222,22 @@ stop:
 	RET
 
 // func cosFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·cosFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCVTPH2PS   32(DX)(AX*2), Y2
@@ -8230,7 +8342,7 @@ step:
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -8239,14 +8351,22 @@ stop:
 	RET
 
 // func cosBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·cosBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPMOVZXWD    32(DX)(AX*2), Y2
@@ -8383,7 +8503,7 @@ step:
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 
 stop:
@@ -8392,14 +8512,24 @@ stop:
 	RET
 
 // func cosFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·cosFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4160(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
+	PREFETCHT1  4160(SI)(AX*4)
 	VMOVDQU     bits_7fffffff7fffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*4), Y0, Y1
 	VPAND       32(DX)(AX*4), Y0, Y2
@@ -8488,7 +8618,7 @@ step:
 	VMOVDQU     Y6, 64(CX)(AX*4)
 	VMOVDQU     Y7, 96(CX)(AX*4)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -8497,14 +8627,24 @@ stop:
 	RET
 
 // func cosFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·cosFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4160(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
+	PREFETCHT1  4160(SI)(AX*8)
 	VMOVDQU     bits_7fffffffffffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*8), Y0, Y1
 	VPAND       32(DX)(AX*8), Y0, Y2
@@ -8609,7 +8749,7 @@ step:
 	VMOVDQU     Y6, 64(CX)(AX*8)
 	VMOVDQU     Y7, 96(CX)(AX*8)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 
 stop:
@@ -8618,14 +8758,22 @@ stop:
 	RET
 
 // func tanhFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·tanhFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCVTPH2PS   32(DX)(AX*2), Y2
@@ -8738,21 +8886,29 @@ step:
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func tanhBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPMOVZXWD    32(DX)(AX*2), Y2
@@ -8897,21 +9053,31 @@ step:
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func tanhFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4160(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
+	PREFETCHT1  4160(SI)(AX*4)
 	VMOVDQU     bits_7fffffff7fffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*4), Y0, Y1
 	VPAND       32(DX)(AX*4), Y0, Y2
@@ -9008,21 +9174,31 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func tanhFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tanhFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4160(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
+	PREFETCHT1  4160(SI)(AX*8)
 	VMOVDQU     bits_7fffffffffffffff<>+0(SB), Y0
 	VPAND       (DX)(AX*8), Y0, Y1
 	VPAND       32(DX)(AX*8), Y0, Y2
@@ -9139,21 +9315,29 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func sigmoidFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·sigmoidFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*2)
+	PREFETCHT1  4096(SI)(AX*2)
 	VCVTPH2PS   (DX)(AX*2), Y0
 	VCVTPH2PS   16(DX)(AX*2), Y1
 	VCVTPH2PS   32(DX)(AX*2), Y2
@@ -9270,21 +9454,29 @@ step:
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func sigmoidBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPMOVZXWD    32(DX)(AX*2), Y2
@@ -9433,21 +9625,31 @@ step:
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func sigmoidFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*4)
+	PREFETCHT1  4160(BX)(AX*4)
+	PREFETCHT1  4096(SI)(AX*4)
+	PREFETCHT1  4160(SI)(AX*4)
 	VMOVDQU     bits_8000000080000000<>+0(SB), Y0
 	VPOR        (DX)(AX*4), Y0, Y1
 	VPOR        32(DX)(AX*4), Y0, Y2
@@ -9552,21 +9754,31 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
 	ADDQ        $0x20, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func sigmoidFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sigmoidFloat64(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1  4096(BX)(AX*8)
+	PREFETCHT1  4160(BX)(AX*8)
+	PREFETCHT1  4096(SI)(AX*8)
+	PREFETCHT1  4160(SI)(AX*8)
 	VMOVDQU     bits_8000000000000000<>+0(SB), Y0
 	VPOR        (DX)(AX*8), Y0, Y1
 	VPOR        32(DX)(AX*8), Y0, Y2
@@ -9691,21 +9903,29 @@ step:
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
 	ADDQ        $0x10, AX
-	CMPQ        AX, BX
+	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func erfFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·erfFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VCVTPH2PS    (DX)(AX*2), Y0
 	VCVTPH2PS    16(DX)(AX*2), Y1
 	VMOVDQU      bits_7fffffff7fffffff<>+0(SB), Y2
@@ -9795,21 +10015,29 @@ step:
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
 	ADDQ         $0x10, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func erfBFloat16(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfBFloat16(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*2)
+	PREFETCHT1   4096(SI)(AX*2)
 	VPMOVZXWD    (DX)(AX*2), Y0
 	VPMOVZXWD    16(DX)(AX*2), Y1
 	VPSLLD       $0x10, Y0, Y0
@@ -9915,21 +10143,31 @@ step:
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
 	ADDQ         $0x10, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
 // func erfFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·erfFloat32(SB), NOSPLIT, $0-48
-	MOVQ out+0(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ n+32(FP), BX
-	XORQ AX, AX
+	MOVQ    out+0(FP), CX
+	MOVQ    x+8(FP), DX
+	MOVQ    y+16(FP), BX
+	TESTQ   BX, BX
+	CMOVQEQ DX, BX
+	MOVQ    z+24(FP), SI
+	TESTQ   SI, SI
+	CMOVQEQ DX, SI
+	MOVQ    n+32(FP), DI
+	XORQ    AX, AX
 
 step:
+	PREFETCHT1   4096(BX)(AX*4)
+	PREFETCHT1   4160(BX)(AX*4)
+	PREFETCHT1   4096(SI)(AX*4)
+	PREFETCHT1   4160(SI)(AX*4)
 	VMOVDQU      bits_7fffffff7fffffff<>+0(SB), Y0
 	VPAND        (DX)(AX*4), Y0, Y1
 	VPAND        32(DX)(AX*4), Y0, Y2
@@ -10087,7 +10325,7 @@ step:
 	VMOVDQU      Y3, 64(CX)(AX*4)
 	VMOVDQU      Y0, 96(CX)(AX*4)
 	ADDQ         $0x20, AX
-	CMPQ         AX, BX
+	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER

@@ -3,7 +3,7 @@ package simd
 import "unsafe"
 
 // A Loop is an elementwise loop over adjacent elements. The results may take the place of an
-// input of their size.
+// input of their size. A long loop of one input prefetches 4 KB past y and z, or x if they are nil.
 type Loop struct {
 	// Run takes a positive multiple of Step elements, and returns how many it has done. That is
 	// all of them, except that Sin, Cos and Rem of floats stop before a step with a large angle
