@@ -7,6 +7,7 @@
 #   test        the suite, on the GPU and the CPU
 #   huge        the tests past 2^32 elements (60 GB on the card)
 #   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
+#   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
 #   examples    the examples, which check themselves, at their full sizes
 #   quickstart  the quickstart against NumPy, on a 16384 x 16384 file
@@ -14,7 +15,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
 examples=(kmeans heat attention)
-packages=(device tensor ops tensorio "${examples[@]/#/examples/}")
+notebooks=(coordinates grids coalescing triangle mean tiles)
+packages=(device tensor ops tensorio explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
 
 step_build() {
   mkdir -p "$bin"
@@ -49,6 +51,12 @@ step_sanitize() {
   LAYOUTTENSOR_CUBLAS=off sanitize racecheck ops
 }
 
+step_nsight() {
+  for package in explain examples/coalescing; do
+    (cd "$package" && LAYOUTTENSOR_NSIGHT=1 "$bin/${package##*/}.test" -test.v -test.run Nsight)
+  done
+}
+
 step_speed() {
   # The driver would otherwise remember the fused kernels of an earlier run.
   local run=(env CUDA_CACHE_DISABLE=1 "$bin/layouttensor.test" -test.run '^$' -test.benchtime 5x)
@@ -70,7 +78,7 @@ step_quickstart() {
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build test huge sanitize speed examples quickstart
+[ $# -gt 0 ] || set -- build test huge sanitize nsight speed examples quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"

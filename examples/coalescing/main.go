@@ -1,5 +1,6 @@
 // Coalescing compares a thread per row with a thread per column, for the sums of a
-// row-major matrix, and then shows what the library does for each.
+// row-major matrix, and then shows what the library does for each. kernels.cu has the
+// two kernels in CUDA, to check the predictions with Nsight Compute.
 //
 //	go run ./examples/coalescing [-html FILE]
 package main
