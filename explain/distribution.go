@@ -3,12 +3,10 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/fault"
-	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/traffic"
 	"github.com/layouttensor/layouttensor/layout"
 )
@@ -19,11 +17,10 @@ const maxElements = 256
 // A distribution is data shared out among threads.
 type distribution struct {
 	data layout.Mapping
-	// places maps a thread's number to the index of its coordinate.
-	places layout.Layout
-	warps  int
-	// On each axis, the data has shape elements: blocks of threads that take widths each.
-	shape, blocks, threads, widths []int
+	// places maps the number that threads gives back to the index of its coordinate.
+	threads, places layout.Layout
+	// On each axis the data has some vectors of a width, and a block has some threads.
+	vectors, widths, block []int
 	// vector has the coordinates of a thread's elements, in the order of their offsets.
 	vector [][]int
 }
@@ -43,22 +40,20 @@ func distribute(data layout.Mapping, threads layout.Layout, widths []int) (*dist
 	if data == nil {
 		return nil, fmt.Errorf("%w: no data layout was given", fault.ErrNil)
 	}
-	d := &distribution{data: data, shape: data.Shape(), threads: threads.Shape(), widths: widths}
-	if len(widths) == 0 {
-		d.widths = slices.Repeat([]int{1}, len(d.shape))
+	shape := data.Shape()
+	if threads.Rank() != len(shape) {
+		return nil, fmt.Errorf("%w: the data has %d modes, and the threads %d", fault.ErrShape, len(shape), threads.Rank())
 	}
-	if err := d.checkShapes(); err != nil {
+	if len(widths) == 0 {
+		widths = slices.Repeat([]int{1}, len(shape))
+	}
+	d := &distribution{data: data, threads: threads, widths: widths, block: threads.Shape()}
+	var err error
+	if d.vectors, err = countVectors(shape, widths); err != nil {
 		return nil, err
 	}
-	var err error
 	if d.places, err = layout.RightInverse(threads); err != nil || d.places.Size() != threads.Size() || threads.Size() == 0 {
 		return nil, fmt.Errorf("%w: the threads %v must give each number from 0 up once", fault.ErrLayout, threads)
-	}
-	for axis, size := range d.shape {
-		d.blocks = append(d.blocks, plan.CeilDiv(size/d.widths[axis], d.threads[axis]))
-	}
-	if d.warps = plan.CeilDiv(threads.Size(), traffic.WarpThreads); d.warps > math.MaxInt/count(d.blocks) {
-		return nil, fmt.Errorf("%w: the turns of the threads %v overflow int", fault.ErrShape, threads)
 	}
 	for i := range count(d.widths) {
 		d.vector = append(d.vector, coordinate(i, d.widths))
@@ -67,44 +62,52 @@ func distribute(data layout.Mapping, threads layout.Layout, widths []int) (*dist
 	return d, nil
 }
 
-func (d *distribution) checkShapes() error {
-	if len(d.threads) != len(d.shape) || len(d.widths) != len(d.shape) {
-		return fmt.Errorf("%w: the data has %d modes, the threads %d and the widths %d", fault.ErrShape, len(d.shape), len(d.threads), len(d.widths))
+func countVectors(shape, widths []int) ([]int, error) {
+	if whole, err := core.RowMajor(shape); err != nil || whole.Size() == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%w: the data %s has no elements", fault.ErrShape, core.FormatShape(shape)))
 	}
-	if whole, err := core.RowMajor(d.shape); err != nil || whole.Size() == 0 {
-		return cmp.Or(err, fmt.Errorf("%w: the data %s has no elements", fault.ErrShape, core.FormatShape(d.shape)))
+	if !slices.EqualFunc(shape, widths, func(size, width int) bool { return width > 0 && size%width == 0 }) {
+		return nil, fmt.Errorf("%w: the widths %s do not divide the data %s", fault.ErrShape, core.FormatShape(widths), core.FormatShape(shape))
 	}
-	for axis, width := range d.widths {
-		if width < 1 || d.shape[axis]%width != 0 {
-			return fmt.Errorf("%w: the widths %s do not divide the data %s", fault.ErrShape, core.FormatShape(d.widths), core.FormatShape(d.shape))
-		}
+	if count(widths) > maxElements {
+		return nil, fmt.Errorf("%w: the widths %s make over %d elements", fault.ErrShape, core.FormatShape(widths), maxElements)
 	}
-	if count(d.widths) > maxElements {
-		return fmt.Errorf("%w: the widths %s make over %d elements", fault.ErrShape, core.FormatShape(d.widths), maxElements)
+	vectors := make([]int, len(shape))
+	for axis, size := range shape {
+		vectors[axis] = size / widths[axis]
 	}
-	return nil
+	return vectors, nil
 }
 
 // A turn has the offsets that each thread of a warp takes: none if it is past the edge.
 type turn [traffic.WarpThreads][]int
 
-func (d *distribution) turn(warp, block int) (t turn) {
-	first, corner := warp*traffic.WarpThreads, coordinate(block, d.blocks)
-	for lane := range min(traffic.WarpThreads, d.places.Size()-first) {
-		t[lane] = d.offsets(corner, coordinate(d.places.Eval(first+lane), d.threads))
+// turnAt returns the turn that takes a vector, if that is the first one in it.
+func (d *distribution) turnAt(place []int) (t turn, first bool) {
+	corner, thread := make([]int, len(place)), make([]int, len(place))
+	for axis, at := range place {
+		thread[axis] = at % d.block[axis]
+		corner[axis] = at - thread[axis]
 	}
-	return t
+	number := d.threads.Offset(thread...)
+	warp := number - number%traffic.WarpThreads
+	for lane := range min(traffic.WarpThreads, d.places.Size()-warp) {
+		t[lane] = d.offsets(corner, coordinate(d.places.Eval(warp+lane), d.block))
+		if t[lane] != nil && warp+lane < number {
+			return t, false
+		}
+	}
+	return t, true
 }
 
-func (d *distribution) offsets(block, thread []int) []int {
-	offsets, coords := make([]int, len(d.vector)), make([]int, len(d.shape))
+func (d *distribution) offsets(corner, thread []int) []int {
+	offsets, coords := make([]int, len(d.vector)), make([]int, len(corner))
 	for i, inner := range d.vector {
 		for axis, width := range d.widths {
-			start := block[axis] * d.threads[axis]
-			if thread[axis] >= d.shape[axis]/width-start {
+			if thread[axis] >= d.vectors[axis]-corner[axis] {
 				return nil
 			}
-			coords[axis] = (start+thread[axis])*width + inner[axis]
+			coords[axis] = (corner[axis]+thread[axis])*width + inner[axis]
 		}
 		offsets[i] = d.data.Offset(coords...)
 	}

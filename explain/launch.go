@@ -15,7 +15,8 @@ import (
 
 // GPU returns a new device that stands in for an H100 without cuBLAS. Its tensors have
 // layouts and take no memory. Ops on them check their arguments and plan their launches
-// as on the real card, and run nothing, so reading an element is an error.
+// as on the real card, and run nothing. So reading an element is an error, and the values
+// of indices go unchecked. Tensors from two calls are on different devices.
 func GPU() *device.Device { return (*device.Device)(cuda.StandIn()) }
 
 // Launch is one run of a kernel. A call of cuBLAS has only the embedded part.
@@ -45,8 +46,8 @@ type Operand struct {
 	// Strides has its step on each of the launch's axes, in elements. A copy may take a
 	// few adjacent ones, such as the channels of a pixel, as one.
 	Strides []int
-	// Bytes is what the launch must move, with each element counted once. Under a
-	// triangle of over 65536 elements it is estimated from that many.
+	// Bytes is what the launch must move, with each element counted once. It is an
+	// estimate under a triangle, and where strides overlap.
 	Bytes int
 	// VectorBytes is the most that a thread moves in one access.
 	VectorBytes int
@@ -56,7 +57,8 @@ type Operand struct {
 }
 
 // Launches calls work, and returns its error and the launches on gpu in the meantime,
-// from any goroutine. gpu is a real one, or the stand-in from [GPU].
+// from any goroutine. gpu is a real one, or the stand-in from [GPU]. Following the warps
+// of a launch takes some milliseconds, so do not time work.
 func Launches(gpu *device.Device, work func() error) ([]Launch, error) {
 	err := gpu.Err()
 	switch {

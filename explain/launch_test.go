@@ -104,6 +104,33 @@ func TestATriangleNeedsHalfOfItsInput(t *testing.T) {
 	}
 }
 
+func TestBytesCountWhatIsThere(t *testing.T) {
+	gpu := explain.GPU()
+	windows, repeated := tensor.New[float32](gpu, parse(t, "(4096,64):(1,1)")), tensor.Zeros[float32](gpu, 99).BroadcastTo(99, 99)
+	empty, indices := tensor.Zeros[float32](gpu, 0), tensor.Zeros[int64](gpu, 2)
+	launches, err := explain.Launches(gpu, func() error {
+		return errors.Join(ops.Sum(windows, 1).Err(), ops.Tril(repeated, -99).Err(), ops.Take(empty, indices, 0).Err())
+	})
+	require.NoError(t, err)
+	assert.Equal(t, 4*(4096+63), launches[0].Operands[0].Bytes)
+	assert.Zero(t, launches[1].Operands[0].Bytes)
+	assert.Zero(t, launches[len(launches)-1].Operands[0].Bytes)
+}
+
+func TestLaunchesAndErrorsBearTheNamesThatTheUserKnows(t *testing.T) {
+	gpu := explain.GPU()
+	a := tensor.Zeros[float32](gpu, 1024, 1024)
+	launches, err := explain.Launches(gpu, func() error { return ops.Concat(0, ops.Sub(tensor.Scalar[float32](1), a)).Err() })
+	require.NoError(t, err)
+	assert.Equal(t, "input 2", launches[0].Operands[0].Name)
+	assert.Equal(t, "Concat", launches[1].Op)
+
+	defer func() { assert.Regexp(t, `^Elements of \(1024,1024\) at launch_test.go:\d+: wrong device`, recover()) }()
+	for range a.Elements() {
+		t.Error("a stand-in gave an element")
+	}
+}
+
 func TestStandInChecksAsACardDoesAndHasNoElements(t *testing.T) {
 	gpu := explain.GPU()
 	a := tensor.FromSlice(gpu, []float32{1, 2, 3})

@@ -12,8 +12,9 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// sampleTurns is the most turns of a warp that Threads looks at.
-const sampleTurns = 256
+// samplePlaces is the most places in the data that Threads looks at. It takes a warp's turn
+// where it meets the first thread in it, so that full and ragged turns count alike.
+const samplePlaces = 256 * traffic.WarpThreads
 
 // Access is what it costs threads to read or write some data.
 type Access struct {
@@ -54,8 +55,10 @@ func analyse(size int, data layout.Mapping, threads layout.Layout, widths []int)
 		return Access{}, err
 	}
 	var turns []turn
-	for index := range traffic.Sample(d.warps*count(d.blocks), sampleTurns) {
-		turns = append(turns, d.turn(index%d.warps, index/d.warps))
+	for place := range traffic.Sample(count(d.vectors), samplePlaces) {
+		if t, first := d.turnAt(coordinate(place, d.vectors)); first {
+			turns = append(turns, t)
+		}
 	}
 	lanes := kernels.VectorBytes / size
 	for slices.ContainsFunc(turns, func(t turn) bool { return !t.inVectorsOf(lanes) }) {
@@ -64,10 +67,9 @@ func analyse(size int, data layout.Mapping, threads layout.Layout, widths []int)
 	var sectors, passes traffic.Tally
 	for _, t := range turns {
 		for first := 0; first < len(d.vector); first += lanes {
-			if request := t.request(first, lanes, size); request.Active != 0 {
-				sectors.Add(request.Sectors())
-				passes.Add(request.Passes())
-			}
+			request := t.request(first, lanes, size)
+			sectors.Add(request.Sectors())
+			passes.Add(request.Passes())
 		}
 	}
 	return Access{lanes * size, costOf(sectors), costOf(passes)}, nil

@@ -76,7 +76,6 @@ func TestBadTilingsNameTheOpShapeAndLine(t *testing.T) {
 			refused(t, a.Tile(wrongRank, []int{0, 0}), tensor.ErrAxis, "Tile of (4,6)")
 			refused(t, a.Tile([]int{1, 1}, wrongRank), tensor.ErrAxis, "Tile of (4,6)")
 			refused(t, a.Vectorize(wrongRank...), tensor.ErrAxis, "Vectorize of (4,6)")
-			refused(t, a.Distribute(layout.RowMajor(wrongRank...), 0), tensor.ErrAxis, "Distribute of (4,6)")
 		}
 		for _, widths := range [][]int{{3, 1}, {2, 4}, {8, 1}, {1, math.MaxInt}} {
 			refused(t, a.Vectorize(widths...), tensor.ErrShape, "Vectorize of (4,6)")
@@ -86,6 +85,7 @@ func TestBadTilingsNameTheOpShapeAndLine(t *testing.T) {
 		for _, id := range []int{-1, 2, 6, math.MaxInt, math.MinInt} {
 			refused(t, a.Distribute(parseLayout(t, "(2,2):(1,4)"), id), tensor.ErrIndex, "Distribute of (4,6)")
 		}
+		refused(t, a.Distribute(layout.RowMajor(1, 1, 1), 0), tensor.ErrAxis, "Distribute of (4,6)")
 		refused(t, a.Distribute(layout.RowMajor(0, 2), 0), tensor.ErrIndex, "Distribute of (4,6)")
 		for _, text := range []string{"(2,2):(1,0)", "(2,2):(1,1)", "((2,3),1):((1,1),0)"} {
 			refused(t, a.Distribute(parseLayout(t, text), 1), tensor.ErrLayout, "Distribute of (4,6)")

@@ -135,6 +135,13 @@ func TestViewsOfATiledTensorAreFlatWhereTheyCanBe(t *testing.T) {
 	}
 }
 
+func TestDistributeSharesOutVectors(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		vectors := tensor.Arange[int32](dev, 16).Reshape(2, 8).Vectorize(1, 2)
+		holds(t, vectors.Distribute(layout.RowMajor(2, 2), 3), []int{1, 2, 1, 2}, []int32{10, 11, 14, 15})
+	})
+}
+
 func TestDistributeLeavesARaggedRemainder(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		a, threads := tensor.Arange[int32](dev, 10).Reshape(2, 5), layout.ColMajor(3, 2)

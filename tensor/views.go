@@ -88,8 +88,9 @@ func (t *Tensor[T]) Tile(shape, coords []int) *Tensor[T] {
 }
 
 // Distribute covers t with copies of a thread layout, which has one mode for each
-// axis, and returns a view of the elements that fall to one thread. If threads has the
-// shape (p,q) and maps (r,c) to id, element (i,j) is element (i*p+r, j*q+c) of t.
+// leading axis, and returns a view of the elements that fall to one thread. If threads has
+// the shape (p,q) and maps (r,c) to id, element (i,j) is element (i*p+r, j*q+c) of t.
+// Further axes stay whole, so after [Tensor.Vectorize] each thread gets vectors.
 //
 // Where the shape of threads does not divide that of t, some threads get fewer
 // elements, and one that lies beyond t gets an empty view. It is an error if no

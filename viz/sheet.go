@@ -185,7 +185,7 @@ func printable(text string, limit int) string {
 			return string(kept[:limit-1]) + ellipsis
 		case unicode.IsSpace(r):
 			r = ' '
-		case unicode.IsControl(r) || r == 0xFFFE || r == 0xFFFF:
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control) || r == 0xFFFE || r == 0xFFFF:
 			r = utf8.RuneError
 		}
 		kept = append(kept, r)

@@ -112,6 +112,7 @@ func TestLabelsStayText(t *testing.T) {
 		`</text><script>&"'`:     `</text><script>&"'`,
 		`" onload="x`:            `" onload="x`,
 		"]]>&lt;<!--":            "]]>&lt;<!--",
+		"a\u202eb":               "a\ufffdb",
 		"a\x00\x1b\uffff\xffb":   "a\ufffd\ufffd\ufffd\ufffdb",
 		"two\r\nlines":           "two  lines",
 		"%s é 行":                 "%s é 行",

@@ -8,18 +8,21 @@ import (
 )
 
 // Assign evaluates src into dst, broadcasting it.
-func Assign(dst, src *Tensor) error {
-	if err := pin("Assign", dst, src); err != nil {
+func Assign(dst, src *Tensor) error { return assignAs("Assign", dst, src) }
+
+// assignAs is Assign as a step of the named op.
+func assignAs(name string, dst, src *Tensor) error {
+	if err := pin(name, dst, src); err != nil {
 		return err
 	}
 	defer unpin(dst, src)
-	if err := assign(dst, src); err != nil {
-		return Explain("Assign", err, dst, src)
+	if err := assign(name, dst, src); err != nil {
+		return Explain(name, err, dst, src)
 	}
 	return nil
 }
 
-func assign(dst, src *Tensor) error {
+func assign(name string, dst, src *Tensor) error {
 	switch {
 	case dst.lazy:
 		return fault.ErrLazy
@@ -37,14 +40,14 @@ func assign(dst, src *Tensor) error {
 	}
 	// A function may panic, and that must not leave dst half written.
 	if len(e.maps) == 0 && !slices.ContainsFunc(e.inputs, dst.conflicts) {
-		return e.write("Assign", dst)
+		return e.write(name, dst)
 	}
-	value, err := src.evaluate("Assign")
+	value, err := src.evaluate(name)
 	defer value.Release()
 	if err != nil {
 		return err
 	}
-	return assign(dst, value)
+	return assign(name, dst, value)
 }
 
 // conflicts reports whether writing s could change an element of in that is still to

@@ -56,14 +56,17 @@ func FormatShape(shape []int) string {
 // caller names the first line on the stack that is outside the library.
 func caller() string {
 	module := strings.TrimSuffix(reflect.TypeFor[Tensor]().PkgPath(), "internal/core")
+	// An inlined iterator takes the name of the user's package, so its file must tell.
+	_, self, _, _ := runtime.Caller(0)
+	iterators := path.Join(self, "../../../tensor/iterate.go")
 	var stack [32]uintptr
 	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack[:])])
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		name, inModule := strings.CutPrefix(frame.Function, module)
-		if strings.HasPrefix(frame.Function, "fmt.") {
-			continue // between the user and a Format method
+		if strings.HasPrefix(frame.Function, "fmt.") || frame.File == iterators {
+			continue // fmt stands between the user and a Format method
 		}
 		if !inModule || strings.HasPrefix(name, "examples/") || strings.HasSuffix(frame.File, "_test.go") {
 			return fmt.Sprintf(" at %s:%d", path.Base(frame.File), frame.Line)

@@ -46,7 +46,9 @@ func (t *Tensor) Elements(yield func(coords []int, element []byte) bool) {
 	for piece := range whole.Pieces(readAhead) {
 		must(Check(name, t))
 		memory, err := piece.ToHost(name)
-		must(err)
+		if err != nil {
+			panic(Explain(name, causeOf(err), t))
+		}
 		for element := range slices.Chunk(memory, size) {
 			if t.unusable() != nil {
 				panic(Check(name, t))

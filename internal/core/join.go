@@ -17,11 +17,11 @@ func Join(name string, parts []*Tensor, axis int, stack bool) *Tensor {
 			return Failed(err)
 		}
 	}
-	out, err := join(parts, axis, stack)
+	out, err := join(name, parts, axis, stack)
 	return finish(name, out, err, parts[:min(len(parts), 3)]...)
 }
 
-func join(parts []*Tensor, axis int, stack bool) (*Tensor, error) {
+func join(name string, parts []*Tensor, axis int, stack bool) (*Tensor, error) {
 	if len(parts) == 0 {
 		return nil, fmt.Errorf("%w: there are no tensors to join", fault.ErrShape)
 	}
@@ -48,7 +48,7 @@ func join(parts []*Tensor, axis int, stack bool) (*Tensor, error) {
 			ranges[axis] = Range{Start: start, Stop: start + part.view.Layout.Mode(axis).Size(), HasStop: true}
 			place = out.Slice(ranges)
 		}
-		if err := Assign(place, part); err != nil {
+		if err := assignAs(name, place, part); err != nil {
 			return out, causeOf(err)
 		}
 	}

@@ -53,7 +53,7 @@ func tileGrid(l layout.Layout, tile []int) ([]int, error) {
 // Distribute returns the elements of one thread, when copies of threads cover t.
 func (t *Tensor) Distribute(threads layout.Layout, id int) *Tensor {
 	return t.edit("Distribute", func(e *edit) error {
-		if threads.Rank() != len(e.modes) {
+		if threads.Rank() > len(e.modes) {
 			return fmt.Errorf("%w: the threads %v have %d modes for %d axes", fault.ErrAxis, threads, threads.Rank(), len(e.modes))
 		}
 		coords, err := placeOfThread(threads, id)

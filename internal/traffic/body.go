@@ -65,7 +65,7 @@ func (r *Report) newBody(d *kernels.Operands, program scalar.Program, width int)
 	}
 	for i := range d.In[:r.Launch.Grain.Inputs] {
 		if in := &d.In[i]; in.Access != kernels.Immediate {
-			o := r.described("input "+strconv.Itoa(len(b.inputs)+1), in, width)
+			o := r.described("input "+strconv.Itoa(i+1), in, width)
 			b.inputs = append(b.inputs, input{o, in.Access, guards[i]})
 			b.discount(r.Axes, &b.inputs[len(b.inputs)-1])
 		}
@@ -94,7 +94,7 @@ func (b *body) discount(axes []int, in *input) {
 	for _, steps := range axes {
 		size *= steps
 	}
-	if in.guards == 0 || size*in.size != in.Bytes {
+	if in.guards == 0 {
 		return
 	}
 	seen, kept := 0, 0
@@ -107,7 +107,7 @@ func (b *body) discount(axes []int, in *input) {
 			kept++
 		}
 	}
-	in.Bytes = size * kept / seen * in.size
+	in.Bytes = min(in.Bytes, size*kept/seen*in.size)
 }
 
 // drops reports whether one of the guards drops all of some points.

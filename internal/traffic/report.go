@@ -52,12 +52,14 @@ func Study[D comparable](model Model[D], l plan.Launch, d *D, program scalar.Pro
 
 // operand adds an operand of elements of a size. The axes must be set.
 func (r *Report) operand(name string, address uint64, size int, strides ...int) *Operand {
-	o := &Operand{Name: name, Strides: strides, Bytes: size, address: address, size: size}
+	elements, span := 1, 1
 	for axis, stride := range strides {
 		if stride != 0 {
-			o.Bytes *= r.Axes[axis]
+			elements, span = elements*r.Axes[axis], span+(r.Axes[axis]-1)*max(stride, -stride)
 		}
 	}
+	// Windows that overlap have more coordinates than elements.
+	o := &Operand{Name: name, Strides: strides, Bytes: min(elements, span) * size, address: address, size: size}
 	r.Operands = append(r.Operands, o)
 	return o
 }
