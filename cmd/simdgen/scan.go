@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -34,12 +35,12 @@ func generateScans(c *build.Context) {
 	} {
 		l.body, l.ways = weigh, 4
 		l.write(c, l.name)
-		c.Doc(l.name + " gives exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.")
+		c.Doc(l.name + " gives 2^64 exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.")
 	}
 }
 
 func (s scan) write(name, doc string, body func()) {
-	function(s.Context, name, "func(out, in, carries unsafe.Pointer, length, rows int, upcoming uintptr)")
+	function(s.Context, name, "func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)")
 	s.Doc(name + " " + doc)
 	s.labels = 0
 	body()
@@ -83,14 +84,17 @@ func (s scan) advance(carry tally, terms, total reg.VecVirtual) reg.VecVirtual {
 }
 
 // eachRow takes each row through body in vectors, and then element by element. The loop
-// calls begin before each row, and prefetches as many bytes from upcoming as it reads.
+// calls begin before each row, and prefetches rows like its own from upcoming.
 func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.VecVirtual) {
 	in, out, upcoming := word(s.Context, "in"), word(s.Context, "out"), word(s.Context, "upcoming")
 	length, whole := word(s.Context, "length"), word(s.Context, "length")
 	s.ANDQ(operand.I8(-32/s.lane), whole)
-	s.SUBQ(in, out)
 	s.SUBQ(in, upcoming)
-	from, to := operand.Mem{Base: in}, operand.Mem{Base: in, Index: out, Scale: 1}
+	from, to, row := operand.Mem{Base: in}, operand.Mem{Base: out}, s.copyWord(in)
+	next := func(bytes int) {
+		s.ADDQ(operand.U8(bytes), in)
+		s.ADDQ(operand.U8(bytes), out)
+	}
 	s.times(word(s.Context, "rows"), func() {
 		begin()
 		vectorsEnd, end := s.address(in, whole, s.size, 0), s.address(in, length, s.size, 0)
@@ -103,7 +107,7 @@ func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.
 			} else {
 				s.VMOVDQU(body(s.fresh("VMOVDQU", from), true), to)
 			}
-			s.ADDQ(operand.U8(32/s.lane*s.size), in)
+			next(32 / s.lane * s.size)
 		})
 		s.whileBelow(in, end, func() {
 			x := s.spread(s.size, from)
@@ -115,8 +119,10 @@ func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.
 				s.VCVTPD2PSX(results.AsX(), results.AsX())
 			}
 			s.storeFirst(s.size, results, to)
-			s.ADDQ(operand.U8(s.size), in)
+			next(s.size)
 		})
+		s.ADDQ(s.parameter("pitch"), row)
+		s.MOVQ(row, in)
 	})
 }
 
@@ -178,16 +184,17 @@ func (s scan) across() {
 // weigh gives back to the exponent what the subtraction rounds away, which would cost up
 // to |x - y| ulp.
 func weigh(inputs []vector) vector {
-	const headroom = 64 // keeps the power of two normal
+	const headroom = 64
 	x, y, f := inputs[0], inputs[1], inputs[0].format()
 	for way := 0; way < x.ways; way += 2 {
 		x.c.PREFETCHT0(inputs[2].operands[way])
 	}
+	// At this gap the power of two has the bits of zero.
+	least := -float64(f.bias+headroom) * math.Ln2
 	gap := x.sub(y)
 	fromY := gap.sub(x)
 	ofY := fromY.add(y)
-	excess := gap.sub(fromY).sub(x).add(ofY).unless(gap.less(x.number(-f.expLimit)))
-	n, r := gap.atLeast(-f.expLimit).splitExponent(f.bias + headroom)
-	power := r.sub(excess).polynomial(append([]float64{1, 1}, f.exp...)...)
-	return power.mul(n.shiftLeft(f.fraction)).mul(x.number(1.0 / (1 << headroom)))
+	excess := gap.sub(fromY).sub(x).add(ofY).unless(gap.less(x.number(least)))
+	n, r := gap.atLeast(least).splitExponent(f.bias + headroom)
+	return r.sub(excess).polynomial(append([]float64{1, 1}, f.exp...)...).mul(n.shiftLeft(f.fraction))
 }

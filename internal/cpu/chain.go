@@ -17,6 +17,7 @@ type chain struct {
 	taken     atomic.Int64
 	published []atomic.Bool
 	totals    plane
+	cores     int
 }
 
 func (c *Backend) scanInChains(l *linewise) error {
@@ -27,8 +28,8 @@ func (c *Backend) scanInChains(l *linewise) error {
 	}
 	defer c.Free(scratch)
 	shared := &chain{published: make([]atomic.Bool, links), totals: plane{scratch.Host, l.Columns, links, l.Columns * sums.Size()}}
-	cores := min(runtime.GOMAXPROCS(0), links)
-	l.each(cores, links/cores, func(p *panel, _ int) { shared.scanLinks(p) })
+	shared.cores = min(runtime.GOMAXPROCS(0), links)
+	l.each(shared.cores, links/shared.cores, func(p *panel, _ int) { shared.scanLinks(p) })
 	return nil
 }
 
@@ -54,7 +55,7 @@ func (c *chain) scanLinks(p *panel) {
 				// The system has stopped the other core's thread, maybe for long.
 				totals, values = p.totals(p.readLink(added)), nil
 			}
-			scanLoops[sums].across(unsafe.Pointer(&p.results), totals, unsafe.Pointer(&p.before), p.columns, 1, uintptr(totals))
+			scanLoops[sums].across(unsafe.Pointer(&p.results), totals, unsafe.Pointer(&p.before), p.columns, 1, 0, uintptr(totals))
 		}
 		if values == nil {
 			values = p.readLink(link)
@@ -63,7 +64,8 @@ func (c *chain) scanLinks(p *panel) {
 			copy(p.carries[plane][:p.columns], p.before[plane][:])
 		}
 		for step, offset := range p.steps {
-			p.scan(step, unsafe.Add(values, offset))
+			// The cores mostly take turns.
+			p.scan(step, unsafe.Add(values, offset), p.columns*p.size, uintptr(p.upcoming(step, c.cores*p.link.Size())))
 		}
 	}
 }

@@ -75,10 +75,7 @@ type traversal struct {
 
 func newTraversal(task *backend.Elementwise) *traversal {
 	t := &traversal{Elementwise: task, streams: task.Nest.Size()*task.Out.Kind.Size() >= streamedBytes}
-	widest, inputs := 1, task.Program.Count(op.Input)
-	for i := range task.Program {
-		widest = max(widest, task.Program[i].Kind.Size())
-	}
+	widest, inputs := task.Program.Widest(), task.Program.Count(op.Input)
 	for _, in := range task.In[:inputs] {
 		// What is read anyway gains nothing by streaming.
 		t.streams = t.streams && in.Buffer != task.Out.Buffer

@@ -138,11 +138,7 @@ func (p *panel) write(step *plan.Nest, results unsafe.Pointer) {
 		castLoops[p.kind][p.Kind](unsafe.Pointer(&p.narrowed), results, nil, step.Size())
 		results = unsafe.Pointer(&p.narrowed)
 	}
-	if p.streams {
-		stream(p.Kind.Size(), step, p.Out.Host, results, [2]uintptr{uintptr(results), uintptr(results)})
-	} else {
-		scatter(p.Kind.Size(), *step, plan.Out, p.Out.Host, results)
-	}
+	storeBlock(p.Kind.Size(), step, p.Out.Host, results, p.streams)
 }
 
 // fold reduces each line of the link's values, and returns the states.

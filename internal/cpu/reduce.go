@@ -24,7 +24,10 @@ type reduction struct {
 func (c *Backend) Reduce(task *backend.Reduction) error {
 	node := task.Program.Result()
 	r := &reduction{Reduction: task, reducer: &reducers[node.Kind][task.Op]}
-	r.Sweep = task.Fold.Sweep(plan.Values{Size: r.size, Vector: r.loops.vector, Stored: node.Op == op.Input && node.Index == 0})
+	r.Sweep = task.Fold.Sweep(plan.Values{
+		Size: r.size, Vector: r.loops.vector, Stored: node.Op == op.Input && node.Index == 0,
+		Inputs: task.Program.Count(op.Input), Widest: task.Program.Widest(),
+	})
 	items := r.Kept.Count * r.Parts
 	if r.Parts > 1 {
 		var err error
@@ -49,8 +52,15 @@ func (c *Backend) Reduce(task *backend.Reduction) error {
 }
 
 func (r *reduction) each(items, steps int, do func(w *worker, item int)) {
-	parallel(items, steps*r.Kept.Elements, func(first, end int) { r.team.work(&r.Expression, first, end, do) })
+	parallel(items, steps*r.Kept.Elements, func(first, end int) {
+		if r.streams() {
+			defer fence()
+		}
+		r.team.work(&r.Expression, first, end, do)
+	})
 }
+
+func (r *reduction) streams() bool { return r.Out.Buffer.Bytes >= streamedBytes }
 
 func (r *reduction) partial(item int) unsafe.Pointer {
 	return unsafe.Add(r.partials.Host, item*r.Kept.Elements*r.stateSize)
@@ -93,14 +103,39 @@ func (r *reduction) takeStored(f *folder, kept, reduced *plan.Nest) {
 	}
 }
 
+// takeComputed evaluates a block, or a tile block by block. Those have whole rows, unless
+// there is only one result.
 func (r *reduction) takeComputed(w *worker, kept, reduced *plan.Nest) {
-	block := r.Join(kept, reduced, w.axes[:])
-	length, rows := kept.Size(), reduced.Size()
-	if r.Along {
-		length, rows = rows, length
+	tile, f, result := r.Join(kept, reduced, w.tileAxes[:]), w.folding, 0
+	take := func(block *plan.Nest) {
+		size, length := block.Size(), f.results
+		if r.Along {
+			length = min(reduced.Size(), size)
+		}
+		if !r.addsNothing(w, block) {
+			values := w.evaluate(block, unsafe.Pointer(&w.values))
+			f.take(result, plane{values, length, size / length, length * r.size}, block.Origins[plan.Position])
+		}
+		if r.Along {
+			result += size / length
+		}
 	}
-	values := w.evaluate(&block, unsafe.Pointer(&w.values))
-	w.folder().take(0, plane{values, length, rows, length * r.size}, block.Origins[plan.Position])
+	if r.Crossing == 0 {
+		take(&tile)
+		return
+	}
+	w.stage(&tile, r.Crossing)
+	blocks := tile.Runs(plan.BlockElements)
+	for i := range blocks.Count {
+		block := blocks.Block(i, w.axes[:])
+		take(&block)
+	}
+}
+
+// addsNothing reports whether a sum would get only the zeros of a triangle from a block.
+func (r *reduction) addsNothing(w *worker, block *plan.Nest) bool {
+	node := r.Program.Result()
+	return foldingOf[r.Op] == foldSum && node.Op == op.Keep && w.dropping(block)>>node.Index&1 != 0
 }
 
 func (r *reduction) mergeParts(w *worker, block int) {
@@ -122,5 +157,13 @@ func (r *reduction) store(w *worker, kept *plan.Nest, states unsafe.Pointer) {
 		castLoops[r.kind][r.Out.Kind](unsafe.Pointer(&w.values), states, nil, kept.Size())
 		states = unsafe.Pointer(&w.values)
 	}
-	scatter(r.Out.Kind.Size(), *kept, plan.Out, r.Out.Buffer.Host, states)
+	storeBlock(r.Out.Kind.Size(), kept, r.Out.Buffer.Host, states, r.streams())
+}
+
+func storeBlock(size int, block *plan.Nest, memory, packed unsafe.Pointer, streams bool) {
+	if streams {
+		stream(size, block, memory, packed, [2]uintptr{uintptr(packed), uintptr(packed)})
+	} else {
+		scatter(size, *block, plan.Out, memory, packed)
+	}
 }

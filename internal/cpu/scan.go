@@ -25,7 +25,7 @@ func (c *Backend) CumSum(task *backend.Linewise) error {
 				p.carries.reset(p.kind, p.columns)
 			}
 			for step := range p.steps {
-				p.scan(step, p.read(step))
+				p.scanStep(step)
 			}
 		}
 	})
@@ -49,27 +49,38 @@ func (c *carries) reset(kind dtype.Kind, columns int) {
 	}
 }
 
-func (p *panel) scan(step *plan.Nest, values unsafe.Pointer) {
-	loops, carries, results := &scanLoops[p.kind], unsafe.Pointer(&p.carries), p.room(step)
-	rows, upcoming := step.Axes[1].Size, uintptr(p.upcoming(step, step.Size()))
+// scanStep reads the rows of a strip where they lie, and prefetches the next step meanwhile.
+func (p *panel) scanStep(step *plan.Nest) {
+	if p.Kind != p.kind || p.columns == 1 || p.slabs > 1 || step.Axes[0].Strides[plan.In] != 1 {
+		p.scan(step, p.read(step), p.columns*p.size, uintptr(p.upcoming(step, step.Size())))
+		return
+	}
+	first, pitch := unsafe.Add(p.In.Host, step.Origins[plan.In]*p.size), step.Axes[1].Strides[plan.In]*p.size
+	p.scan(step, first, pitch, uintptr(first)+uintptr(step.Axes[1].Size*pitch))
+}
+
+// scan takes the values of a step, whose rows are pitch bytes apart.
+func (p *panel) scan(step *plan.Nest, values unsafe.Pointer, pitch int, upcoming uintptr) {
+	loops, carries, results, rows := &scanLoops[p.kind], unsafe.Pointer(&p.carries), p.room(step), step.Axes[1].Size
 	if p.columns == 1 {
-		loops.along(results, values, carries, rows, p.slabs, upcoming)
+		loops.along(results, values, carries, rows, p.slabs, rows*pitch, upcoming)
 	} else {
 		for slab := range p.slabs {
 			if slab > 0 {
 				p.carries.reset(p.kind, p.columns)
 			}
-			offset := slab * rows * p.columns * p.size
-			loops.across(unsafe.Add(results, offset), unsafe.Add(values, offset), carries, p.columns, rows, upcoming+uintptr(offset))
+			offset := slab * rows * pitch
+			loops.across(unsafe.Add(results, offset), unsafe.Add(values, offset), carries, p.columns, rows, pitch, upcoming+uintptr(offset))
 		}
 	}
 	p.write(step, results)
 }
 
-// A scanLoop writes the running sums of packed rows, and may prefetch as many bytes from
-// upcoming. One that runs along starts each row from the first carry, and leaves the last
+// A scanLoop writes the running sums of rows that are pitch bytes apart, packed. It may
+// prefetch rows like them from upcoming.
+// One that runs along starts each row from the first carry, and leaves the last
 // row's total there. One that runs across has a carry for each column.
-type scanLoop func(out, in, carries unsafe.Pointer, length, rows int, upcoming uintptr)
+type scanLoop func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)
 
 type scanPair struct{ along, across scanLoop }
 
@@ -83,10 +94,10 @@ var scanLoops = [dtype.Count]scanPair{
 
 func scansOf[E, S dtype.Number]() scanPair { return scanPair{scanAlong[E, S], scanAcross[E, S]} }
 
-func scanAlong[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows int, _ uintptr) {
-	start, pitch := *(*S)(carries), length*int(unsafe.Sizeof(E(0)))
+func scanAlong[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	start, packed := *(*S)(carries), length*int(unsafe.Sizeof(E(0)))
 	for row := range rows {
-		sum, results := start, rowAt[E](out, row, pitch, length)
+		sum, results := start, rowAt[E](out, row, packed, length)
 		for i, x := range rowAt[E](in, row, pitch, length) {
 			sum += S(x)
 			results[i] = E(sum)
@@ -95,10 +106,10 @@ func scanAlong[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows 
 	}
 }
 
-func scanAcross[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows int, _ uintptr) {
-	sums, pitch := unsafe.Slice((*S)(carries), length), length*int(unsafe.Sizeof(E(0)))
+func scanAcross[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	sums, packed := unsafe.Slice((*S)(carries), length), length*int(unsafe.Sizeof(E(0)))
 	for row := range rows {
-		results := rowAt[E](out, row, pitch, length)
+		results := rowAt[E](out, row, packed, length)
 		for i, x := range rowAt[E](in, row, pitch, length) {
 			sums[i] += S(x)
 			results[i] = E(sums[i])
@@ -106,12 +117,12 @@ func scanAcross[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows
 	}
 }
 
-func compensatedAlong(out, in, carries unsafe.Pointer, length, rows int, _ uintptr) {
+func compensatedAlong(out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
 	rounded, excess := (*float64)(carries), (*float64)(unsafe.Add(carries, simd.FoldPlane))
 	start := compensated{*rounded, *excess}
 	for row := range rows {
 		sum, results := start, rowAt[float64](out, row, 8*length, length)
-		for i, x := range rowAt[float64](in, row, 8*length, length) {
+		for i, x := range rowAt[float64](in, row, pitch, length) {
 			sum = sum.plus(x)
 			results[i] = sum.value()
 		}
@@ -119,11 +130,11 @@ func compensatedAlong(out, in, carries unsafe.Pointer, length, rows int, _ uintp
 	}
 }
 
-func compensatedAcross(out, in, carries unsafe.Pointer, length, rows int, _ uintptr) {
+func compensatedAcross(out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
 	rounded, excess := rowAt[float64](carries, 0, 0, length), rowAt[float64](carries, 1, simd.FoldPlane, length)
 	for row := range rows {
 		results := rowAt[float64](out, row, 8*length, length)
-		for i, x := range rowAt[float64](in, row, 8*length, length) {
+		for i, x := range rowAt[float64](in, row, pitch, length) {
 			sum := compensated{rounded[i], excess[i]}.plus(x)
 			results[i], rounded[i], excess[i] = sum.value(), sum.rounded, sum.excess
 		}

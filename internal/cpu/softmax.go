@@ -83,10 +83,10 @@ func (p *panel) mergeSummaries(summary func(link int) (peaks, sums []float64)) {
 		for i := range weights {
 			// The sum of a link of only -Inf is NaN, but it has no weight beside the others.
 			if weights[i] != 0 {
-				weights[i] *= sums[i]
+				weights[i] *= sums[i] / headroom
 			}
 		}
-		scanLoops[dtype.Float64].across(terms, terms, unsafe.Pointer(&p.carries), p.columns, 1, uintptr(terms))
+		scanLoops[dtype.Float64].across(terms, terms, unsafe.Pointer(&p.carries), p.columns, 1, 0, uintptr(terms))
 	}
 	copy(firstPeaks, highest)
 	copy(firstSums, weights)
@@ -122,13 +122,16 @@ func (p *panel) normalise(step *plan.Nest, weights unsafe.Pointer) {
 	p.write(step, results)
 }
 
-// weighLoops give exp(x - y) for x ≤ y, and may prefetch z.
+// headroom scales the weights, since arithmetic that gives subnormal numbers is slow.
+const headroom = 0x1p64
+
+// weighLoops give headroom × exp(x - y) for x ≤ y, and may prefetch z.
 var weighLoops = [dtype.Count]opLoop{dtype.Float32: ofTwo(weigh[float32]), dtype.Float64: ofTwo(weigh[float64])}
 
 func weigh[T dtype.Float](out, xs, peaks []T) {
 	for i, x := range xs {
 		gap := float64(x) - float64(peaks[i])
-		weight := math.Exp(gap)
+		weight := math.Exp(gap) * headroom
 		if weight != 0 {
 			// What the subtraction rounded away would cost up to |gap| ulp.
 			weight += weight * roundingError(float64(x), -float64(peaks[i]), gap)

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	// SweepStates is the most running results that a sweep works on at a time.
@@ -27,6 +30,8 @@ type Values struct {
 	Size, Vector int
 	// Stored reports that they are the elements of the operand In.
 	Stored bool
+	// Otherwise they come from so many inputs, by way of elements of up to Widest bytes.
+	Inputs, Widest int
 }
 
 // Sweep is a fold cut up for the CPU. The cuts depend on the layouts alone, so the result
@@ -35,9 +40,11 @@ type Sweep struct {
 	Kept, Reduced Blocks
 	// Along reports that the loops run along Reduced. Otherwise they run along Kept.
 	Along bool
-	// InPlace reports that the loops read the operand's own memory. Otherwise a block of
-	// Kept by a block of Reduced is at most BlockElements.
+	// InPlace reports that the loops read the operand's own memory.
 	InPlace bool
+	// Crossing has a bit for each input that is staged in tiles. Without either, a block of
+	// Kept by a block of Reduced is at most BlockElements.
+	Crossing uint
 	// Lanes is how many running results each result has, to take several steps at a time.
 	Lanes int
 	// The blocks of Reduced make Parts parts of PartBlocks each, which are reduced apart.
@@ -59,7 +66,7 @@ func (f Fold) Sweep(v Values) Sweep {
 		steps = min(max(f.Reduced.Size()*CeilDiv(f.Kept.Size(), SweepStates)/sweepItems, partSteps/4), partSteps)
 		s.InPlace = s.cutAcross(&f, v, run, steps)
 	}
-	if !s.InPlace {
+	if !s.InPlace && !s.cutTiles(&f, v, positions) {
 		s.cutPacked(&f, v, positions)
 	}
 	if steps *= s.Lanes; s.Along && s.Lanes > 1 {
@@ -82,13 +89,13 @@ func (s *Sweep) cutAlong(f *Fold, v Values, run int) bool {
 	}
 	resultsAreNearer := rows.Size == 1 || abs(results.Strides[In]) <= abs(rows.Strides[In])
 	if most := run / row.Size &^ (SweepStreams - 1); most > 0 && results.Size >= SweepStreams && resultsAreNearer {
-		s.Kept, s.Reduced = f.Kept.cut(min(most, SweepStates), false), f.Reduced.cut(row.Size, false)
+		s.Kept, s.Reduced = f.Kept.Runs(min(most, SweepStates)), f.Reduced.Runs(row.Size)
 		return true
 	}
 	if f.Kept.Size() > 1 && row.Size*rows.Size < BlockElements/4 || rows.Size > 1 && row.Size*rows.Size < smallPlane {
 		return false
 	}
-	s.Kept, s.Reduced = f.Kept.cut(1, false), f.Reduced.cut(run, false)
+	s.Kept, s.Reduced = f.Kept.Runs(1), f.Reduced.Runs(run)
 	if s.Lanes = LanesAlong(s.Reduced.Elements); s.Lanes > 1 {
 		s.Lanes = max(min(rows.Size, CeilDiv(run, row.Size), SweepStates/4), s.Lanes)
 	}
@@ -107,12 +114,12 @@ func (s *Sweep) cutAcross(f *Fold, v Values, run, steps int) bool {
 	if s.Lanes == 1 && (row.Size < v.Vector || row.Size*rows.Size < smallPlane) {
 		return false
 	}
-	s.Reduced = f.Reduced.cut(min(run/min(row.Size, SweepStates), steps*s.Lanes), false)
+	s.Reduced = f.Reduced.Runs(min(run/min(row.Size, SweepStates), steps*s.Lanes))
 	results := row.Size
 	if s.Lanes == 1 {
 		results = min(run/s.Reduced.Elements, SweepStates)
 	}
-	s.Kept = f.Kept.cut(results, false)
+	s.Kept = f.Kept.Runs(results)
 	return true
 }
 
@@ -132,6 +139,34 @@ func LanesAcross(results, steps, size int) int {
 	return max(min(wideBytes/(results*size), steps/(2*SweepStreams)), 1)
 }
 
+// cutTiles makes large blocks if inputs disagree on the fastest axis.
+func (s *Sweep) cutTiles(f *Fold, v Values, positions bool) bool {
+	nest, whole := f.Reduced, f.Kept.Size() == 1 && !positions
+	if v.Inputs < 2 || f.Kept.Size()*f.Reduced.Size()*v.Widest <= TileBytes {
+		return false
+	}
+	inner, outer := &f.Kept, &f.Reduced
+	if s.Along {
+		inner, outer = outer, inner
+	}
+	if !whole {
+		if nest.Axes = []Axis{inner.Axes[0], outer.Axes[0]}; min(nest.Axes[0].Size, nest.Axes[1].Size) < tileSide {
+			return false
+		}
+	}
+	runs := nest.Runs(BlockElements / SweepStreams)
+	if s.Crossing = runs.Crossing(v.Inputs, v.Widest); s.Crossing == 0 {
+		return false
+	}
+	tiles := nest.Tiles(s.Crossing, v.Widest, (TileBytes/bits.OnesCount(s.Crossing)-LineBytes)/v.Widest)
+	if whole {
+		s.Kept, s.Reduced, s.Lanes = f.Kept.Runs(1), tiles, SweepStreams
+	} else if s.Kept, s.Reduced = inner.Runs(tiles.Width), outer.Runs(tiles.Elements/tiles.Width); s.Along {
+		s.Kept, s.Reduced = s.Reduced, s.Kept
+	}
+	return true
+}
+
 // cutPacked makes blocks for values that are computed or gathered first.
 func (s *Sweep) cutPacked(f *Fold, v Values, positions bool) {
 	inner, outer, width := f.Kept.Axes[0], f.Reduced.Axes[0], BlockElements/SweepStreams
@@ -144,9 +179,9 @@ func (s *Sweep) cutPacked(f *Fold, v Values, positions bool) {
 	if width = min(width, f.Kept.Axes[0].Size); width == 1 && !positions {
 		s.Reduced = f.Reduced.Blocks()
 	} else {
-		s.Reduced = f.Reduced.cut(BlockElements/width, false)
+		s.Reduced = f.Reduced.Runs(BlockElements / width)
 	}
-	s.Kept = f.Kept.cut(BlockElements/s.Reduced.Elements, false)
+	s.Kept = f.Kept.Runs(BlockElements / s.Reduced.Elements)
 	if !s.Along {
 		s.Lanes = LanesAcross(s.Kept.Elements, s.Reduced.Elements, v.Size)
 	} else if s.Kept.Elements == 1 {

@@ -38,6 +38,14 @@ func (p Program) Single() bool {
 	return !slices.ContainsFunc(p[:len(p)-1], func(n Node) bool { return op.Table[n.Op].Inputs > 0 })
 }
 
+// Widest returns the most bytes in the result of any step.
+func (p Program) Widest() (bytes int) {
+	for i := range p {
+		bytes = max(bytes, p[i].Kind.Size())
+	}
+	return bytes
+}
+
 // Count returns how many of the task's inputs, constants or masks the nodes with an op
 // refer to.
 func (p Program) Count(code op.Code) (count int) {

@@ -9,69 +9,69 @@ import "unsafe"
 // ScanInt8Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanInt8Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt8Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt8Across runs down each column from its carry.
 //
 //go:noescape
-func ScanInt8Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt8Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt16Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanInt16Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt16Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt16Across runs down each column from its carry.
 //
 //go:noescape
-func ScanInt16Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt16Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt32Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanInt32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt32Across runs down each column from its carry.
 //
 //go:noescape
-func ScanInt32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt64Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanInt64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanInt64Across runs down each column from its carry.
 //
 //go:noescape
-func ScanInt64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanInt64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanFloat32Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanFloat32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanFloat32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanFloat32Across runs down each column from its carry.
 //
 //go:noescape
-func ScanFloat32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanFloat32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanFloat64Along starts each row from the first carry, and leaves the last row's total there.
 //
 //go:noescape
-func ScanFloat64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanFloat64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
 // ScanFloat64Across runs down each column from its carry.
 //
 //go:noescape
-func ScanFloat64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+func ScanFloat64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 
-// WeighFloat32 gives exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.
+// WeighFloat32 gives 2^64 exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.
 //
 //go:noescape
 func WeighFloat32(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int
 
-// WeighFloat64 gives exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.
+// WeighFloat64 gives 2^64 exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.
 //
 //go:noescape
 func WeighFloat64(out unsafe.Pointer, x unsafe.Pointer, y unsafe.Pointer, z unsafe.Pointer, n int) int

@@ -4,12 +4,6 @@
 
 #include "textflag.h"
 
-DATA bits_3bf0000000000000<>+0(SB)/8, $0x3bf0000000000000
-DATA bits_3bf0000000000000<>+8(SB)/8, $0x3bf0000000000000
-DATA bits_3bf0000000000000<>+16(SB)/8, $0x3bf0000000000000
-DATA bits_3bf0000000000000<>+24(SB)/8, $0x3bf0000000000000
-GLOBL bits_3bf0000000000000<>(SB), RODATA|NOPTR, $32
-
 DATA bits_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 DATA bits_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
 DATA bits_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
@@ -100,17 +94,11 @@ DATA bits_433800000000043f<>+16(SB)/8, $0x433800000000043f
 DATA bits_433800000000043f<>+24(SB)/8, $0x433800000000043f
 GLOBL bits_433800000000043f<>(SB), RODATA|NOPTR, $32
 
-DATA bits_c087700000000000<>+0(SB)/8, $0xc087700000000000
-DATA bits_c087700000000000<>+8(SB)/8, $0xc087700000000000
-DATA bits_c087700000000000<>+16(SB)/8, $0xc087700000000000
-DATA bits_c087700000000000<>+24(SB)/8, $0xc087700000000000
-GLOBL bits_c087700000000000<>(SB), RODATA|NOPTR, $32
-
-DATA bits_1f8000001f800000<>+0(SB)/8, $0x1f8000001f800000
-DATA bits_1f8000001f800000<>+8(SB)/8, $0x1f8000001f800000
-DATA bits_1f8000001f800000<>+16(SB)/8, $0x1f8000001f800000
-DATA bits_1f8000001f800000<>+24(SB)/8, $0x1f8000001f800000
-GLOBL bits_1f8000001f800000<>(SB), RODATA|NOPTR, $32
+DATA bits_c0878b9b9e2a1eff<>+0(SB)/8, $0xc0878b9b9e2a1eff
+DATA bits_c0878b9b9e2a1eff<>+8(SB)/8, $0xc0878b9b9e2a1eff
+DATA bits_c0878b9b9e2a1eff<>+16(SB)/8, $0xc0878b9b9e2a1eff
+DATA bits_c0878b9b9e2a1eff<>+24(SB)/8, $0xc0878b9b9e2a1eff
+GLOBL bits_c0878b9b9e2a1eff<>(SB), RODATA|NOPTR, $32
 
 DATA bits_3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA bits_3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
@@ -172,34 +160,34 @@ DATA bits_4b4000bf4b4000bf<>+16(SB)/8, $0x4b4000bf4b4000bf
 DATA bits_4b4000bf4b4000bf<>+24(SB)/8, $0x4b4000bf4b4000bf
 GLOBL bits_4b4000bf4b4000bf<>(SB), RODATA|NOPTR, $32
 
-DATA bits_c2dc0000c2dc0000<>+0(SB)/8, $0xc2dc0000c2dc0000
-DATA bits_c2dc0000c2dc0000<>+8(SB)/8, $0xc2dc0000c2dc0000
-DATA bits_c2dc0000c2dc0000<>+16(SB)/8, $0xc2dc0000c2dc0000
-DATA bits_c2dc0000c2dc0000<>+24(SB)/8, $0xc2dc0000c2dc0000
-GLOBL bits_c2dc0000c2dc0000<>(SB), RODATA|NOPTR, $32
+DATA bits_c3046420c3046420<>+0(SB)/8, $0xc3046420c3046420
+DATA bits_c3046420c3046420<>+8(SB)/8, $0xc3046420c3046420
+DATA bits_c3046420c3046420<>+16(SB)/8, $0xc3046420c3046420
+DATA bits_c3046420c3046420<>+24(SB)/8, $0xc3046420c3046420
+GLOBL bits_c3046420c3046420<>(SB), RODATA|NOPTR, $32
 
-// func ScanInt8Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt8Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt8Along(SB), NOSPLIT, $0-48
+TEXT ·ScanInt8Along(SB), NOSPLIT, $0-56
 	MOVQ  carries+16(FP), AX
 	VPXOR Y0, Y0, Y0
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-32, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	VPBROADCASTB (AX), Y1
-	LEAQ         (CX)(DI*1), R9
-	LEAQ         (CX)(SI*1), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*1), R10
+	LEAQ         (CX)(SI*1), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -221,26 +209,30 @@ step3:
 	VPADDB     Y2, Y1, Y2
 	VPADDB     Y3, Y1, Y1
 	VMOVDQU    Y1, Y1
-	VMOVDQU    Y2, (CX)(DX*1)
+	VMOVDQU    Y2, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
 	VPBROADCASTB (CX), Y2
 	VPADDB       Y2, Y1, Y2
 	VMOVDQU      Y2, Y1
-	VPEXTRB      $0x00, X2, (CX)(DX*1)
+	VPEXTRB      $0x00, X2, (DX)
 	ADDQ         $0x01, CX
-	CMPQ         CX, R10
+	ADDQ         $0x01, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -254,26 +246,26 @@ DATA allf0f0f0f0f0f0f0f<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA allf0f0f0f0f0f0f0f<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL allf0f0f0f0f0f0f0f<>(SB), RODATA|NOPTR, $32
 
-// func ScanInt8Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt8Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt8Across(SB), NOSPLIT, $0-48
+TEXT ·ScanInt8Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-32, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*1), R9
-	LEAQ (CX)(SI*1), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*1), R10
+	LEAQ (CX)(SI*1), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -284,13 +276,14 @@ step3:
 	VMOVDQU    Y0, Y1
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
-	VMOVDQU    Y0, (CX)(DX*1)
+	VMOVDQU    Y0, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -300,41 +293,44 @@ step5:
 	VMOVDQU      Y0, Y1
 	VPEXTRB      $0x00, X1, (AX)
 	ADDQ         $0x01, AX
-	VPEXTRB      $0x00, X0, (CX)(DX*1)
+	VPEXTRB      $0x00, X0, (DX)
 	ADDQ         $0x01, CX
-	CMPQ         CX, R10
+	ADDQ         $0x01, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func ScanInt16Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt16Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt16Along(SB), NOSPLIT, $0-48
+TEXT ·ScanInt16Along(SB), NOSPLIT, $0-56
 	MOVQ  carries+16(FP), AX
 	VPXOR Y0, Y0, Y0
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-16, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	VPBROADCASTW (AX), Y1
-	LEAQ         (CX)(DI*2), R9
-	LEAQ         (CX)(SI*2), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*2), R10
+	LEAQ         (CX)(SI*2), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -354,26 +350,30 @@ step3:
 	VPADDW     Y2, Y1, Y2
 	VPADDW     Y3, Y1, Y1
 	VMOVDQU    Y1, Y1
-	VMOVDQU    Y2, (CX)(DX*1)
+	VMOVDQU    Y2, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
 	VPBROADCASTW (CX), Y2
 	VPADDW       Y2, Y1, Y2
 	VMOVDQU      Y2, Y1
-	VPEXTRW      $0x00, X2, (CX)(DX*1)
+	VPEXTRW      $0x00, X2, (DX)
 	ADDQ         $0x02, CX
-	CMPQ         CX, R10
+	ADDQ         $0x02, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -387,26 +387,26 @@ DATA allf0e0f0e0f0e0f0e<>+16(SB)/8, $0x0f0e0f0e0f0e0f0e
 DATA allf0e0f0e0f0e0f0e<>+24(SB)/8, $0x0f0e0f0e0f0e0f0e
 GLOBL allf0e0f0e0f0e0f0e<>(SB), RODATA|NOPTR, $32
 
-// func ScanInt16Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt16Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt16Across(SB), NOSPLIT, $0-48
+TEXT ·ScanInt16Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-16, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*2), R9
-	LEAQ (CX)(SI*2), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*2), R10
+	LEAQ (CX)(SI*2), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -417,13 +417,14 @@ step3:
 	VMOVDQU    Y0, Y1
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
-	VMOVDQU    Y0, (CX)(DX*1)
+	VMOVDQU    Y0, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -433,41 +434,44 @@ step5:
 	VMOVDQU      Y0, Y1
 	VPEXTRW      $0x00, X1, (AX)
 	ADDQ         $0x02, AX
-	VPEXTRW      $0x00, X0, (CX)(DX*1)
+	VPEXTRW      $0x00, X0, (DX)
 	ADDQ         $0x02, CX
-	CMPQ         CX, R10
+	ADDQ         $0x02, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func ScanInt32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt32Along(SB), NOSPLIT, $0-48
+TEXT ·ScanInt32Along(SB), NOSPLIT, $0-56
 	MOVQ  carries+16(FP), AX
 	VPXOR Y0, Y0, Y0
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-8, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	VPBROADCASTD (AX), Y1
-	LEAQ         (CX)(DI*4), R9
-	LEAQ         (CX)(SI*4), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	LEAQ         (CX)(SI*4), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -485,26 +489,30 @@ step3:
 	VPADDD     Y2, Y1, Y2
 	VPADDD     Y3, Y1, Y1
 	VMOVDQU    Y1, Y1
-	VMOVDQU    Y2, (CX)(DX*1)
+	VMOVDQU    Y2, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
 	VPBROADCASTD (CX), Y2
 	VPADDD       Y2, Y1, Y2
 	VMOVDQU      Y2, Y1
-	VMOVD        X2, (CX)(DX*1)
+	VMOVD        X2, (DX)
 	ADDQ         $0x04, CX
-	CMPQ         CX, R10
+	ADDQ         $0x04, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -518,26 +526,26 @@ DATA allf0e0d0c0f0e0d0c<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
 DATA allf0e0d0c0f0e0d0c<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
 GLOBL allf0e0d0c0f0e0d0c<>(SB), RODATA|NOPTR, $32
 
-// func ScanInt32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt32Across(SB), NOSPLIT, $0-48
+TEXT ·ScanInt32Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-8, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*4), R9
-	LEAQ (CX)(SI*4), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*4), R10
+	LEAQ (CX)(SI*4), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -548,13 +556,14 @@ step3:
 	VMOVDQU    Y0, Y1
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
-	VMOVDQU    Y0, (CX)(DX*1)
+	VMOVDQU    Y0, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -564,41 +573,44 @@ step5:
 	VMOVDQU      Y0, Y1
 	VMOVD        X1, (AX)
 	ADDQ         $0x04, AX
-	VMOVD        X0, (CX)(DX*1)
+	VMOVD        X0, (DX)
 	ADDQ         $0x04, CX
-	CMPQ         CX, R10
+	ADDQ         $0x04, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func ScanInt64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt64Along(SB), NOSPLIT, $0-48
+TEXT ·ScanInt64Along(SB), NOSPLIT, $0-56
 	MOVQ  carries+16(FP), AX
 	VPXOR Y0, Y0, Y0
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-4, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	VPBROADCASTQ (AX), Y1
-	LEAQ         (CX)(DI*8), R9
-	LEAQ         (CX)(SI*8), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*8), R10
+	LEAQ         (CX)(SI*8), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -614,26 +626,30 @@ step3:
 	VPADDQ     Y2, Y1, Y2
 	VPADDQ     Y3, Y1, Y1
 	VMOVDQU    Y1, Y1
-	VMOVDQU    Y2, (CX)(DX*1)
+	VMOVDQU    Y2, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
 	VPBROADCASTQ (CX), Y2
 	VPADDQ       Y2, Y1, Y2
 	VMOVDQU      Y2, Y1
-	VMOVQ        X2, (CX)(DX*1)
+	VMOVQ        X2, (DX)
 	ADDQ         $0x08, CX
-	CMPQ         CX, R10
+	ADDQ         $0x08, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -647,26 +663,26 @@ DATA allf0e0d0c0b0a0908<>+16(SB)/8, $0x0f0e0d0c0b0a0908
 DATA allf0e0d0c0b0a0908<>+24(SB)/8, $0x0f0e0d0c0b0a0908
 GLOBL allf0e0d0c0b0a0908<>(SB), RODATA|NOPTR, $32
 
-// func ScanInt64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanInt64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanInt64Across(SB), NOSPLIT, $0-48
+TEXT ·ScanInt64Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-4, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*8), R9
-	LEAQ (CX)(SI*8), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*8), R10
+	LEAQ (CX)(SI*8), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -677,13 +693,14 @@ step3:
 	VMOVDQU    Y0, Y1
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
-	VMOVDQU    Y0, (CX)(DX*1)
+	VMOVDQU    Y0, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -693,42 +710,45 @@ step5:
 	VMOVDQU      Y0, Y1
 	VMOVQ        X1, (AX)
 	ADDQ         $0x08, AX
-	VMOVQ        X0, (CX)(DX*1)
+	VMOVQ        X0, (DX)
 	ADDQ         $0x08, CX
-	CMPQ         CX, R10
+	ADDQ         $0x08, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func ScanFloat32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanFloat32Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanFloat32Along(SB), NOSPLIT, $0-48
+TEXT ·ScanFloat32Along(SB), NOSPLIT, $0-56
 	MOVQ    carries+16(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VMOVDQU all8000000000000000<>+0(SB), Y0
 	MOVQ    in+8(FP), CX
 	MOVQ    out+0(FP), DX
-	MOVQ    upcoming+40(FP), BX
+	MOVQ    upcoming+48(FP), BX
 	MOVQ    length+24(FP), SI
 	MOVQ    length+24(FP), DI
 	ANDQ    $-4, DI
-	SUBQ    CX, DX
 	SUBQ    CX, BX
-	MOVQ    rows+32(FP), R8
-	TESTQ   R8, R8
+	MOVQ    CX, R8
+	MOVQ    rows+32(FP), R9
+	TESTQ   R9, R9
 	JZ      done2
 
 row1:
 	VPBROADCASTQ (AX), Y1
-	LEAQ         (CX)(DI*4), R9
-	LEAQ         (CX)(SI*4), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	LEAQ         (CX)(SI*4), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -745,13 +765,14 @@ step3:
 	VADDPD     Y3, Y1, Y1
 	VMOVDQU    Y1, Y1
 	VCVTPD2PSY Y2, X2
-	VMOVDQU    X2, (CX)(DX*1)
+	VMOVDQU    X2, (DX)
 	ADDQ       $0x10, CX
-	CMPQ       CX, R9
+	ADDQ       $0x10, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -760,13 +781,16 @@ step5:
 	VADDPD       Y2, Y1, Y2
 	VMOVDQU      Y2, Y1
 	VCVTPD2PSX   X2, X2
-	VMOVD        X2, (CX)(DX*1)
+	VMOVD        X2, (DX)
 	ADDQ         $0x04, CX
-	CMPQ         CX, R10
+	ADDQ         $0x04, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -780,26 +804,26 @@ DATA all8000000000000000<>+16(SB)/8, $0x8000000000000000
 DATA all8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL all8000000000000000<>(SB), RODATA|NOPTR, $32
 
-// func ScanFloat32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanFloat32Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanFloat32Across(SB), NOSPLIT, $0-48
+TEXT ·ScanFloat32Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-4, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*4), R9
-	LEAQ (CX)(SI*4), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*4), R10
+	LEAQ (CX)(SI*4), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -811,13 +835,14 @@ step3:
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
 	VCVTPD2PSY Y0, X0
-	VMOVDQU    X0, (CX)(DX*1)
+	VMOVDQU    X0, (DX)
 	ADDQ       $0x10, CX
-	CMPQ       CX, R9
+	ADDQ       $0x10, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -829,43 +854,46 @@ step5:
 	VMOVQ        X1, (AX)
 	ADDQ         $0x08, AX
 	VCVTPD2PSX   X0, X0
-	VMOVD        X0, (CX)(DX*1)
+	VMOVD        X0, (DX)
 	ADDQ         $0x04, CX
-	CMPQ         CX, R10
+	ADDQ         $0x04, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func ScanFloat64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanFloat64Along(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanFloat64Along(SB), NOSPLIT, $0-48
+TEXT ·ScanFloat64Along(SB), NOSPLIT, $0-56
 	MOVQ    carries+16(FP), AX
 	VPXOR   Y0, Y0, Y0
 	VMOVDQU all8000000000000000<>+0(SB), Y0
 	MOVQ    in+8(FP), CX
 	MOVQ    out+0(FP), DX
-	MOVQ    upcoming+40(FP), BX
+	MOVQ    upcoming+48(FP), BX
 	MOVQ    length+24(FP), SI
 	MOVQ    length+24(FP), DI
 	ANDQ    $-4, DI
-	SUBQ    CX, DX
 	SUBQ    CX, BX
-	MOVQ    rows+32(FP), R8
-	TESTQ   R8, R8
+	MOVQ    CX, R8
+	MOVQ    rows+32(FP), R9
+	TESTQ   R9, R9
 	JZ      done2
 
 row1:
 	VPBROADCASTQ (AX), Y1
 	VPBROADCASTQ 33856(AX), Y2
-	LEAQ         (CX)(DI*8), R9
-	LEAQ         (CX)(SI*8), R10
-	CMPQ         CX, R9
+	LEAQ         (CX)(DI*8), R10
+	LEAQ         (CX)(SI*8), R11
+	CMPQ         CX, R10
 	JAE          done4
 
 step3:
@@ -890,13 +918,14 @@ step3:
 	VPAND      Y1, Y4, Y1
 	VSUBPD     Y1, Y2, Y2
 	VMOVDQU    Y5, Y1
-	VMOVDQU    Y3, (CX)(DX*1)
+	VMOVDQU    Y3, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -913,13 +942,16 @@ step5:
 	VPAND        Y1, Y3, Y1
 	VSUBPD       Y1, Y2, Y2
 	VMOVDQU      Y5, Y1
-	VMOVQ        X4, (CX)(DX*1)
+	VMOVQ        X4, (DX)
 	ADDQ         $0x08, CX
-	CMPQ         CX, R10
+	ADDQ         $0x08, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -928,26 +960,26 @@ done2:
 	VZEROUPPER
 	RET
 
-// func ScanFloat64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, upcoming uintptr)
+// func ScanFloat64Across(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·ScanFloat64Across(SB), NOSPLIT, $0-48
+TEXT ·ScanFloat64Across(SB), NOSPLIT, $0-56
 	MOVQ  in+8(FP), CX
 	MOVQ  out+0(FP), DX
-	MOVQ  upcoming+40(FP), BX
+	MOVQ  upcoming+48(FP), BX
 	MOVQ  length+24(FP), SI
 	MOVQ  length+24(FP), DI
 	ANDQ  $-4, DI
-	SUBQ  CX, DX
 	SUBQ  CX, BX
-	MOVQ  rows+32(FP), R8
-	TESTQ R8, R8
+	MOVQ  CX, R8
+	MOVQ  rows+32(FP), R9
+	TESTQ R9, R9
 	JZ    done2
 
 row1:
 	MOVQ carries+16(FP), AX
-	LEAQ (CX)(DI*8), R9
-	LEAQ (CX)(SI*8), R10
-	CMPQ CX, R9
+	LEAQ (CX)(DI*8), R10
+	LEAQ (CX)(SI*8), R11
+	CMPQ CX, R10
 	JAE  done4
 
 step3:
@@ -970,13 +1002,14 @@ step3:
 	VMOVDQU    Y1, (AX)
 	VMOVDQU    Y2, 33856(AX)
 	ADDQ       $0x20, AX
-	VMOVDQU    Y3, (CX)(DX*1)
+	VMOVDQU    Y3, (DX)
 	ADDQ       $0x20, CX
-	CMPQ       CX, R9
+	ADDQ       $0x20, DX
+	CMPQ       CX, R10
 	JB         step3
 
 done4:
-	CMPQ CX, R10
+	CMPQ CX, R11
 	JAE  done6
 
 step5:
@@ -998,13 +1031,16 @@ step5:
 	VMOVQ        X1, (AX)
 	VMOVQ        X2, 33856(AX)
 	ADDQ         $0x08, AX
-	VMOVQ        X3, (CX)(DX*1)
+	VMOVQ        X3, (DX)
 	ADDQ         $0x08, CX
-	CMPQ         CX, R10
+	ADDQ         $0x08, DX
+	CMPQ         CX, R11
 	JB           step5
 
 done6:
-	DECQ R8
+	ADDQ pitch+40(FP), R8
+	MOVQ R8, CX
+	DECQ R9
 	JNZ  row1
 
 done2:
@@ -1052,15 +1088,15 @@ step:
 	VADDPS      Y9, Y5, Y5
 	VADDPS      Y10, Y6, Y6
 	VADDPS      Y11, Y7, Y7
-	VCMPPS      $0x01, bits_c2dc0000c2dc0000<>+0(SB), Y0, Y8
-	VCMPPS      $0x01, bits_c2dc0000c2dc0000<>+0(SB), Y1, Y9
-	VCMPPS      $0x01, bits_c2dc0000c2dc0000<>+0(SB), Y2, Y10
-	VCMPPS      $0x01, bits_c2dc0000c2dc0000<>+0(SB), Y3, Y11
+	VCMPPS      $0x01, bits_c3046420c3046420<>+0(SB), Y0, Y8
+	VCMPPS      $0x01, bits_c3046420c3046420<>+0(SB), Y1, Y9
+	VCMPPS      $0x01, bits_c3046420c3046420<>+0(SB), Y2, Y10
+	VCMPPS      $0x01, bits_c3046420c3046420<>+0(SB), Y3, Y11
 	VPANDN      Y4, Y8, Y4
 	VPANDN      Y5, Y9, Y5
 	VPANDN      Y6, Y10, Y6
 	VPANDN      Y7, Y11, Y7
-	VMOVDQU     bits_c2dc0000c2dc0000<>+0(SB), Y8
+	VMOVDQU     bits_c3046420c3046420<>+0(SB), Y8
 	VMAXPS      Y0, Y8, Y0
 	VMAXPS      Y1, Y8, Y1
 	VMAXPS      Y2, Y8, Y2
@@ -1125,10 +1161,6 @@ step:
 	VMULPS      Y1, Y5, Y1
 	VMULPS      Y2, Y6, Y2
 	VMULPS      Y3, Y7, Y3
-	VMULPS      bits_1f8000001f800000<>+0(SB), Y0, Y0
-	VMULPS      bits_1f8000001f800000<>+0(SB), Y1, Y1
-	VMULPS      bits_1f8000001f800000<>+0(SB), Y2, Y2
-	VMULPS      bits_1f8000001f800000<>+0(SB), Y3, Y3
 	VMOVDQU     Y0, (CX)(AX*4)
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	VMOVDQU     Y2, 64(CX)(AX*4)
@@ -1181,15 +1213,15 @@ step:
 	VADDPD      Y9, Y5, Y5
 	VADDPD      Y10, Y6, Y6
 	VADDPD      Y11, Y7, Y7
-	VCMPPD      $0x01, bits_c087700000000000<>+0(SB), Y0, Y8
-	VCMPPD      $0x01, bits_c087700000000000<>+0(SB), Y1, Y9
-	VCMPPD      $0x01, bits_c087700000000000<>+0(SB), Y2, Y10
-	VCMPPD      $0x01, bits_c087700000000000<>+0(SB), Y3, Y11
+	VCMPPD      $0x01, bits_c0878b9b9e2a1eff<>+0(SB), Y0, Y8
+	VCMPPD      $0x01, bits_c0878b9b9e2a1eff<>+0(SB), Y1, Y9
+	VCMPPD      $0x01, bits_c0878b9b9e2a1eff<>+0(SB), Y2, Y10
+	VCMPPD      $0x01, bits_c0878b9b9e2a1eff<>+0(SB), Y3, Y11
 	VPANDN      Y4, Y8, Y4
 	VPANDN      Y5, Y9, Y5
 	VPANDN      Y6, Y10, Y6
 	VPANDN      Y7, Y11, Y7
-	VMOVDQU     bits_c087700000000000<>+0(SB), Y8
+	VMOVDQU     bits_c0878b9b9e2a1eff<>+0(SB), Y8
 	VMAXPD      Y0, Y8, Y0
 	VMAXPD      Y1, Y8, Y1
 	VMAXPD      Y2, Y8, Y2
@@ -1274,10 +1306,6 @@ step:
 	VMULPD      Y1, Y5, Y1
 	VMULPD      Y2, Y6, Y2
 	VMULPD      Y3, Y7, Y3
-	VMULPD      bits_3bf0000000000000<>+0(SB), Y0, Y0
-	VMULPD      bits_3bf0000000000000<>+0(SB), Y1, Y1
-	VMULPD      bits_3bf0000000000000<>+0(SB), Y2, Y2
-	VMULPD      bits_3bf0000000000000<>+0(SB), Y3, Y3
 	VMOVDQU     Y0, (CX)(AX*8)
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	VMOVDQU     Y2, 64(CX)(AX*8)
