@@ -2,10 +2,8 @@ package cpu
 
 import (
 	"math/rand/v2"
-	"os"
 	"runtime/debug"
 	"slices"
-	"syscall"
 	"testing"
 	"unsafe"
 
@@ -21,12 +19,7 @@ func TestProductLoopsMatchANaiveProductAndStayInBounds(t *testing.T) {
 
 // fencedFloats returns memory that ends where reading faults.
 func fencedFloats[T dtype.Float](t *testing.T) []T {
-	size := 2 * os.Getpagesize()
-	memory, err := syscall.Mmap(-1, 0, 2*size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, syscall.Munmap(memory)) })
-	require.NoError(t, syscall.Mprotect(memory[size:], syscall.PROT_NONE))
-	return dtype.Elements[T](memory[:size])
+	return dtype.Elements[T](fencedBytes(t, 8<<10))
 }
 
 // checkProductLoops uses small whole numbers, whose sums are exact in any order.

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 func TestASweepTilesWhereInputsDisagree(t *testing.T) {
@@ -30,4 +33,39 @@ func TestASweepTilesWhereInputsDisagree(t *testing.T) {
 		assert.Equal(t, [2]int{c.results, c.steps}, [2]int{s.Kept.Elements, s.Reduced.Elements}, c)
 		assert.Equal(t, c.out == [2]int{}, s.Reduced.Tiled, c)
 	}
+}
+
+func TestASweepStagesLargeInputsThatCross(t *testing.T) {
+	const side = 1000
+	for _, out := range [][2]int{{0, 1}, {1, 0}, {0, 0}} {
+		axes := []Axis{{side, [MaxOperands]int{Out: out[0], In: 1, In + 1: side}}, {side, [MaxOperands]int{Out: out[1], In: side, In + 1: 1}}}
+		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4, Inputs: 2, Widest: 4})
+		assert.Equal(t, uint(0b10), s.Crossing, out)
+		assert.InDelta(t, TileBytes*7/8, 4*s.Kept.Elements*s.Reduced.Elements, TileBytes/8, out)
+	}
+}
+
+func TestASweepKeepsItsStatesAndPartialsSmall(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var nest Nest
+		elements, results := 1, 1
+		for range rapid.IntRange(1, 4).Draw(t, "rank") {
+			axis := Axis{Size: min(rapid.IntRange(2, 9).Draw(t, "factor")<<rapid.IntRange(0, 13).Draw(t, "log"), max(math.MaxInt32/16/elements, 1))}
+			if axis.Strides[In] = elements; rapid.Bool().Draw(t, "kept") {
+				axis.Strides[Out], results = results, results*axis.Size
+			}
+			nest.Axes, elements = append(nest.Axes, axis), elements*axis.Size
+		}
+		size := 1 << rapid.IntRange(0, 3).Draw(t, "size")
+		s := nest.Fold(nil).Sweep(Values{Size: size, Vector: 32 / size, Stored: rapid.Bool().Draw(t, "stored"), Inputs: 1, Widest: size})
+		require.LessOrEqual(t, s.Kept.Elements*s.Lanes, SweepStates)
+		most := BlockElements
+		if s.InPlace {
+			most = longestRun
+		}
+		require.LessOrEqual(t, s.Kept.Elements*s.Reduced.Elements, most)
+		if s.Parts > 1 {
+			require.LessOrEqual(t, s.Kept.Count*s.Kept.Elements*s.Parts, elements/16)
+		}
+	})
 }
