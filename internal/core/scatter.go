@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/plan"
@@ -61,12 +62,17 @@ func (x indexing) scatter(out, updates *Tensor) error {
 		defer device.Free(keys[i])
 	}
 	strides, _ := updates.view.Layout.Strides()
-	if err := x.explain(device.SortIndices(&backend.Sorting{
-		Name: x.name, Sort: sort, Keys: keys[0], Spare: keys[1], Indices: indices.storage.buffer,
-	})); err != nil {
-		return err
+	sorting := backend.Sorting{Name: x.name, Sort: sort, Keys: keys[0], Spare: keys[1], Indices: indices.storage.buffer}
+	firstLevel := func(task *backend.Scattering) error {
+		if host, onCPU := device.(*cpu.Backend); onCPU && cpu.SkipsSorting(task) {
+			return x.explain(host.AddUnsorted(&sorting, task), nil)
+		}
+		if err := x.explain(device.SortIndices(&sorting)); err != nil {
+			return err
+		}
+		return device.AddSorted(task)
 	}
-	return addLevels(device, backend.Scattering{
+	return addLevels(device, firstLevel, backend.Scattering{
 		Name: x.name, OutKind: out.kind, InKind: out.kind,
 		Out: out.storage.buffer, In: updates.storage.buffer, Keys: keys[0], NextKeys: keys[1],
 		Scatter: plan.Scatter{
@@ -76,7 +82,7 @@ func (x indexing) scatter(out, updates *Tensor) error {
 	})
 }
 
-func addLevels(device backend.Backend, task backend.Scattering) error {
+func addLevels(device backend.Backend, add func(*backend.Scattering) error, task backend.Scattering) error {
 	for kind := task.OutKind.Partial(); task.Chunks() > 1; {
 		next := task.Next()
 		partials, err := backend.AllocArray(device, kind, next.Outer*next.Count*next.Inner)
@@ -85,11 +91,11 @@ func addLevels(device backend.Backend, task backend.Scattering) error {
 		}
 		defer device.Free(partials)
 		task.Partials = partials
-		if err := device.AddSorted(&task); err != nil {
+		if err := add(&task); err != nil {
 			return err
 		}
 		task.Scatter, task.In, task.InKind = next, partials, kind
-		task.Keys, task.NextKeys = task.NextKeys, task.Keys
+		task.Keys, task.NextKeys, add = task.NextKeys, task.Keys, device.AddSorted
 	}
-	return device.AddSorted(&task)
+	return add(&task)
 }

@@ -2,116 +2,171 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
-	"github.com/layouttensor/layouttensor/internal/half"
+	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
-// scatterColumns is the most columns that a core adds up side by side.
-const scatterColumns = 1024
+const (
+	// scatterColumns is the most columns that a core adds up side by side.
+	scatterColumns = 512
+	// vectorColumns is the fewest that pay for calling a vector loop on each row.
+	vectorColumns = 16
+)
 
 // AddSorted is the twin of kernels/scatter.cu: it adds in the same order.
 func (c *Backend) AddSorted(task *backend.Scattering) error {
 	c.traceShares(task.Name, "scatter", task.Outer*task.Count*task.Inner)
-	kind := task.OutKind
-	if !kind.IsFloat() {
-		kind = kind.Unsigned() // signed and unsigned sums wrap to the same bits
-	}
-	scatterers[kind](task)
+	scatterersFor(task).sorted(task)
 	return nil
 }
 
-var scatterers = [dtype.Count]func(*backend.Scattering){
-	dtype.Uint8: scatterPlain[uint8], dtype.Uint16: scatterPlain[uint16],
-	dtype.Uint32: scatterPlain[uint32], dtype.Uint64: scatterPlain[uint64],
-	dtype.Float16:  scatterHalves(half.IEEE.Float32, narrowIEEE[float32]),
-	dtype.BFloat16: scatterHalves(half.Brain.Float32, narrowBrain[float32]),
-	dtype.Float32:  scatterPlain[float32], dtype.Float64: scatterPlain[float64],
+type scatterers struct {
+	sorted   func(*backend.Scattering)
+	unsorted func(*unsorted)
 }
 
-func scatterPlain[T dtype.Number](task *backend.Scattering) {
-	out := dtype.Elements[T](task.Out.HostBytes())
-	addChunks(task, rowAdder[T](task), func(at int, sums []T) {
-		for i, sum := range sums {
-			out[at+i] += sum
-		}
-	})
+func scatterersOf[S dtype.Number]() scatterers { return scatterers{addChunks[S], addUnsorted[S]} }
+
+var scatterersBySum = [dtype.Count]scatterers{
+	dtype.Uint8: scatterersOf[uint8](), dtype.Uint16: scatterersOf[uint16](), dtype.Uint32: scatterersOf[uint32](),
+	dtype.Uint64: scatterersOf[uint64](), dtype.Float32: scatterersOf[float32](), dtype.Float64: scatterersOf[float64](),
 }
 
-func scatterHalves[H half.IEEE | half.Brain](widen func(H) float32, narrow func([]H, []float32)) func(*backend.Scattering) {
-	return func(task *backend.Scattering) {
-		out, in := dtype.Elements[H](task.Out.HostBytes()), dtype.Elements[H](task.In.HostBytes())
-		add := func(sums []float32, at int) {
-			for i := range sums {
-				sums[i] += widen(in[at+i*task.InnerStride])
-			}
-		}
-		if task.InKind == dtype.Float32 {
-			add = rowAdder[float32](task)
-		}
-		addChunks(task, add, func(at int, sums []float32) {
-			for i := range sums {
-				sums[i] += widen(out[at+i])
-			}
-			narrow(out[at:], sums)
-		})
+func scatterersFor(task *backend.Scattering) scatterers {
+	kind := task.OutKind.Partial()
+	if !kind.IsFloat() {
+		kind = kind.Unsigned() // signed and unsigned sums wrap to the same bits
 	}
+	return scatterersBySum[kind]
 }
 
-func rowAdder[T dtype.Number](task *backend.Scattering) func(sums []T, at int) {
-	in, stride := dtype.Elements[T](task.In.HostBytes()), task.InnerStride
-	return func(sums []T, at int) {
-		for i := range sums {
-			sums[i] += in[at+i*stride]
-		}
+// emptySums writes -0. Adding that changes nothing, while adding 0 would change -0.
+func emptySums[S dtype.Number](sums []S) {
+	sums[0] = S(math.Copysign(0, -1))
+	repeatFirst(unsafe.Pointer(&sums[0]), int(unsafe.Sizeof(sums[0])), len(sums))
+}
+
+// A sortedChunk says where a chunk's updates lie, and which of its bins each goes to. With
+// that worked out first, no branch depends on how many updates a bin has.
+type sortedChunk struct {
+	updates, binCount int
+	offsets, sumOf    [kernels.ChunkKeys]int
+	bins              [kernels.ChunkKeys]int
+}
+
+func (c *sortedChunk) load(task *backend.Scattering, chunk int) {
+	keys := keysIn(task.Keys)[chunk*kernels.ChunkKeys : min((chunk+1)*kernels.ChunkKeys, task.Count)]
+	shift, stride := task.Shift&63, task.PlaceStride
+	sum, last := 0, keys[0]>>shift
+	for i, key := range keys {
+		bin := key >> shift
+		sum, last = sum+int(min(bin-last, 1)), bin
+		c.offsets[i], c.sumOf[i], c.bins[sum] = int(key-bin<<shift)*stride, sum, int(bin)
 	}
+	c.updates, c.binCount = len(keys), sum+1
 }
 
-// addChunks works on items of one chunk by a run of columns. add adds the updates
-// at an offset to sums, and settle adds sums to the result at an offset.
-func addChunks[S dtype.Number](task *backend.Scattering, add func(sums []S, at int), settle func(at int, sums []S)) {
-	chunks, width, keys := task.Chunks(), min(task.Inner, scatterColumns), keysIn(task.Keys)
-	runs, placeBits := plan.CeilDiv(task.Inner, width), uint64(1)<<task.Shift-1
-	// Adding -0 changes nothing, while adding 0 would change -0.
-	nothing := S(math.Copysign(0, -1))
-	parallel(task.Outer*chunks*runs, width*min(task.Count, kernels.ChunkKeys), func(first, end int) {
-		room := make([]S, width)
+// addChunks works on items of one chunk by a run of columns. Its sums are of type S.
+func addChunks[S dtype.Number](task *backend.Scattering) {
+	chunks, widest := task.Chunks(), min(task.Inner, scatterColumns)
+	runs, updates := plan.CeilDiv(task.Inner, widest), min(task.Count, kernels.ChunkKeys)
+	parallel(task.Outer*chunks*runs, widest*updates, func(first, end int) {
+		var c sortedChunk
+		room, rows := make([]S, (updates+1)*widest), newRowAdder[S](task, widest)
 		for item := first; item < end; item++ {
-			outer, chunk, column := item/runs/chunks, item/runs%chunks, item%runs*width
-			sums, left := room[:min(width, task.Inner-column)], keys[chunk*kernels.ChunkKeys:min((chunk+1)*kernels.ChunkKeys, task.Count)]
-			in := task.Origin + outer*task.OuterStride + column*task.InnerStride
-			// sumBin uses up the keys of one bin.
-			sumBin := func(bin uint64) {
-				for i := range sums {
-					sums[i] = nothing
+			outer, chunk, column := item/runs/chunks, item/runs%chunks, item%runs*widest
+			width := min(widest, task.Inner-column)
+			c.load(task, chunk)
+			sums := room[:(c.binCount+1)*width]
+			emptySums(sums)
+			rows.sum(sums, width, &c, task.Origin+outer*task.OuterStride+column*task.InnerStride)
+
+			settled := c.bins[:c.binCount]
+			if last := max(c.binCount-1, 1); chunks > 1 {
+				for side, sum := range [2]int{0, last} {
+					place := 2*chunk + side
+					copy(dtype.Elements[S](task.Partials.HostBytes())[(outer*2*chunks+place)*task.Inner+column:], sums[sum*width:][:width])
+					if outer == 0 && column == 0 {
+						keysIn(task.NextKeys)[place] = uint64(c.bins[min(sum, c.binCount-1)])<<task.Shift | uint64(place)
+					}
 				}
-				for ; len(left) > 0 && left[0]>>task.Shift == bin; left = left[1:] {
-					add(sums, in+int(left[0]&placeBits)*task.PlaceStride)
-				}
+				settled, sums = c.bins[1:last], sums[width:]
 			}
-			passOn := func(bin uint64, place int) {
-				copy(dtype.Elements[S](task.Partials.HostBytes())[(outer*2*chunks+place)*task.Inner+column:], sums)
-				if outer == 0 && column == 0 {
-					keysIn(task.NextKeys)[place] = bin<<task.Shift | uint64(place)
-				}
-			}
-			firstBin, lastBin := left[0]>>task.Shift, left[len(left)-1]>>task.Shift
-			if chunks > 1 {
-				sumBin(firstBin)
-				passOn(firstBin, 2*chunk)
-			}
-			for len(left) > 0 && (chunks == 1 || left[0]>>task.Shift != lastBin) {
-				bin := left[0] >> task.Shift
-				sumBin(bin)
-				settle((outer*task.Bins+int(bin))*task.Inner+column, sums)
-			}
-			if chunks > 1 {
-				sumBin(lastBin)
-				passOn(lastBin, 2*chunk+1)
-			}
+			rows.settle(sums, width, settled, outer*task.Bins*task.Inner+column)
 		}
 	})
+}
+
+// A rowAdder adds rows of updates to sums, and rows of sums to the result.
+type rowAdder[S dtype.Number] struct {
+	*backend.Scattering
+	kind dtype.Kind
+	add  opLoop
+	// packed and widened hold a row of a half type.
+	packed, widened unsafe.Pointer
+}
+
+func newRowAdder[S dtype.Number](task *backend.Scattering, width int) rowAdder[S] {
+	r := rowAdder[S]{Scattering: task, kind: task.OutKind.Partial()}
+	if r.add = opLoops[op.Add][r.kind]; r.kind != task.OutKind {
+		room := make([]S, 2*width)
+		r.packed, r.widened = unsafe.Pointer(&room[0]), unsafe.Pointer(&room[width])
+	}
+	return r
+}
+
+func (r *rowAdder[S]) sum(sums []S, width int, c *sortedChunk, origin int) {
+	offsets, stride, size := c.offsets[:c.updates], r.InnerStride, r.InKind.Size()
+	if r.InKind != r.kind {
+		for i, offset := range offsets {
+			row, to := unsafe.Add(r.In.Host, (origin+offset)*size), unsafe.Pointer(&sums[c.sumOf[i]*width])
+			if stride != 1 && width > 1 {
+				movers[size](grid{first: r.packed, column: size}, grid{first: row, column: stride * size}, width, 1)
+				row = r.packed
+			}
+			castLoops[r.InKind][r.kind](r.widened, row, nil, width)
+			r.add(to, to, r.widened, nil, width)
+		}
+		return
+	}
+	in := dtype.Elements[S](r.In.HostBytes())
+	touch(in, origin, offsets)
+	for i, offset := range offsets {
+		if to, at := sums[c.sumOf[i]*width:][:width], origin+offset; stride == 1 && width >= vectorColumns {
+			r.add(unsafe.Pointer(&to[0]), unsafe.Pointer(&to[0]), unsafe.Pointer(&in[at]), nil, width)
+		} else {
+			addStrided(to, in, at, stride)
+		}
+	}
+}
+
+func addStrided[S dtype.Number](to, in []S, from, stride int) {
+	for i := range to {
+		to[i], from = to[i]+in[from], from+stride
+	}
+}
+
+func (r *rowAdder[S]) settle(sums []S, width int, bins []int, origin int) {
+	if r.OutKind != r.kind {
+		for i, bin := range bins {
+			row := unsafe.Add(r.Out.Host, (origin+bin*r.Inner)*r.OutKind.Size())
+			castLoops[r.OutKind][r.kind](r.widened, row, nil, width)
+			r.add(r.widened, r.widened, unsafe.Pointer(&sums[i*width]), nil, width)
+			castLoops[r.kind][r.OutKind](row, r.widened, nil, width)
+		}
+		return
+	}
+	out, inner := dtype.Elements[S](r.Out.HostBytes())[origin:], r.Inner
+	for i, bin := range bins {
+		if to := out[bin*inner:][:width]; width >= vectorColumns {
+			r.add(unsafe.Pointer(&to[0]), unsafe.Pointer(&to[0]), unsafe.Pointer(&sums[i*width]), nil, width)
+		} else {
+			addStrided(to, sums, i*width, 1)
+		}
+	}
 }

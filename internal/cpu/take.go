@@ -9,6 +9,9 @@ import (
 	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
+// These suit elements of any size, near enough: how many fill a cache line, and the L2 cache.
+const lineElements, cachedElements = 8, 1 << 16
+
 var takers = [...]func(task *backend.Lookup, first, end int) (stop int){
 	1: take[uint8], 2: take[uint16], 4: take[uint32], 8: take[uint64],
 }
@@ -45,42 +48,116 @@ func (c *Backend) traceShares(name, kernel string, elements int) {
 
 // positionOf counts a negative index from the end.
 func positionOf(index int64, size int) (position int, ok bool) {
-	if index < 0 {
-		index += int64(size)
+	if uint64(index) < uint64(size) { // a branch lets the access start before the check is done
+		return int(index), true
 	}
-	return int(index), uint64(index) < uint64(size)
+	return int(index) + size, index < 0 && index >= -int64(size)
 }
 
 // take writes the results from next on, and stops at end or at a bad index.
 func take[T uint8 | uint16 | uint32 | uint64](task *backend.Lookup, next, end int) (stop int) {
-	out, in := dtype.Elements[T](task.Out.HostBytes()), dtype.Elements[T](task.In.HostBytes())
-	indices := dtype.Elements[int64](task.Indices.HostBytes())
-	row, lines := &task.Nest.Axes[0], &plan.Axis{Size: 1}
-	if len(task.Nest.Axes) > 1 {
-		lines = &task.Nest.Axes[1]
+	out := dtype.Elements[T](task.Out.HostBytes())
+	t := taker[T]{
+		in: dtype.Elements[T](task.In.HostBytes()), indices: dtype.Elements[int64](task.Indices.HostBytes()),
+		size: task.Size, stride: task.Stride, row: &task.Nest.Axes[0], lines: &plan.Axis{Size: 1},
 	}
-	inStride, indexStride := row.Strides[plan.In], row.Strides[plan.Indices]
+	if len(task.Nest.Axes) > 1 {
+		t.lines = &task.Nest.Axes[1]
+	}
+	plane := t.elements
+	if t.row.Strides[plan.Indices] == 0 {
+		plane = t.rows
+	}
 	for next < end {
-		column := next % row.Size
-		starts := task.Nest.Offsets(next - column)
-		for line := next / row.Size % lines.Size; line < lines.Size && next < end; line++ {
-			from, at := starts[plan.In]+column*inStride, starts[plan.Indices]+column*indexStride
-			for rowEnd := min(next+row.Size-column, end); next < rowEnd; next++ {
-				position, ok := positionOf(indices[at], task.Size)
-				if !ok {
-					return next
-				}
-				if inStride == 1 {
-					next += copy(out[next:rowEnd], in[from+position*task.Stride:])
-					break
-				}
-				out[next] = in[from+position*task.Stride]
-				from, at = from+inStride, at+indexStride
-			}
-			column = 0
-			starts[plan.In] += lines.Strides[plan.In]
-			starts[plan.Indices] += lines.Strides[plan.Indices]
+		// Take the rest of a row, or else as many whole rows as follow each other evenly.
+		width, lines := min(t.row.Size-next%t.row.Size, end-next), 1
+		if width == t.row.Size {
+			lines = min(t.lines.Size-next/width%t.lines.Size, (end-next)/width)
+		}
+		done := plane(out[next:][:lines*width], width, offsetAt(&task.Nest, plan.In, next), offsetAt(&task.Nest, plan.Indices, next))
+		if next += done; done < lines*width {
+			break
 		}
 	}
-	return end
+	return next
+}
+
+// A taker's methods fill rows of a given width, from offsets in the input and in the
+// indices. They return how many results come before the first bad index.
+type taker[T uint8 | uint16 | uint32 | uint64] struct {
+	in           []T
+	indices      []int64
+	size, stride int
+	row, lines   *plan.Axis
+}
+
+// elements has an index for each result.
+func (t *taker[T]) elements(out []T, width, from, at int) (done int) {
+	in, indices, size, stride, step := t.in, t.indices, t.size, t.stride, t.row.Strides[plan.Indices]
+	for ; done < len(out); done, from, at = done+width, from+t.lines.Strides[plan.In], at+t.lines.Strides[plan.Indices] {
+		if stride == 1 && size > lineElements && size <= min(width*lineElements, cachedElements) {
+			touchRun(in[from:][:size])
+		}
+		row, j := out[done:][:width], at
+		for i := range row {
+			position, ok := positionOf(indices[j], size)
+			if !ok {
+				return done + i
+			}
+			row[i], j = in[from+position*stride], j+step
+		}
+	}
+	return done
+}
+
+// rows has an index for each row, and looks up several before it copies the first.
+func (t *taker[T]) rows(out []T, width, from, at int) (done int) {
+	const batch = 32
+	var room [batch]int
+	in, step := t.in, t.row.Strides[plan.In]
+	for ok := true; ok && done < len(out); {
+		starts := room[:0]
+		for ; len(starts) < batch && done+len(starts)*width < len(out); from, at = from+t.lines.Strides[plan.In], at+t.lines.Strides[plan.Indices] {
+			var position int
+			if position, ok = positionOf(t.indices[at], t.size); !ok {
+				break
+			}
+			starts = append(starts, from+position*t.stride)
+		}
+		if len(in) > cachedElements {
+			touch(in, 0, starts)
+			touch(in, (width-1)*step, starts)
+		}
+		for _, start := range starts {
+			if row := out[done:][:width]; step == 1 && width > 4 {
+				copy(row, in[start:])
+			} else {
+				for i := range row {
+					row[i] = in[start+i*step]
+				}
+			}
+			done += width
+		}
+	}
+	return done
+}
+
+// touch brings scattered elements into the cache. Only in a loop this short do the misses overlap.
+//
+//go:noinline
+func touch[T dtype.Number](memory []T, origin int, offsets []int) (sum T) {
+	for _, offset := range offsets {
+		sum += memory[origin+offset]
+	}
+	return sum
+}
+
+// touchRun brings adjacent elements into the cache in order, which is far quicker than at random.
+//
+//go:noinline
+func touchRun[T dtype.Number](run []T) (sum T) {
+	for i := 0; i < len(run); i += lineElements {
+		sum += run[i]
+	}
+	return sum
 }
