@@ -114,7 +114,7 @@ func BenchmarkSharing(b *testing.B) {
 					var times []time.Duration
 					for b.Loop() {
 						start := time.Now()
-						for time.Since(start) < pause {
+						for time.Since(start) < pause { //nolint:revive // a sleep would idle this core too
 						}
 						start = time.Now()
 						way.run()
