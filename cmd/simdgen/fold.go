@@ -222,8 +222,7 @@ func (w *laneWriter) counting(lane int) operand.Mem {
 	return w.table("counting"+laneSuffix[lane], words...)
 }
 
-// foldAcross computes the last vector of the rows first and stores it last, since it may
-// overlap the one before.
+// foldAcross loads the states of the last vector first, since it may overlap the one before.
 func foldAcross(w *laneWriter, f *fold) {
 	states, row, inputs := word(w.Context, "states"), word(w.Context, "in"), w.quarters(w.parameter("pitch"))
 	last := word(w.Context, "length")
@@ -241,7 +240,14 @@ func foldAcross(w *laneWriter, f *fold) {
 			at := numbers.of(number, i)
 			sides[i] = w.spreadWord(f.lane, w.address(at.Base, at.Index, int(at.Scale), 0))
 		}
-		compute := func(cursor reg.Register, state operand.Mem) tally {
+		load := func(state operand.Mem) tally {
+			before := tally{w.fresh("VMOVDQU", state)}
+			if f.pivoted || f.positioned {
+				before = append(before, w.fresh("VMOVDQU", state.Offset(foldPlane)))
+			}
+			return before
+		}
+		update := func(cursor reg.Register, state operand.Mem, before tally) {
 			if f.pivoted {
 				pivots := w.fresh("VMOVDQU", state.Offset(2*foldPlane))
 				for i := range sides {
@@ -255,32 +261,25 @@ func foldAcross(w *laneWriter, f *fold) {
 			for i := 1; i < streams; i++ {
 				f.extend(total, inputs.of(cursor, i), sides[i])
 			}
-			before := make(tally, len(total))
-			for plane := range before {
-				before[plane] = w.fresh("VMOVDQU", state.Offset(plane*foldPlane))
-				f.enter(before[plane])
-			}
+			f.enter(before[0])
 			f.combine(total, before)
 			f.leave(total[0])
-			return total
-		}
-		store := func(total tally, state operand.Mem) {
 			for plane, v := range total {
 				w.VMOVDQU(v, state.Offset(plane*foldPlane))
 			}
 		}
 		end := w.address(row, last, 1, 0)
-		tail := compute(end, operand.Mem{Base: lastState})
+		tail := load(operand.Mem{Base: lastState})
 		cursor, state := w.copyWord(row), w.copyWord(states)
 		w.whileBelow(cursor, end, func() {
 			for i := range streams {
 				w.PREFETCHT0(inputs.of(cursor, i).Offset(foldAhead))
 			}
-			store(compute(cursor, operand.Mem{Base: state}), operand.Mem{Base: state})
+			update(cursor, operand.Mem{Base: state}, load(operand.Mem{Base: state}))
 			w.ADDQ(operand.U8(f.lanes()*f.size), cursor)
 			w.ADDQ(operand.U8(32), state)
 		})
-		store(tail, operand.Mem{Base: lastState})
+		update(end, operand.Mem{Base: lastState}, tail)
 		w.ADDQ(w.parameter("pitch"), row)
 		if f.positioned {
 			w.INCQ(number)

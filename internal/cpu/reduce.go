@@ -25,7 +25,7 @@ func (c *Backend) Reduce(task *backend.Reduction) error {
 	node := task.Program.Result()
 	r := &reduction{Reduction: task, reducer: &reducers[node.Kind][task.Op]}
 	r.Sweep = task.Fold.Sweep(plan.Values{
-		Size: r.size, Vector: r.loops.vector, Stored: node.Op == op.Input && node.Index == 0,
+		Size: r.size, Vector: r.loops.vector, Depth: r.depth, Stored: node.Op == op.Input && node.Index == 0,
 		Inputs: task.Program.Count(op.Input), Widest: task.Program.Widest(),
 	})
 	items := r.Kept.Count * r.Parts

@@ -13,8 +13,10 @@ import (
 type reducer struct {
 	// size is the bytes of a value.
 	size, stateSize int
-	loops           *foldLoops
-	order           simd.Order
+	// depth is the fewest steps that pay for what absorb does for each state.
+	depth int
+	loops *foldLoops
+	order simd.Order
 	// start sets n states to that of no values.
 	start  func(states unsafe.Pointer, n int)
 	absorb func(f *folder, states unsafe.Pointer, in batch)
@@ -24,6 +26,9 @@ type reducer struct {
 	finish func(f *folder, states unsafe.Pointer, n, steps int)
 	kind   dtype.Kind
 }
+
+// tallyDepth is for reducers that take the tallies of each batch into their states one by one.
+const tallyDepth = 16
 
 var reducers = func() (all [dtype.Count][op.ReductionCount]reducer) {
 	for kind := range dtype.Count {
@@ -77,7 +82,7 @@ func orderOf(kind dtype.Kind, reversed bool) (order simd.Order) {
 func repeating(code op.Code, kind dtype.Kind, identity float64) reducer {
 	value := dtype.FromFloat64(kind, identity)
 	return reducer{
-		stateSize: kind.Size(), kind: kind,
+		stateSize: kind.Size(), kind: kind, depth: 1,
 		start:  func(states unsafe.Pointer, n int) { fillWith(states, value, kind.Size(), n) },
 		absorb: func(f *folder, states unsafe.Pointer, in batch) { f.run(states, in.plane) },
 		merge:  func(states, others unsafe.Pointer, n int) { opLoops[code][kind](states, states, others, nil, n) },
@@ -96,7 +101,12 @@ func fillWith(memory unsafe.Pointer, value dtype.Value, size, count int) {
 func averaging(kind dtype.Kind) reducer {
 	r := repeating(op.Add, kind, 0)
 	r.finish = func(f *folder, states unsafe.Pointer, n, steps int) {
-		opLoops[op.Div][kind](states, states, f.divisors.filled(dtype.FromFloat64(kind, float64(steps)), kind.Size(), n), nil, n)
+		const few = 512 // so that the divisors leave the cache to the sums
+		divisors := f.divisors.filled(dtype.FromFloat64(kind, float64(steps)), kind.Size(), min(n, few))
+		for done := 0; done < n; done += few {
+			sums := unsafe.Add(states, done*kind.Size())
+			opLoops[op.Div][kind](sums, sums, divisors, nil, min(n-done, few))
+		}
 	}
 	return r
 }
@@ -113,7 +123,7 @@ func (e *extreme) consider(other extreme) {
 // searching finds positions with loops that give keys and steps of type K.
 func searching[K int32 | int64]() reducer {
 	return reducer{
-		stateSize: int(unsafe.Sizeof(extreme{})), kind: dtype.Int64,
+		stateSize: int(unsafe.Sizeof(extreme{})), kind: dtype.Int64, depth: tallyDepth,
 		start: func(states unsafe.Pointer, n int) {
 			all := unsafe.Slice((*extreme)(states), n)
 			for i := range all {
@@ -176,7 +186,7 @@ func (m *moments) add(other moments) {
 // spreading gives the variance, or its root.
 func spreading(kind dtype.Kind, root bool) reducer {
 	return reducer{
-		stateSize: int(unsafe.Sizeof(moments{})), kind: dtype.Float64,
+		stateSize: int(unsafe.Sizeof(moments{})), kind: dtype.Float64, depth: tallyDepth,
 		start:  func(states unsafe.Pointer, n int) { clear(unsafe.Slice((*moments)(states), n)) },
 		absorb: func(f *folder, states unsafe.Pointer, in batch) { measure(f, kind, states, in.plane) },
 		merge: func(states, others unsafe.Pointer, n int) {

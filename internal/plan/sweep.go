@@ -28,6 +28,8 @@ const (
 type Values struct {
 	// Size is the bytes of one, and Vector the fewest adjacent ones that the loops want.
 	Size, Vector int
+	// Depth is the fewest steps that the loops want at a time for each result.
+	Depth int
 	// Stored reports that they are the elements of the operand In.
 	Stored bool
 	// Otherwise they come from so many inputs, by way of elements of up to Widest bytes.
@@ -169,7 +171,7 @@ func (s *Sweep) cutTiles(f *Fold, v Values, positions bool) bool {
 
 // cutPacked makes blocks for values that are computed or gathered first.
 func (s *Sweep) cutPacked(f *Fold, v Values, positions bool) {
-	inner, outer, width := f.Kept.Axes[0], f.Reduced.Axes[0], BlockElements/SweepStreams
+	inner, outer, width := f.Kept.Axes[0], f.Reduced.Axes[0], BlockElements/v.Depth
 	if s.Along {
 		inner, outer, width = outer, inner, 1
 	}

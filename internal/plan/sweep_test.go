@@ -29,7 +29,7 @@ func TestASweepTilesWhereInputsDisagree(t *testing.T) {
 		if c.transposed {
 			axes[0].Strides[In+1], axes[1].Strides[In+1] = side, 1
 		}
-		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4})
+		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4, Depth: 4})
 		assert.Equal(t, [2]int{c.results, c.steps}, [2]int{s.Kept.Elements, s.Reduced.Elements}, c)
 		assert.Equal(t, c.out == [2]int{}, s.Reduced.Tiled, c)
 	}
@@ -39,7 +39,7 @@ func TestASweepStagesLargeInputsThatCross(t *testing.T) {
 	const side = 1000
 	for _, out := range [][2]int{{0, 1}, {1, 0}, {0, 0}} {
 		axes := []Axis{{side, [MaxOperands]int{Out: out[0], In: 1, In + 1: side}}, {side, [MaxOperands]int{Out: out[1], In: side, In + 1: 1}}}
-		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4, Inputs: 2, Widest: 4})
+		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4, Depth: 4, Inputs: 2, Widest: 4})
 		assert.Equal(t, uint(0b10), s.Crossing, out)
 		assert.InDelta(t, TileBytes*7/8, 4*s.Kept.Elements*s.Reduced.Elements, TileBytes/8, out)
 	}
@@ -57,7 +57,7 @@ func TestASweepKeepsItsStatesAndPartialsSmall(t *testing.T) {
 			nest.Axes, elements = append(nest.Axes, axis), elements*axis.Size
 		}
 		size := 1 << rapid.IntRange(0, 3).Draw(t, "size")
-		s := nest.Fold(nil).Sweep(Values{Size: size, Vector: 32 / size, Stored: rapid.Bool().Draw(t, "stored"), Inputs: 1, Widest: size})
+		s := nest.Fold(nil).Sweep(Values{Size: size, Vector: 32 / size, Depth: 1, Stored: rapid.Bool().Draw(t, "stored"), Inputs: 1, Widest: size})
 		require.LessOrEqual(t, s.Kept.Elements*s.Lanes, SweepStates)
 		most := BlockElements
 		if s.InPlace {

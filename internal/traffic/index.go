@@ -13,7 +13,9 @@ import (
 var keyBytes = dtype.Int64.Size()
 
 // anywhere returns a number that depends on the place alone: below n, unless that is 0.
-func anywhere(place, n int) int { return int(rand.NewPCG(0, uint64(place)).Uint64() % uint64(max(n, 1))) }
+func anywhere(place, n int) int {
+	return int(rand.NewPCG(0, uint64(place)).Uint64() % uint64(max(n, 1)))
+}
 
 func widened(strides []int32) []int {
 	wide := make([]int, len(strides))
