@@ -73,7 +73,7 @@ func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
 	} else {
 		s.emit("VMOVDQU", out(result.kind), result)
 	}
-	c.ADDQ(operand.U8(l.lanes*l.ways), i)
+	c.ADDQ(operand.U32(l.lanes*l.ways), i)
 	c.CMPQ(i, n)
 	c.JLT(operand.LabelRef("step"))
 
@@ -122,25 +122,36 @@ func (l *mapLoop) try() string {
 	return string(text)
 }
 
-// A step with more arithmetic than this waits for its own results unless it has four ways.
-const longStep = 12
+// Steps have two ways, which keeps the text short. These need four: one of few instructions,
+// beside which the loop's own count, and one of much arithmetic, which waits for its results.
+const (
+	shortStep = 3
+	longStep  = 6
+)
 
-var floatArithmetic = regexp.MustCompile(`\tV(ADD|SUB|MUL|FMADD)`)
+var (
+	vectorInstruction = regexp.MustCompile(`\tV\w+ `)
+	floatArithmetic   = regexp.MustCompile(`\tV(ADD|SUB|MUL|FMADD)`)
+)
 
 // fit gives the loop as many lanes as fit a register, and returns what try does.
 func (l *mapLoop) fit() string {
 	for l.lanes, l.ways = registerBytes/l.inputs[len(l.inputs)-1].Size(), 2; l.lanes >= 4; l.lanes /= 2 {
 		text := l.try()
-		if len(floatArithmetic.FindAllString(text, -1)) > longStep {
-			l.prefetches, l.ways = len(l.inputs) == 1, 4
-			if text = l.try(); text == "" {
-				l.ways = 2
-				text = l.try()
+		if text == "" {
+			continue
+		}
+		count := func(instruction *regexp.Regexp) int { return len(instruction.FindAllString(text, -1)) / l.ways }
+		long := count(floatArithmetic) > longStep
+		l.prefetches = long && len(l.inputs) == 1
+		if long || count(vectorInstruction) <= shortStep {
+			l.ways = 4
+			if wide := l.try(); wide != "" {
+				return wide
 			}
+			l.ways = 2
 		}
-		if text != "" {
-			return text
-		}
+		return text
 	}
 	return ""
 }

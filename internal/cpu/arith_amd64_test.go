@@ -35,6 +35,7 @@ type twinnedLoop struct {
 }
 
 func twinnedLoops(tb testing.TB) (loops []twinnedLoop) {
+	tb.Helper()
 	if !simd.Usable {
 		tb.Skip("needs AVX2")
 	}
@@ -153,7 +154,10 @@ func (l *twinnedLoop) requireAgreement(t *testing.T, inputs [][]byte, n int) {
 }
 
 func TestVectorLoopsAgreeWithTheirTwins(t *testing.T) {
-	const n = 20_000
+	n := 20_000
+	if testing.Short() {
+		n = 1000
+	}
 	r := rand.New(rand.NewPCG(1, 2))
 	var samples [op.MaxInputs][dtype.Count][]byte
 	for i := range samples {
@@ -171,6 +175,9 @@ func TestVectorLoopsAgreeWithTheirTwins(t *testing.T) {
 }
 
 func TestVectorLoopsOnEveryInputOfSixteenBits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("exhaustive")
+	}
 	const n = 1 << 16
 	words, lows, highs := make([]uint16, n), make([]byte, n), make([]byte, n)
 	for i := range n {
@@ -185,6 +192,26 @@ func TestVectorLoopsOnEveryInputOfSixteenBits(t *testing.T) {
 	}
 }
 
+// Beside a multiple of the divisor, a quotient rounds to the integer that it has not reached.
+func TestVectorRemaindersBesideMultiples(t *testing.T) {
+	const n = 5000
+	r, xs, ys := rand.New(rand.NewPCG(9, 10)), make([]float64, n), make([]float64, n)
+	for _, l := range twinnedLoops(t) {
+		if l.name != "Rem_float32" && l.name != "Rem_float64" {
+			continue
+		}
+		for i := range n {
+			ys[i] = math.Ldexp(r.NormFloat64(), r.IntN(20))
+			xs[i] = ys[i] * float64(r.Int64N(2<<r.IntN(7*l.out.Size())))
+		}
+		inputs := l.awkwardInputs(r, n)
+		for i, values := range [][]float64{xs, ys} {
+			testCasts[dtype.Float64][l.out](unsafe.Pointer(&inputs[i][0]), unsafe.Pointer(&values[0]), nil, n)
+		}
+		l.requireAgreement(t, inputs, n)
+	}
+}
+
 func TestVectorLoopsGiveTheSameBitsAnywhereAndWriteNowhereElse(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for _, l := range twinnedLoops(t) {
@@ -192,6 +219,9 @@ func TestVectorLoopsGiveTheSameBitsAnywhereAndWriteNowhereElse(t *testing.T) {
 		inputs, whole := l.awkwardInputs(r, total), make([]byte, total*size)
 		callOn(l.vector, whole, inputs, total)
 		for n := range 2*l.step + 2 {
+			if testing.Short() && (n+1)%l.step > 2 {
+				continue
+			}
 			start := n * 5 % l.step
 			// The results go to fresh memory, and then over each input of their size.
 			for replaced := -1; replaced < len(inputs); replaced++ {

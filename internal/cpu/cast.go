@@ -29,8 +29,8 @@ func goCastLoops() *castTable {
 		loops[dtype.Float16][to] = loops.throughFloat32(dtype.Float16, to)
 		loops[dtype.BFloat16][to] = loops.throughFloat32(dtype.BFloat16, to)
 	}
-	loops[dtype.Float16][dtype.Float32] = Unary(widenIEEE[float32])
-	loops[dtype.BFloat16][dtype.Float32] = Unary(widenBrain[float32])
+	loops[dtype.Float16][dtype.Float32] = Unary(widenIEEE)
+	loops[dtype.BFloat16][dtype.Float32] = Unary(widenBrain)
 	return loops
 }
 
@@ -89,17 +89,17 @@ func nonZero[T dtype.Number](out []bool, xs []T) {
 	}
 }
 
-func widenIEEE[U dtype.Float](out []U, xs []half.IEEE) {
+func widenIEEE(out []float32, xs []half.IEEE) {
 	out = out[:len(xs)]
 	for i, x := range xs {
-		out[i] = U(x.Float32())
+		out[i] = x.Float32()
 	}
 }
 
-func widenBrain[U dtype.Float](out []U, xs []half.Brain) {
+func widenBrain(out []float32, xs []half.Brain) {
 	out = out[:len(xs)]
 	for i, x := range xs {
-		out[i] = U(x.Float32())
+		out[i] = x.Float32()
 	}
 }
 

@@ -805,7 +805,7 @@ step:
 	VPBLENDVB Y1, 32(SI)(AX*1), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*1)
 	VMOVDQU   Y1, 32(CX)(AX*1)
-	ADDQ      $0x40, AX
+	ADDQ      $0x00000040, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -833,7 +833,7 @@ step:
 	VPBLENDVB Y1, 32(SI)(AX*2), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*2)
 	VMOVDQU   Y1, 32(CX)(AX*2)
-	ADDQ      $0x20, AX
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -861,7 +861,7 @@ step:
 	VPBLENDVB Y1, 32(SI)(AX*4), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -889,7 +889,7 @@ step:
 	VPBLENDVB Y1, 32(SI)(AX*8), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -908,11 +908,17 @@ TEXT ·addInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPADDB  (BX)(AX*1), Y0, Y0
 	VPADDB  32(BX)(AX*1), Y1, Y1
+	VPADDB  64(BX)(AX*1), Y2, Y2
+	VPADDB  96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -931,11 +937,17 @@ TEXT ·addInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPADDW  (BX)(AX*2), Y0, Y0
 	VPADDW  32(BX)(AX*2), Y1, Y1
+	VPADDW  64(BX)(AX*2), Y2, Y2
+	VPADDW  96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -954,11 +966,17 @@ TEXT ·addInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPADDD  (BX)(AX*4), Y0, Y0
 	VPADDD  32(BX)(AX*4), Y1, Y1
+	VPADDD  64(BX)(AX*4), Y2, Y2
+	VPADDD  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -977,11 +995,17 @@ TEXT ·addInt64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VPADDQ  (BX)(AX*8), Y0, Y0
 	VPADDQ  32(BX)(AX*8), Y1, Y1
+	VPADDQ  64(BX)(AX*8), Y2, Y2
+	VPADDQ  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1012,7 +1036,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1061,7 +1085,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1080,11 +1104,17 @@ TEXT ·addFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VADDPS  (BX)(AX*4), Y0, Y0
 	VADDPS  32(BX)(AX*4), Y1, Y1
+	VADDPS  64(BX)(AX*4), Y2, Y2
+	VADDPS  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1103,11 +1133,17 @@ TEXT ·addFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VADDPD  (BX)(AX*8), Y0, Y0
 	VADDPD  32(BX)(AX*8), Y1, Y1
+	VADDPD  64(BX)(AX*8), Y2, Y2
+	VADDPD  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1126,11 +1162,17 @@ TEXT ·subInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPSUBB  (BX)(AX*1), Y0, Y0
 	VPSUBB  32(BX)(AX*1), Y1, Y1
+	VPSUBB  64(BX)(AX*1), Y2, Y2
+	VPSUBB  96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1149,11 +1191,17 @@ TEXT ·subInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPSUBW  (BX)(AX*2), Y0, Y0
 	VPSUBW  32(BX)(AX*2), Y1, Y1
+	VPSUBW  64(BX)(AX*2), Y2, Y2
+	VPSUBW  96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1172,11 +1220,17 @@ TEXT ·subInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPSUBD  (BX)(AX*4), Y0, Y0
 	VPSUBD  32(BX)(AX*4), Y1, Y1
+	VPSUBD  64(BX)(AX*4), Y2, Y2
+	VPSUBD  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1195,11 +1249,17 @@ TEXT ·subInt64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VPSUBQ  (BX)(AX*8), Y0, Y0
 	VPSUBQ  32(BX)(AX*8), Y1, Y1
+	VPSUBQ  64(BX)(AX*8), Y2, Y2
+	VPSUBQ  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1230,7 +1290,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1279,7 +1339,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1298,11 +1358,17 @@ TEXT ·subFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VSUBPS  (BX)(AX*4), Y0, Y0
 	VSUBPS  32(BX)(AX*4), Y1, Y1
+	VSUBPS  64(BX)(AX*4), Y2, Y2
+	VSUBPS  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1321,11 +1387,17 @@ TEXT ·subFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VSUBPD  (BX)(AX*8), Y0, Y0
 	VSUBPD  32(BX)(AX*8), Y1, Y1
+	VSUBPD  64(BX)(AX*8), Y2, Y2
+	VSUBPD  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1360,7 +1432,7 @@ step:
 	VPOR    Y5, Y1, Y1
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1379,11 +1451,17 @@ TEXT ·mulInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPMULLW (BX)(AX*2), Y0, Y0
 	VPMULLW 32(BX)(AX*2), Y1, Y1
+	VPMULLW 64(BX)(AX*2), Y2, Y2
+	VPMULLW 96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1402,11 +1480,17 @@ TEXT ·mulInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPMULLD (BX)(AX*4), Y0, Y0
 	VPMULLD 32(BX)(AX*4), Y1, Y1
+	VPMULLD 64(BX)(AX*4), Y2, Y2
+	VPMULLD 96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1437,7 +1521,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1486,7 +1570,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1505,11 +1589,17 @@ TEXT ·mulFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VMULPS  (BX)(AX*4), Y0, Y0
 	VMULPS  32(BX)(AX*4), Y1, Y1
+	VMULPS  64(BX)(AX*4), Y2, Y2
+	VMULPS  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1528,11 +1618,17 @@ TEXT ·mulFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VMULPD  (BX)(AX*8), Y0, Y0
 	VMULPD  32(BX)(AX*8), Y1, Y1
+	VMULPD  64(BX)(AX*8), Y2, Y2
+	VMULPD  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1573,7 +1669,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1614,7 +1710,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1645,7 +1741,7 @@ step:
 	VCVTTPD2DQY Y1, X1
 	VMOVDQU     X0, (CX)(AX*4)
 	VMOVDQU     X1, 16(CX)(AX*4)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, SI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -1686,7 +1782,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1727,7 +1823,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1758,7 +1854,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1807,7 +1903,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1826,11 +1922,17 @@ TEXT ·divFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VDIVPS  (BX)(AX*4), Y0, Y0
 	VDIVPS  32(BX)(AX*4), Y1, Y1
+	VDIVPS  64(BX)(AX*4), Y2, Y2
+	VDIVPS  96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1849,11 +1951,17 @@ TEXT ·divFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VDIVPD  (BX)(AX*8), Y0, Y0
 	VDIVPD  32(BX)(AX*8), Y1, Y1
+	VDIVPD  64(BX)(AX*8), Y2, Y2
+	VDIVPD  96(BX)(AX*8), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1906,7 +2014,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1959,7 +2067,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2002,7 +2110,7 @@ step:
 	VPANDN      X3, X1, X1
 	VMOVDQU     X0, (CX)(AX*4)
 	VMOVDQU     X1, 16(CX)(AX*4)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, SI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -2055,7 +2163,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2108,7 +2216,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2170,7 +2278,7 @@ step:
 	VPMINUW      bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 
@@ -2252,7 +2360,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 
@@ -2306,7 +2414,7 @@ step:
 	VPOR         Y2, Y0, Y0
 	VMOVDQU      Y1, (CX)(AX*4)
 	VMOVDQU      Y0, 32(CX)(AX*4)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 
@@ -2360,7 +2468,7 @@ step:
 	VPOR         Y2, Y0, Y0
 	VMOVDQU      Y1, (CX)(AX*8)
 	VMOVDQU      Y0, 32(CX)(AX*8)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 
@@ -2561,7 +2669,7 @@ step:
 	VPMINUW     bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVQ       X0, (CX)(AX*2)
 	VMOVQ       X1, 8(CX)(AX*2)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, SI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -2774,7 +2882,7 @@ step:
 	VPSHUFB     bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ       X0, (CX)(AX*2)
 	VMOVQ       X1, 8(CX)(AX*2)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, SI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -2967,7 +3075,7 @@ step:
 	VPOR        X3, X1, X1
 	VMOVDQU     X0, (CX)(AX*4)
 	VMOVDQU     X1, 16(CX)(AX*4)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, SI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -2986,11 +3094,17 @@ TEXT ·minimumInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPMINSB (BX)(AX*1), Y0, Y0
 	VPMINSB 32(BX)(AX*1), Y1, Y1
+	VPMINSB 64(BX)(AX*1), Y2, Y2
+	VPMINSB 96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3009,11 +3123,17 @@ TEXT ·minimumInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPMINSW (BX)(AX*2), Y0, Y0
 	VPMINSW 32(BX)(AX*2), Y1, Y1
+	VPMINSW 64(BX)(AX*2), Y2, Y2
+	VPMINSW 96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3032,11 +3152,17 @@ TEXT ·minimumInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPMINSD (BX)(AX*4), Y0, Y0
 	VPMINSD 32(BX)(AX*4), Y1, Y1
+	VPMINSD 64(BX)(AX*4), Y2, Y2
+	VPMINSD 96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3063,7 +3189,7 @@ step:
 	VPBLENDVB Y1, 32(DX)(AX*8), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3082,11 +3208,17 @@ TEXT ·minimumUint8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPMINUB (BX)(AX*1), Y0, Y0
 	VPMINUB 32(BX)(AX*1), Y1, Y1
+	VPMINUB 64(BX)(AX*1), Y2, Y2
+	VPMINUB 96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3105,11 +3237,17 @@ TEXT ·minimumUint16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPMINUW (BX)(AX*2), Y0, Y0
 	VPMINUW 32(BX)(AX*2), Y1, Y1
+	VPMINUW 64(BX)(AX*2), Y2, Y2
+	VPMINUW 96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3128,11 +3266,17 @@ TEXT ·minimumUint32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPMINUD (BX)(AX*4), Y0, Y0
 	VPMINUD 32(BX)(AX*4), Y1, Y1
+	VPMINUD 64(BX)(AX*4), Y2, Y2
+	VPMINUD 96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3162,7 +3306,7 @@ step:
 	VPBLENDVB Y0, 32(DX)(AX*8), Y3, Y0
 	VMOVDQU   Y1, (CX)(AX*8)
 	VMOVDQU   Y0, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3197,7 +3341,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3250,7 +3394,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3279,7 +3423,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3308,7 +3452,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	ADDQ    $0x00000008, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3327,11 +3471,17 @@ TEXT ·maximumInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPMAXSB (BX)(AX*1), Y0, Y0
 	VPMAXSB 32(BX)(AX*1), Y1, Y1
+	VPMAXSB 64(BX)(AX*1), Y2, Y2
+	VPMAXSB 96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3350,11 +3500,17 @@ TEXT ·maximumInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPMAXSW (BX)(AX*2), Y0, Y0
 	VPMAXSW 32(BX)(AX*2), Y1, Y1
+	VPMAXSW 64(BX)(AX*2), Y2, Y2
+	VPMAXSW 96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3373,11 +3529,17 @@ TEXT ·maximumInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPMAXSD (BX)(AX*4), Y0, Y0
 	VPMAXSD 32(BX)(AX*4), Y1, Y1
+	VPMAXSD 64(BX)(AX*4), Y2, Y2
+	VPMAXSD 96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3404,7 +3566,7 @@ step:
 	VPBLENDVB Y1, 32(BX)(AX*8), Y3, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3423,11 +3585,17 @@ TEXT ·maximumUint8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VPMAXUB (BX)(AX*1), Y0, Y0
 	VPMAXUB 32(BX)(AX*1), Y1, Y1
+	VPMAXUB 64(BX)(AX*1), Y2, Y2
+	VPMAXUB 96(BX)(AX*1), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3446,11 +3614,17 @@ TEXT ·maximumUint16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VPMAXUW (BX)(AX*2), Y0, Y0
 	VPMAXUW 32(BX)(AX*2), Y1, Y1
+	VPMAXUW 64(BX)(AX*2), Y2, Y2
+	VPMAXUW 96(BX)(AX*2), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3469,11 +3643,17 @@ TEXT ·maximumUint32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPMAXUD (BX)(AX*4), Y0, Y0
 	VPMAXUD 32(BX)(AX*4), Y1, Y1
+	VPMAXUD 64(BX)(AX*4), Y2, Y2
+	VPMAXUD 96(BX)(AX*4), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3503,7 +3683,7 @@ step:
 	VPBLENDVB Y0, 32(BX)(AX*8), Y3, Y0
 	VMOVDQU   Y1, (CX)(AX*8)
 	VMOVDQU   Y0, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3542,7 +3722,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, SI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -3599,7 +3779,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3632,7 +3812,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3665,7 +3845,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	ADDQ    $0x00000008, AX
 	CMPQ    AX, SI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -3690,7 +3870,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -3721,7 +3901,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3752,7 +3932,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3783,7 +3963,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3816,7 +3996,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3853,7 +4033,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3884,7 +4064,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3915,7 +4095,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3942,7 +4122,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -3975,7 +4155,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4008,7 +4188,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4041,7 +4221,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4074,7 +4254,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4111,7 +4291,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4142,7 +4322,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4173,7 +4353,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4198,7 +4378,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -4229,7 +4409,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4260,7 +4440,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4291,7 +4471,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4319,7 +4499,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y0, Y0
 	VMOVDQU  Y1, (CX)(AX*1)
 	VMOVDQU  Y0, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -4353,7 +4533,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVDQU      X1, (CX)(AX*1)
 	VMOVDQU      X0, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4387,7 +4567,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVQ        X1, (CX)(AX*1)
 	VMOVQ        X0, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4421,7 +4601,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVD        X1, (CX)(AX*1)
 	VMOVD        X0, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4454,7 +4634,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4491,7 +4671,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4522,7 +4702,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4553,7 +4733,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4580,7 +4760,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -4613,7 +4793,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4646,7 +4826,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4679,7 +4859,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4709,7 +4889,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y0, Y0
 	VMOVDQU  Y1, (CX)(AX*1)
 	VMOVDQU  Y0, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -4745,7 +4925,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVDQU      X1, (CX)(AX*1)
 	VMOVDQU      X0, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4781,7 +4961,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVQ        X1, (CX)(AX*1)
 	VMOVQ        X0, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4817,7 +4997,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVD        X1, (CX)(AX*1)
 	VMOVD        X0, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4850,7 +5030,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4887,7 +5067,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4918,7 +5098,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4949,7 +5129,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -4974,7 +5154,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -5005,7 +5185,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5036,7 +5216,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5067,7 +5247,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5095,7 +5275,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y0, Y0
 	VMOVDQU  Y1, (CX)(AX*1)
 	VMOVDQU  Y0, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -5129,7 +5309,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVDQU      X1, (CX)(AX*1)
 	VMOVDQU      X0, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5163,7 +5343,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVQ        X1, (CX)(AX*1)
 	VMOVQ        X0, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5197,7 +5377,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVD        X1, (CX)(AX*1)
 	VMOVD        X0, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5230,7 +5410,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5267,7 +5447,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5298,7 +5478,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5329,7 +5509,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5356,7 +5536,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -5389,7 +5569,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5422,7 +5602,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5455,7 +5635,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5485,7 +5665,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y0, Y0
 	VMOVDQU  Y1, (CX)(AX*1)
 	VMOVDQU  Y0, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, SI
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -5521,7 +5701,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVDQU      X1, (CX)(AX*1)
 	VMOVDQU      X0, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5557,7 +5737,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVQ        X1, (CX)(AX*1)
 	VMOVQ        X0, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5593,7 +5773,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X0, X0
 	VMOVD        X1, (CX)(AX*1)
 	VMOVD        X0, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5626,7 +5806,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5663,7 +5843,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5694,7 +5874,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5725,7 +5905,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, SI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -5751,7 +5931,7 @@ step:
 	VPMINSB 32(SI)(AX*1), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5777,7 +5957,7 @@ step:
 	VPMINSW 32(SI)(AX*2), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5803,7 +5983,7 @@ step:
 	VPMINSD 32(SI)(AX*4), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5839,7 +6019,7 @@ step:
 	VPBLENDVB Y3, Y1, Y5, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -5865,7 +6045,7 @@ step:
 	VPMINUB 32(SI)(AX*1), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5891,7 +6071,7 @@ step:
 	VPMINUW 32(SI)(AX*2), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5917,7 +6097,7 @@ step:
 	VPMINUD 32(SI)(AX*4), Y1, Y1
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -5959,7 +6139,7 @@ step:
 	VPBLENDVB Y2, Y0, Y5, Y0
 	VMOVDQU   Y1, (CX)(AX*8)
 	VMOVDQU   Y0, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6007,7 +6187,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, DI
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6075,7 +6255,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -6117,7 +6297,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6159,7 +6339,7 @@ step:
 	VPOR    Y1, Y5, Y1
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	ADDQ    $0x00000008, AX
 	CMPQ    AX, DI
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6177,10 +6357,14 @@ TEXT ·negInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_0<>+0(SB), Y0
 	VPSUBB  (DX)(AX*1), Y0, Y1
-	VPSUBB  32(DX)(AX*1), Y0, Y0
+	VPSUBB  32(DX)(AX*1), Y0, Y2
+	VPSUBB  64(DX)(AX*1), Y0, Y3
+	VPSUBB  96(DX)(AX*1), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*1)
-	VMOVDQU Y0, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 32(CX)(AX*1)
+	VMOVDQU Y3, 64(CX)(AX*1)
+	VMOVDQU Y0, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6198,10 +6382,14 @@ TEXT ·negInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_0<>+0(SB), Y0
 	VPSUBW  (DX)(AX*2), Y0, Y1
-	VPSUBW  32(DX)(AX*2), Y0, Y0
+	VPSUBW  32(DX)(AX*2), Y0, Y2
+	VPSUBW  64(DX)(AX*2), Y0, Y3
+	VPSUBW  96(DX)(AX*2), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*2)
-	VMOVDQU Y0, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 32(CX)(AX*2)
+	VMOVDQU Y3, 64(CX)(AX*2)
+	VMOVDQU Y0, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6219,10 +6407,14 @@ TEXT ·negInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_0<>+0(SB), Y0
 	VPSUBD  (DX)(AX*4), Y0, Y1
-	VPSUBD  32(DX)(AX*4), Y0, Y0
+	VPSUBD  32(DX)(AX*4), Y0, Y2
+	VPSUBD  64(DX)(AX*4), Y0, Y3
+	VPSUBD  96(DX)(AX*4), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*4)
-	VMOVDQU Y0, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 32(CX)(AX*4)
+	VMOVDQU Y3, 64(CX)(AX*4)
+	VMOVDQU Y0, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6240,10 +6432,14 @@ TEXT ·negInt64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_0<>+0(SB), Y0
 	VPSUBQ  (DX)(AX*8), Y0, Y1
-	VPSUBQ  32(DX)(AX*8), Y0, Y0
+	VPSUBQ  32(DX)(AX*8), Y0, Y2
+	VPSUBQ  64(DX)(AX*8), Y0, Y3
+	VPSUBQ  96(DX)(AX*8), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*8)
-	VMOVDQU Y0, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 32(CX)(AX*8)
+	VMOVDQU Y3, 64(CX)(AX*8)
+	VMOVDQU Y0, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6271,7 +6467,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6315,7 +6511,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -6333,11 +6529,17 @@ TEXT ·negFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VPXOR   bits_8000000080000000<>+0(SB), Y0, Y0
 	VPXOR   bits_8000000080000000<>+0(SB), Y1, Y1
+	VPXOR   bits_8000000080000000<>+0(SB), Y2, Y2
+	VPXOR   bits_8000000080000000<>+0(SB), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6355,11 +6557,17 @@ TEXT ·negFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VPXOR   bits_8000000000000000<>+0(SB), Y0, Y0
 	VPXOR   bits_8000000000000000<>+0(SB), Y1, Y1
+	VPXOR   bits_8000000000000000<>+0(SB), Y2, Y2
+	VPXOR   bits_8000000000000000<>+0(SB), Y3, Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6377,9 +6585,13 @@ TEXT ·absInt8(SB), NOSPLIT, $0-48
 step:
 	VPABSB  (DX)(AX*1), Y0
 	VPABSB  32(DX)(AX*1), Y1
+	VPABSB  64(DX)(AX*1), Y2
+	VPABSB  96(DX)(AX*1), Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6397,9 +6609,13 @@ TEXT ·absInt16(SB), NOSPLIT, $0-48
 step:
 	VPABSW  (DX)(AX*2), Y0
 	VPABSW  32(DX)(AX*2), Y1
+	VPABSW  64(DX)(AX*2), Y2
+	VPABSW  96(DX)(AX*2), Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6417,9 +6633,13 @@ TEXT ·absInt32(SB), NOSPLIT, $0-48
 step:
 	VPABSD  (DX)(AX*4), Y0
 	VPABSD  32(DX)(AX*4), Y1
+	VPABSD  64(DX)(AX*4), Y2
+	VPABSD  96(DX)(AX*4), Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6446,7 +6666,7 @@ step:
 	VPBLENDVB Y3, Y0, Y5, Y0
 	VMOVDQU   Y1, (CX)(AX*8)
 	VMOVDQU   Y0, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6464,9 +6684,13 @@ TEXT ·absUint8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6484,9 +6708,13 @@ TEXT ·absUint16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6504,9 +6732,13 @@ TEXT ·absUint32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6524,9 +6756,13 @@ TEXT ·absUint64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6555,7 +6791,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6600,7 +6836,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -6618,10 +6854,14 @@ TEXT ·absFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_7fffffff7fffffff<>+0(SB), Y0
 	VPAND   (DX)(AX*4), Y0, Y1
-	VPAND   32(DX)(AX*4), Y0, Y0
+	VPAND   32(DX)(AX*4), Y0, Y2
+	VPAND   64(DX)(AX*4), Y0, Y3
+	VPAND   96(DX)(AX*4), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*4)
-	VMOVDQU Y0, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 32(CX)(AX*4)
+	VMOVDQU Y3, 64(CX)(AX*4)
+	VMOVDQU Y0, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6639,10 +6879,14 @@ TEXT ·absFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU bits_7fffffffffffffff<>+0(SB), Y0
 	VPAND   (DX)(AX*8), Y0, Y1
-	VPAND   32(DX)(AX*8), Y0, Y0
+	VPAND   32(DX)(AX*8), Y0, Y2
+	VPAND   64(DX)(AX*8), Y0, Y3
+	VPAND   96(DX)(AX*8), Y0, Y0
 	VMOVDQU Y1, (CX)(AX*8)
-	VMOVDQU Y0, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 32(CX)(AX*8)
+	VMOVDQU Y3, 64(CX)(AX*8)
+	VMOVDQU Y0, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6670,7 +6914,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -6714,7 +6958,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -6732,9 +6976,13 @@ TEXT ·sqrtFloat32(SB), NOSPLIT, $0-48
 step:
 	VSQRTPS (DX)(AX*4), Y0
 	VSQRTPS 32(DX)(AX*4), Y1
+	VSQRTPS 64(DX)(AX*4), Y2
+	VSQRTPS 96(DX)(AX*4), Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6752,9 +7000,13 @@ TEXT ·sqrtFloat64(SB), NOSPLIT, $0-48
 step:
 	VSQRTPD (DX)(AX*8), Y0
 	VSQRTPD 32(DX)(AX*8), Y1
+	VSQRTPD 64(DX)(AX*8), Y2
+	VSQRTPD 96(DX)(AX*8), Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -6880,7 +7132,7 @@ step:
 	VMOVDQU     X1, 16(CX)(AX*2)
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7038,7 +7290,7 @@ step:
 	VMOVDQU      X1, 16(CX)(AX*2)
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -7150,7 +7402,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7282,7 +7534,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7372,7 +7624,7 @@ step:
 	VPMINUW     bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU     X0, (CX)(AX*2)
 	VMOVDQU     X1, 16(CX)(AX*2)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7478,7 +7730,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -7572,7 +7824,7 @@ step:
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     Y0, (CX)(AX*4)
 	VMOVDQU     Y1, 32(CX)(AX*4)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7674,7 +7926,7 @@ step:
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     Y0, (CX)(AX*8)
 	VMOVDQU     Y1, 32(CX)(AX*8)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -7802,7 +8054,7 @@ step:
 	VMOVDQU     X1, 16(CX)(AX*2)
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -7964,7 +8216,7 @@ step:
 	VMOVDQU      X1, 16(CX)(AX*2)
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 
@@ -8080,7 +8332,7 @@ step:
 	VMOVDQU     Y2, 32(CX)(AX*4)
 	VMOVDQU     Y3, 64(CX)(AX*4)
 	VMOVDQU     Y0, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -8212,7 +8464,7 @@ step:
 	VMOVDQU     Y2, 32(CX)(AX*8)
 	VMOVDQU     Y3, 64(CX)(AX*8)
 	VMOVDQU     Y0, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -8341,7 +8593,7 @@ step:
 	VMOVDQU     X1, 16(CX)(AX*2)
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -8502,7 +8754,7 @@ step:
 	VMOVDQU      X1, 16(CX)(AX*2)
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 
@@ -8617,7 +8869,7 @@ step:
 	VMOVDQU     Y5, 32(CX)(AX*4)
 	VMOVDQU     Y6, 64(CX)(AX*4)
 	VMOVDQU     Y7, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -8748,7 +9000,7 @@ step:
 	VMOVDQU     Y5, 32(CX)(AX*8)
 	VMOVDQU     Y6, 64(CX)(AX*8)
 	VMOVDQU     Y7, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 
@@ -8885,7 +9137,7 @@ step:
 	VMOVDQU     X1, 16(CX)(AX*2)
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -9052,7 +9304,7 @@ step:
 	VMOVDQU      X1, 16(CX)(AX*2)
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -9173,7 +9425,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -9314,7 +9566,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -9453,7 +9705,7 @@ step:
 	VMOVDQU     X1, 16(CX)(AX*2)
 	VMOVDQU     X2, 32(CX)(AX*2)
 	VMOVDQU     X3, 48(CX)(AX*2)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -9624,7 +9876,7 @@ step:
 	VMOVDQU      X1, 16(CX)(AX*2)
 	VMOVDQU      X2, 32(CX)(AX*2)
 	VMOVDQU      X3, 48(CX)(AX*2)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -9753,7 +10005,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -9902,7 +10154,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -10014,7 +10266,7 @@ step:
 	VPMINUW      bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10142,7 +10394,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10324,7 +10576,7 @@ step:
 	VMOVDQU      Y2, 32(CX)(AX*4)
 	VMOVDQU      Y3, 64(CX)(AX*4)
 	VMOVDQU      Y0, 96(CX)(AX*4)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, DI
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10352,7 +10604,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -10396,7 +10648,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10414,11 +10666,17 @@ TEXT ·floorFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*4), Y0
 	VMOVDQU  32(DX)(AX*4), Y1
+	VMOVDQU  64(DX)(AX*4), Y2
+	VMOVDQU  96(DX)(AX*4), Y3
 	VROUNDPS $0x01, Y0, Y0
 	VROUNDPS $0x01, Y1, Y1
+	VROUNDPS $0x01, Y2, Y2
+	VROUNDPS $0x01, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*4)
 	VMOVDQU  Y1, 32(CX)(AX*4)
-	ADDQ     $0x10, AX
+	VMOVDQU  Y2, 64(CX)(AX*4)
+	VMOVDQU  Y3, 96(CX)(AX*4)
+	ADDQ     $0x00000020, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -10436,11 +10694,17 @@ TEXT ·floorFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*8), Y0
 	VMOVDQU  32(DX)(AX*8), Y1
+	VMOVDQU  64(DX)(AX*8), Y2
+	VMOVDQU  96(DX)(AX*8), Y3
 	VROUNDPD $0x01, Y0, Y0
 	VROUNDPD $0x01, Y1, Y1
+	VROUNDPD $0x01, Y2, Y2
+	VROUNDPD $0x01, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*8)
 	VMOVDQU  Y1, 32(CX)(AX*8)
-	ADDQ     $0x08, AX
+	VMOVDQU  Y2, 64(CX)(AX*8)
+	VMOVDQU  Y3, 96(CX)(AX*8)
+	ADDQ     $0x00000010, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -10468,7 +10732,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -10512,7 +10776,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10530,11 +10794,17 @@ TEXT ·ceilFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*4), Y0
 	VMOVDQU  32(DX)(AX*4), Y1
+	VMOVDQU  64(DX)(AX*4), Y2
+	VMOVDQU  96(DX)(AX*4), Y3
 	VROUNDPS $0x02, Y0, Y0
 	VROUNDPS $0x02, Y1, Y1
+	VROUNDPS $0x02, Y2, Y2
+	VROUNDPS $0x02, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*4)
 	VMOVDQU  Y1, 32(CX)(AX*4)
-	ADDQ     $0x10, AX
+	VMOVDQU  Y2, 64(CX)(AX*4)
+	VMOVDQU  Y3, 96(CX)(AX*4)
+	ADDQ     $0x00000020, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -10552,11 +10822,17 @@ TEXT ·ceilFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*8), Y0
 	VMOVDQU  32(DX)(AX*8), Y1
+	VMOVDQU  64(DX)(AX*8), Y2
+	VMOVDQU  96(DX)(AX*8), Y3
 	VROUNDPD $0x02, Y0, Y0
 	VROUNDPD $0x02, Y1, Y1
+	VROUNDPD $0x02, Y2, Y2
+	VROUNDPD $0x02, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*8)
 	VMOVDQU  Y1, 32(CX)(AX*8)
-	ADDQ     $0x08, AX
+	VMOVDQU  Y2, 64(CX)(AX*8)
+	VMOVDQU  Y3, 96(CX)(AX*8)
+	ADDQ     $0x00000010, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -10584,7 +10860,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -10628,7 +10904,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -10646,11 +10922,17 @@ TEXT ·roundFloat32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*4), Y0
 	VMOVDQU  32(DX)(AX*4), Y1
+	VMOVDQU  64(DX)(AX*4), Y2
+	VMOVDQU  96(DX)(AX*4), Y3
 	VROUNDPS $0x00, Y0, Y0
 	VROUNDPS $0x00, Y1, Y1
+	VROUNDPS $0x00, Y2, Y2
+	VROUNDPS $0x00, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*4)
 	VMOVDQU  Y1, 32(CX)(AX*4)
-	ADDQ     $0x10, AX
+	VMOVDQU  Y2, 64(CX)(AX*4)
+	VMOVDQU  Y3, 96(CX)(AX*4)
+	ADDQ     $0x00000020, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -10668,11 +10950,17 @@ TEXT ·roundFloat64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU  (DX)(AX*8), Y0
 	VMOVDQU  32(DX)(AX*8), Y1
+	VMOVDQU  64(DX)(AX*8), Y2
+	VMOVDQU  96(DX)(AX*8), Y3
 	VROUNDPD $0x00, Y0, Y0
 	VROUNDPD $0x00, Y1, Y1
+	VROUNDPD $0x00, Y2, Y2
+	VROUNDPD $0x00, Y3, Y3
 	VMOVDQU  Y0, (CX)(AX*8)
 	VMOVDQU  Y1, 32(CX)(AX*8)
-	ADDQ     $0x08, AX
+	VMOVDQU  Y2, 64(CX)(AX*8)
+	VMOVDQU  Y3, 96(CX)(AX*8)
+	ADDQ     $0x00000010, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)

@@ -275,7 +275,7 @@ step:
 	VPAND    bits_101010101010101<>+0(SB), Y1, Y1
 	VMOVDQU  Y0, (CX)(AX*1)
 	VMOVDQU  Y1, 32(CX)(AX*1)
-	ADDQ     $0x40, AX
+	ADDQ     $0x00000040, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -293,9 +293,13 @@ TEXT ·int8ToInt8(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*1), Y0
 	VMOVDQU 32(DX)(AX*1), Y1
+	VMOVDQU 64(DX)(AX*1), Y2
+	VMOVDQU 96(DX)(AX*1), Y3
 	VMOVDQU Y0, (CX)(AX*1)
 	VMOVDQU Y1, 32(CX)(AX*1)
-	ADDQ    $0x40, AX
+	VMOVDQU Y2, 64(CX)(AX*1)
+	VMOVDQU Y3, 96(CX)(AX*1)
+	ADDQ    $0x00000080, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -313,9 +317,13 @@ TEXT ·int8ToInt16(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXBW (DX)(AX*1), Y0
 	VPMOVSXBW 16(DX)(AX*1), Y1
+	VPMOVSXBW 32(DX)(AX*1), Y2
+	VPMOVSXBW 48(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*2)
 	VMOVDQU   Y1, 32(CX)(AX*2)
-	ADDQ      $0x20, AX
+	VMOVDQU   Y2, 64(CX)(AX*2)
+	VMOVDQU   Y3, 96(CX)(AX*2)
+	ADDQ      $0x00000040, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -333,9 +341,13 @@ TEXT ·int8ToInt32(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXBD (DX)(AX*1), Y0
 	VPMOVSXBD 8(DX)(AX*1), Y1
+	VPMOVSXBD 16(DX)(AX*1), Y2
+	VPMOVSXBD 24(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -353,9 +365,13 @@ TEXT ·int8ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXBQ (DX)(AX*1), Y0
 	VPMOVSXBQ 4(DX)(AX*1), Y1
+	VPMOVSXBQ 8(DX)(AX*1), Y2
+	VPMOVSXBQ 12(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -383,7 +399,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -425,7 +441,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -443,11 +459,17 @@ TEXT ·int8ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXBD (DX)(AX*1), Y0
 	VPMOVSXBD 8(DX)(AX*1), Y1
+	VPMOVSXBD 16(DX)(AX*1), Y2
+	VPMOVSXBD 24(DX)(AX*1), Y3
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -465,11 +487,17 @@ TEXT ·int8ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXBD (DX)(AX*1), X0
 	VPMOVSXBD 4(DX)(AX*1), X1
+	VPMOVSXBD 8(DX)(AX*1), X2
+	VPMOVSXBD 12(DX)(AX*1), X3
 	VCVTDQ2PD X0, Y0
 	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -501,7 +529,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -527,7 +555,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*1)
 	VMOVDQU      X1, 16(CX)(AX*1)
-	ADDQ         $0x20, AX
+	ADDQ         $0x00000020, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -545,9 +573,13 @@ TEXT ·int16ToInt16(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*2), Y0
 	VMOVDQU 32(DX)(AX*2), Y1
+	VMOVDQU 64(DX)(AX*2), Y2
+	VMOVDQU 96(DX)(AX*2), Y3
 	VMOVDQU Y0, (CX)(AX*2)
 	VMOVDQU Y1, 32(CX)(AX*2)
-	ADDQ    $0x20, AX
+	VMOVDQU Y2, 64(CX)(AX*2)
+	VMOVDQU Y3, 96(CX)(AX*2)
+	ADDQ    $0x00000040, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -565,9 +597,13 @@ TEXT ·int16ToInt32(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXWD (DX)(AX*2), Y0
 	VPMOVSXWD 16(DX)(AX*2), Y1
+	VPMOVSXWD 32(DX)(AX*2), Y2
+	VPMOVSXWD 48(DX)(AX*2), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -585,9 +621,13 @@ TEXT ·int16ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXWQ (DX)(AX*2), Y0
 	VPMOVSXWQ 8(DX)(AX*2), Y1
+	VPMOVSXWQ 16(DX)(AX*2), Y2
+	VPMOVSXWQ 24(DX)(AX*2), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -615,7 +655,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -657,7 +697,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -675,11 +715,17 @@ TEXT ·int16ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXWD (DX)(AX*2), Y0
 	VPMOVSXWD 16(DX)(AX*2), Y1
+	VPMOVSXWD 32(DX)(AX*2), Y2
+	VPMOVSXWD 48(DX)(AX*2), Y3
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -697,11 +743,17 @@ TEXT ·int16ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXWD (DX)(AX*2), X0
 	VPMOVSXWD 8(DX)(AX*2), X1
+	VPMOVSXWD 16(DX)(AX*2), X2
+	VPMOVSXWD 24(DX)(AX*2), X3
 	VCVTDQ2PD X0, Y0
 	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -733,7 +785,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -759,7 +811,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -785,7 +837,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -803,9 +855,13 @@ TEXT ·int32ToInt32(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*4), Y0
 	VMOVDQU 32(DX)(AX*4), Y1
+	VMOVDQU 64(DX)(AX*4), Y2
+	VMOVDQU 96(DX)(AX*4), Y3
 	VMOVDQU Y0, (CX)(AX*4)
 	VMOVDQU Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVDQU Y2, 64(CX)(AX*4)
+	VMOVDQU Y3, 96(CX)(AX*4)
+	ADDQ    $0x00000020, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -823,9 +879,13 @@ TEXT ·int32ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVSXDQ (DX)(AX*4), Y0
 	VPMOVSXDQ 16(DX)(AX*4), Y1
+	VPMOVSXDQ 32(DX)(AX*4), Y2
+	VPMOVSXDQ 48(DX)(AX*4), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -851,7 +911,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -898,7 +958,7 @@ step:
 	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -916,9 +976,13 @@ TEXT ·int32ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VCVTDQ2PS (DX)(AX*4), Y0
 	VCVTDQ2PS 32(DX)(AX*4), Y1
+	VCVTDQ2PS 64(DX)(AX*4), Y2
+	VCVTDQ2PS 96(DX)(AX*4), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -936,9 +1000,13 @@ TEXT ·int32ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VCVTDQ2PD (DX)(AX*4), Y0
 	VCVTDQ2PD 16(DX)(AX*4), Y1
+	VCVTDQ2PD 32(DX)(AX*4), Y2
+	VCVTDQ2PD 48(DX)(AX*4), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -970,7 +1038,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -996,7 +1064,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1022,7 +1090,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*2)
 	VMOVQ        X1, 8(CX)(AX*2)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1048,7 +1116,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*4)
 	VMOVDQU      X1, 16(CX)(AX*4)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1066,9 +1134,13 @@ TEXT ·int64ToInt64(SB), NOSPLIT, $0-48
 step:
 	VMOVDQU (DX)(AX*8), Y0
 	VMOVDQU 32(DX)(AX*8), Y1
+	VMOVDQU 64(DX)(AX*8), Y2
+	VMOVDQU 96(DX)(AX*8), Y3
 	VMOVDQU Y0, (CX)(AX*8)
 	VMOVDQU Y1, 32(CX)(AX*8)
-	ADDQ    $0x08, AX
+	VMOVDQU Y2, 64(CX)(AX*8)
+	VMOVDQU Y3, 96(CX)(AX*8)
+	ADDQ    $0x00000010, AX
 	CMPQ    AX, BX
 	JLT     step
 	MOVQ    AX, ret+40(FP)
@@ -1137,7 +1209,7 @@ step:
 	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1216,7 +1288,7 @@ step:
 	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1270,7 +1342,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VMOVDQU    X0, (CX)(AX*4)
 	VMOVDQU    X1, 16(CX)(AX*4)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1300,7 +1372,7 @@ step:
 	VADDPD   Y1, Y3, Y1
 	VMOVDQU  Y0, (CX)(AX*8)
 	VMOVDQU  Y1, 32(CX)(AX*8)
-	ADDQ     $0x08, AX
+	ADDQ     $0x00000008, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -1318,9 +1390,13 @@ TEXT ·uint8ToInt16(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXBW (DX)(AX*1), Y0
 	VPMOVZXBW 16(DX)(AX*1), Y1
+	VPMOVZXBW 32(DX)(AX*1), Y2
+	VPMOVZXBW 48(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*2)
 	VMOVDQU   Y1, 32(CX)(AX*2)
-	ADDQ      $0x20, AX
+	VMOVDQU   Y2, 64(CX)(AX*2)
+	VMOVDQU   Y3, 96(CX)(AX*2)
+	ADDQ      $0x00000040, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1338,9 +1414,13 @@ TEXT ·uint8ToInt32(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXBD (DX)(AX*1), Y0
 	VPMOVZXBD 8(DX)(AX*1), Y1
+	VPMOVZXBD 16(DX)(AX*1), Y2
+	VPMOVZXBD 24(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1358,9 +1438,13 @@ TEXT ·uint8ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXBQ (DX)(AX*1), Y0
 	VPMOVZXBQ 4(DX)(AX*1), Y1
+	VPMOVZXBQ 8(DX)(AX*1), Y2
+	VPMOVZXBQ 12(DX)(AX*1), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1388,7 +1472,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1430,7 +1514,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1448,11 +1532,17 @@ TEXT ·uint8ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXBD (DX)(AX*1), Y0
 	VPMOVZXBD 8(DX)(AX*1), Y1
+	VPMOVZXBD 16(DX)(AX*1), Y2
+	VPMOVZXBD 24(DX)(AX*1), Y3
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1470,11 +1560,17 @@ TEXT ·uint8ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXBD (DX)(AX*1), X0
 	VPMOVZXBD 4(DX)(AX*1), X1
+	VPMOVZXBD 8(DX)(AX*1), X2
+	VPMOVZXBD 12(DX)(AX*1), X3
 	VCVTDQ2PD X0, Y0
 	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1492,9 +1588,13 @@ TEXT ·uint16ToInt32(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXWD (DX)(AX*2), Y0
 	VPMOVZXWD 16(DX)(AX*2), Y1
+	VPMOVZXWD 32(DX)(AX*2), Y2
+	VPMOVZXWD 48(DX)(AX*2), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1512,9 +1612,13 @@ TEXT ·uint16ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXWQ (DX)(AX*2), Y0
 	VPMOVZXWQ 8(DX)(AX*2), Y1
+	VPMOVZXWQ 16(DX)(AX*2), Y2
+	VPMOVZXWQ 24(DX)(AX*2), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1542,7 +1646,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1584,7 +1688,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -1602,11 +1706,17 @@ TEXT ·uint16ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXWD (DX)(AX*2), Y0
 	VPMOVZXWD 16(DX)(AX*2), Y1
+	VPMOVZXWD 32(DX)(AX*2), Y2
+	VPMOVZXWD 48(DX)(AX*2), Y3
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1624,11 +1734,17 @@ TEXT ·uint16ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXWD (DX)(AX*2), X0
 	VPMOVZXWD 8(DX)(AX*2), X1
+	VPMOVZXWD 16(DX)(AX*2), X2
+	VPMOVZXWD 24(DX)(AX*2), X3
 	VCVTDQ2PD X0, Y0
 	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1646,9 +1762,13 @@ TEXT ·uint32ToInt64(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXDQ (DX)(AX*4), Y0
 	VPMOVZXDQ 16(DX)(AX*4), Y1
+	VPMOVZXDQ 32(DX)(AX*4), Y2
+	VPMOVZXDQ 48(DX)(AX*4), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1689,7 +1809,7 @@ step:
 	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1740,7 +1860,7 @@ step:
 	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1766,7 +1886,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VMOVDQU    X0, (CX)(AX*4)
 	VMOVDQU    X1, 16(CX)(AX*4)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1790,7 +1910,7 @@ step:
 	VSUBPD    bits_4330000000000000<>+0(SB), Y1, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -1852,7 +1972,7 @@ step:
 	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1924,7 +2044,7 @@ step:
 	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -1971,7 +2091,7 @@ step:
 	VCVTPD2PSY Y1, X1
 	VMOVDQU    X0, (CX)(AX*4)
 	VMOVDQU    X1, 16(CX)(AX*4)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -2001,7 +2121,7 @@ step:
 	VADDPD   Y1, Y3, Y1
 	VMOVDQU  Y0, (CX)(AX*8)
 	VMOVDQU  Y1, 32(CX)(AX*8)
-	ADDQ     $0x08, AX
+	ADDQ     $0x00000008, AX
 	CMPQ     AX, BX
 	JLT      step
 	MOVQ     AX, ret+40(FP)
@@ -2031,7 +2151,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2069,7 +2189,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2107,7 +2227,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2138,7 +2258,7 @@ step:
 	VPXOR      Y1, Y3, Y1
 	VMOVDQU    Y0, (CX)(AX*4)
 	VMOVDQU    Y1, 32(CX)(AX*4)
-	ADDQ       $0x10, AX
+	ADDQ       $0x00000010, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -2176,7 +2296,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2214,7 +2334,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2240,7 +2360,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2280,7 +2400,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2298,9 +2418,13 @@ TEXT ·float16ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VCVTPH2PS (DX)(AX*2), Y0
 	VCVTPH2PS 16(DX)(AX*2), Y1
+	VCVTPH2PS 32(DX)(AX*2), Y2
+	VCVTPH2PS 48(DX)(AX*2), Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2318,11 +2442,17 @@ TEXT ·float16ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VCVTPH2PS (DX)(AX*2), X0
 	VCVTPH2PS 8(DX)(AX*2), X1
+	VCVTPH2PS 16(DX)(AX*2), X2
+	VCVTPH2PS 24(DX)(AX*2), X3
 	VCVTPS2PD X0, Y0
 	VCVTPS2PD X1, Y1
+	VCVTPS2PD X2, Y2
+	VCVTPS2PD X3, Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2354,7 +2484,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2394,7 +2524,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2434,7 +2564,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2467,7 +2597,7 @@ step:
 	VPXOR      Y1, Y3, Y1
 	VMOVDQU    Y0, (CX)(AX*4)
 	VMOVDQU    Y1, 32(CX)(AX*4)
-	ADDQ       $0x10, AX
+	ADDQ       $0x00000010, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -2507,7 +2637,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2547,7 +2677,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2575,7 +2705,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2617,7 +2747,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2635,11 +2765,17 @@ TEXT ·bfloat16ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VPMOVZXWD (DX)(AX*2), Y0
 	VPMOVZXWD 16(DX)(AX*2), Y1
+	VPMOVZXWD 32(DX)(AX*2), Y2
+	VPMOVZXWD 48(DX)(AX*2), Y3
 	VPSLLD    $0x10, Y0, Y0
 	VPSLLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
 	VMOVDQU   Y0, (CX)(AX*4)
 	VMOVDQU   Y1, 32(CX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVDQU   Y2, 64(CX)(AX*4)
+	VMOVDQU   Y3, 96(CX)(AX*4)
+	ADDQ      $0x00000020, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2663,7 +2799,7 @@ step:
 	VCVTPS2PD X1, Y1
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2693,7 +2829,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2731,7 +2867,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2769,7 +2905,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2800,7 +2936,7 @@ step:
 	VPXOR      Y1, Y3, Y1
 	VMOVDQU    Y0, (CX)(AX*4)
 	VMOVDQU    Y1, 32(CX)(AX*4)
-	ADDQ       $0x10, AX
+	ADDQ       $0x00000010, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -2838,7 +2974,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVQ        X0, (CX)(AX*1)
 	VMOVQ        X1, 8(CX)(AX*1)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2876,7 +3012,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2902,7 +3038,7 @@ step:
 	VPMINUW   bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVDQU   X0, (CX)(AX*2)
 	VMOVDQU   X1, 16(CX)(AX*2)
-	ADDQ      $0x10, AX
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2942,7 +3078,7 @@ step:
 	VPOR         X1, X3, X1
 	VMOVDQU      X0, (CX)(AX*2)
 	VMOVDQU      X1, 16(CX)(AX*2)
-	ADDQ         $0x10, AX
+	ADDQ         $0x00000010, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -2960,9 +3096,13 @@ TEXT ·float32ToFloat64(SB), NOSPLIT, $0-48
 step:
 	VCVTPS2PD (DX)(AX*4), Y0
 	VCVTPS2PD 16(DX)(AX*4), Y1
+	VCVTPS2PD 32(DX)(AX*4), Y2
+	VCVTPS2PD 48(DX)(AX*4), Y3
 	VMOVDQU   Y0, (CX)(AX*8)
 	VMOVDQU   Y1, 32(CX)(AX*8)
-	ADDQ      $0x08, AX
+	VMOVDQU   Y2, 64(CX)(AX*8)
+	VMOVDQU   Y3, 96(CX)(AX*8)
+	ADDQ      $0x00000010, AX
 	CMPQ      AX, BX
 	JLT       step
 	MOVQ      AX, ret+40(FP)
@@ -2992,7 +3132,7 @@ step:
 	VPAND        bits_101010101010101<>+0(SB), X1, X1
 	VMOVD        X0, (CX)(AX*1)
 	VMOVD        X1, 4(CX)(AX*1)
-	ADDQ         $0x08, AX
+	ADDQ         $0x00000008, AX
 	CMPQ         AX, BX
 	JLT          step
 	MOVQ         AX, ret+40(FP)
@@ -3026,7 +3166,7 @@ step:
 	VPSHUFB     bits_808080800c080400_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVD       X0, (CX)(AX*1)
 	VMOVD       X1, 4(CX)(AX*1)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, BX
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -3060,7 +3200,7 @@ step:
 	VPSHUFB     bits_d0c090805040100_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ       X0, (CX)(AX*2)
 	VMOVQ       X1, 8(CX)(AX*2)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, BX
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -3092,7 +3232,7 @@ step:
 	VCVTTPD2DQY Y1, X1
 	VMOVDQU     X0, (CX)(AX*4)
 	VMOVDQU     X1, 16(CX)(AX*4)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, BX
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -3126,7 +3266,7 @@ step:
 	VPSHUFB     bits_808080800c080400_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVD       X0, (CX)(AX*1)
 	VMOVD       X1, 4(CX)(AX*1)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, BX
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -3160,7 +3300,7 @@ step:
 	VPSHUFB     bits_d0c090805040100_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ       X0, (CX)(AX*2)
 	VMOVQ       X1, 8(CX)(AX*2)
-	ADDQ        $0x08, AX
+	ADDQ        $0x00000008, AX
 	CMPQ        AX, BX
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -3197,7 +3337,7 @@ step:
 	VPMINUW    bits_fe00fe00fe00fe00<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -3244,7 +3384,7 @@ step:
 	VPSHUFB    bits_f0e0b0a07060302_8080808080808080_8080808080808080_8080808080808080<>+0(SB), X1, X1
 	VMOVQ      X0, (CX)(AX*2)
 	VMOVQ      X1, 8(CX)(AX*2)
-	ADDQ       $0x08, AX
+	ADDQ       $0x00000008, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)
@@ -3262,9 +3402,13 @@ TEXT ·float64ToFloat32(SB), NOSPLIT, $0-48
 step:
 	VCVTPD2PSY (DX)(AX*8), X0
 	VCVTPD2PSY 32(DX)(AX*8), X1
+	VCVTPD2PSY 64(DX)(AX*8), X2
+	VCVTPD2PSY 96(DX)(AX*8), X3
 	VMOVDQU    X0, (CX)(AX*4)
 	VMOVDQU    X1, 16(CX)(AX*4)
-	ADDQ       $0x08, AX
+	VMOVDQU    X2, 32(CX)(AX*4)
+	VMOVDQU    X3, 48(CX)(AX*4)
+	ADDQ       $0x00000010, AX
 	CMPQ       AX, BX
 	JLT        step
 	MOVQ       AX, ret+40(FP)

@@ -1165,7 +1165,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*4)
 	VMOVDQU     Y2, 64(CX)(AX*4)
 	VMOVDQU     Y3, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	ADDQ        $0x00000020, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
@@ -1310,7 +1310,7 @@ step:
 	VMOVDQU     Y1, 32(CX)(AX*8)
 	VMOVDQU     Y2, 64(CX)(AX*8)
 	VMOVDQU     Y3, 96(CX)(AX*8)
-	ADDQ        $0x10, AX
+	ADDQ        $0x00000010, AX
 	CMPQ        AX, DI
 	JLT         step
 	MOVQ        AX, ret+40(FP)
