@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -18,9 +19,10 @@ func moves(c *build.Context) {
 		m.rows(fmt.Sprint("FillRows", 1<<log), "fills rows of at least 32 bytes with an element each.", broadcast)
 		m.transpose(1 << log)
 	}
-	for windows := 1; windows <= 4; windows++ {
-		m.shuffle(windows)
+	for held := range 5 {
+		m.shuffle(held)
 	}
+	m.keep()
 	m.stream()
 
 	m.begin("Prefetch", "func(address uintptr)", "asks for a cache line, at any address.")
@@ -34,7 +36,7 @@ func moves(c *build.Context) {
 
 func (m mover) begin(name, signature, doc string) {
 	function(m.Context, name, signature)
-	m.Doc(name + " " + doc)
+	m.Doc(strings.Split(name+" "+doc, "\n")...)
 }
 
 func (m mover) word(name string) reg.GPVirtual { return word(m.Context, name) }
@@ -48,6 +50,12 @@ func (m mover) sum(base, index reg.Register, scale uint8, offset int) reg.GPVirt
 	sum := m.GP64()
 	m.LEAQ(operand.Mem{Base: base, Index: index, Scale: scale, Disp: offset}, sum)
 	return sum
+}
+
+func (m mover) product(r reg.Register, factor int) reg.GPVirtual {
+	product := m.GP64()
+	m.IMUL3Q(operand.U8(factor), r, product)
+	return product
 }
 
 func (m mover) clone(r reg.Register) reg.GPVirtual {
@@ -132,9 +140,12 @@ func (m mover) rows(name, doc string, broadcast func(...operand.Op)) {
 // transpose works on two squares of 16 bytes a side, one in each half of the vectors.
 func (m mover) transpose(size int) {
 	side := 16 / size
-	m.begin(fmt.Sprint("Transpose", size), "func(dst, src unsafe.Pointer, columns, rows, dstRow, srcColumn int)",
-		"makes rows of at least 32 bytes from columns of at least 16.")
+	m.begin(fmt.Sprint("Transpose", size), "func(dst, src unsafe.Pointer, columns, rows, dstRow, srcColumn, ahead, aheadColumn int)",
+		"makes rows of at least 32 bytes from columns of at least 16. It prefetches as many, from ahead bytes on.")
 	dstRow, srcColumn := m.word("dstRow"), m.word("srcColumn")
+	later, laterColumn, asked := m.word("ahead"), m.word("aheadColumn"), m.GP64()
+	m.ADDQ(m.word("src"), later)
+	m.XORL(asked.As32(), asked.As32())
 	m.overlapping("strip", m.word("columns"), 2*side, func(column reg.Register) {
 		src := m.clone(column)
 		m.IMULQ(srcColumn, src)
@@ -143,20 +154,19 @@ func (m mover) transpose(size int) {
 		m.overlapping("squares", m.word("rows"), side, func(row reg.Register) {
 			first := m.sum(src, row, uint8(size), 0)
 
-			// Four steps use up a cache line of each column, so each asks for a quarter of the next strip.
-			later := m.clone(row)
-			m.SHRQ(operand.U8(1), later)
-			m.ANDQ(operand.U8(3*side/2), later)
-			m.ADDQ(operand.U8(2*side), later)
-			m.IMULQ(srcColumn, later)
-			m.ADDQ(first, later)
-			next := m.walk(later, srcColumn)
+			// A step uses up as much as a cache line of side/2 columns.
+			next := m.walk(m.sum(later, asked, uint8(size), 0), laterColumn)
 			for range side / 2 {
 				m.PREFETCHT1(next())
 			}
+			m.ADDQ(operand.U8(4*side), asked)
+			m.CMPQ(asked, m.word("rows"))
+			m.JLT(operand.LabelRef("asked"))
+			m.XORL(asked.As32(), asked.As32())
+			m.ADDQ(m.product(laterColumn, side/2), later)
+			m.Label("asked")
 
-			second := m.GP64()
-			m.IMUL3Q(operand.U8(side), srcColumn, second)
+			second := m.product(srcColumn, side)
 			m.ADDQ(first, second)
 			nextFirst, nextSecond := m.walk(first, srcColumn), m.walk(second, srcColumn)
 			var lows, highs []operand.Op
@@ -209,31 +219,46 @@ func (m mover) zipAll(vectors []operand.Op, unit int, nextRow func() operand.Mem
 	m.zipAll(highs, 2*unit, nextRow)
 }
 
-// shuffle reads a recipe as an offset and 16 byte numbers for each of four windows.
-func (m mover) shuffle(windows int) {
-	m.begin(fmt.Sprint("Shuffle", windows), "func(dst, src unsafe.Pointer, recipes unsafe.Pointer, count, pairs, srcGroup int)",
+// windowBytes is the size of a window of a recipe: an offset, and 16 numbers of bytes from there.
+const windowBytes = 24
+
+// shuffle holds a recipe of so many windows in registers. With 0 it takes any number.
+func (m mover) shuffle(held int) {
+	m.begin(fmt.Sprint("Shuffle", held), "func(dst, src, recipes unsafe.Pointer, count, windows, pairs, srcGroup int)",
 		"fills pairs of adjacent groups, each with 16 bytes for each of count recipes.")
 	dst, recipe, count, srcGroup := m.word("dst"), m.word("recipes"), m.word("count"), m.word("srcGroup")
-	dstGroup := m.clone(count)
-	m.SHLQ(operand.U8(4), dstGroup)
+	dstGroup, recipeBytes := m.product(count, 16), m.product(m.word("windows"), windowBytes)
+	load := func(window operand.Mem) (offset, mask reg.Register) {
+		offset, mask = m.GP64(), m.YMM()
+		m.MOVQ(window, offset)
+		m.VBROADCASTI128(window.Offset(8), mask)
+		return offset, mask
+	}
 	m.times("recipe", count, func() {
-		offsets, masks := make([]reg.Register, windows), make([]reg.Register, windows)
-		for i := range windows {
-			offsets[i], masks[i] = m.GP64(), m.YMM()
-			m.MOVQ(operand.Mem{Base: recipe, Disp: 24 * i}, offsets[i])
-			m.VBROADCASTI128(operand.Mem{Base: recipe, Disp: 24*i + 8}, masks[i])
+		offsets, masks := make([]reg.Register, held), make([]reg.Register, held)
+		for i := range held {
+			offsets[i], masks[i] = load(operand.Mem{Base: recipe, Disp: windowBytes * i})
 		}
 		to, from := m.clone(dst), m.word("src")
 		m.times("pair", m.word("pairs"), func() {
-			second := m.sum(from, srcGroup, 1, 0)
-			var result reg.VecVirtual
-			for i, offset := range offsets {
+			second, result := m.sum(from, srcGroup, 1, 0), m.YMM()
+			pick := func(offset, mask reg.Register) reg.VecVirtual {
 				v := m.pair(operand.Mem{Base: from, Index: offset, Scale: 1}, operand.Mem{Base: second, Index: offset, Scale: 1})
-				m.VPSHUFB(masks[i], v, v)
-				if i > 0 {
-					m.VPOR(result, v, v)
-				}
-				result = v
+				m.VPSHUFB(mask, v, v)
+				return v
+			}
+			if held == 0 {
+				window := m.clone(recipe)
+				m.VPXOR(result, result, result)
+				m.times("window", m.word("windows"), func() {
+					m.VPOR(pick(load(operand.Mem{Base: window})), result, result)
+					m.ADDQ(operand.U8(windowBytes), window)
+				})
+			} else {
+				result = pick(offsets[0], masks[0])
+			}
+			for i := 1; i < held; i++ {
+				m.VPOR(pick(offsets[i], masks[i]), result, result)
 			}
 			m.VMOVDQU(result.AsX(), operand.Mem{Base: to})
 			m.VEXTRACTI128(operand.U8(1), result, operand.Mem{Base: to, Index: dstGroup, Scale: 1})
@@ -241,7 +266,36 @@ func (m mover) shuffle(windows int) {
 			m.LEAQ(operand.Mem{Base: from, Index: srcGroup, Scale: 2}, from)
 		})
 		m.ADDQ(operand.U8(16), dst)
-		m.ADDQ(operand.U8(4*24), recipe)
+		m.ADDQ(recipeBytes, recipe)
+	})
+	m.end()
+}
+
+func (m mover) keep() {
+	m.begin("KeepRows", "func(dst, src, masks unsafe.Pointer, bytes, rows, edge, edgeStep, dropped int)",
+		"copies adjacent rows of at least 32 bytes through a mask that changes at an edge. The 64 bytes of masks\n"+
+			"change in the middle, and the 32 from dropped on are zero.")
+	dst, src, masks, bytes, edge, dropped := m.word("dst"), m.word("src"), m.word("masks"), m.word("bytes"), m.word("edge"), m.word("dropped")
+	first, last := m.GP64(), m.GP64()
+	m.XORL(first.As32(), first.As32())
+	m.MOVL(operand.U32(32), last.As32())
+	m.times("row", m.word("rows"), func() {
+		m.overlapping("vector", bytes, 32, func(at reg.Register) {
+			mask, from, v := m.sum(at, nil, 0, 32), m.sum(src, at, 1, 0), m.YMM()
+			m.PREFETCHT0(operand.Mem{Base: from, Disp: 2048})
+			m.SUBQ(edge, mask)
+			m.CMOVQLT(first, mask)
+			m.CMPQ(mask, last)
+			m.CMOVQGT(last, mask)
+			m.CMPQ(mask, dropped)
+			m.CMOVQEQ(masks, from) // what is dropped is not read
+			m.VMOVDQU(operand.Mem{Base: masks, Index: mask, Scale: 1}, v)
+			m.VPAND(operand.Mem{Base: from}, v, v)
+			m.VMOVDQU(v, operand.Mem{Base: dst, Index: at, Scale: 1})
+		})
+		m.ADDQ(bytes, dst)
+		m.ADDQ(bytes, src)
+		m.ADDQ(m.word("edgeStep"), edge)
 	})
 	m.end()
 }

@@ -39,7 +39,11 @@ func (t *Tensor) contiguous() (*Tensor, error) {
 }
 
 func (t *Tensor) isContiguous() bool {
-	return t.view.Layout.Size() == 0 || t.rowMajorLoops().Dense(plan.In)
+	if t.view.Layout.Size() == 0 {
+		return true
+	}
+	loops := t.rowMajorLoops()
+	return loops.Dense(plan.In)
 }
 
 // rowMajorLoops returns the loops that visit a tensor in row-major order.

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -11,9 +10,11 @@ import (
 )
 
 const (
-	// blockBytes is the size of a node's values in a block. Several fit the first cache, and
-	// memory is not left idle for long while they are worked on.
-	blockBytes = 4096
+	// blockBytes is the size of a node's values in a block.
+	blockBytes = 16 << 10
+	// fusedBlockBytes is that for several ops. Their values fit the first cache together, and
+	// memory is not left idle for long.
+	fusedBlockBytes = 4 << 10
 	// streamedBytes is the smallest result that is written past the cache.
 	streamedBytes = 8 << 20
 )
@@ -22,7 +23,11 @@ const (
 func (c *Backend) Elementwise(task *backend.Elementwise) error {
 	size := task.Nest.Size()
 	if size > plan.BlockElements {
-		return c.traverse(newTraversal(task))
+		return c.hoist(task.Expression, task.Nest, func(e backend.Expression, nest plan.Nest) error {
+			t := newTraversal(e, nest, task.Out)
+			c.tracer.Emit(func() backend.Launch { return t.describe(task.Name) })
+			return t.run()
+		})
 	}
 	c.tracer.Emit(func() backend.Launch {
 		return backend.Launch{Op: task.Name, Kernel: "rows", Grid: [3]int{1, 1, 1}, Block: [3]int{size, 1, 1}}
@@ -64,45 +69,48 @@ func element(operand *backend.Operand, offset int) unsafe.Pointer {
 // A traversal is a task of several blocks. An item of its work is a block, or a tile of
 // them if some inputs cross the loops.
 type traversal struct {
-	*backend.Elementwise
+	backend.Expression
+	out   backend.Operand
 	items plan.Blocks
 	// limit is the most elements in a block.
-	limit    int
-	crossing uint
-	streams  bool
-	team     crew
+	limit          int
+	streams, fused bool
+	team           crew
 }
 
-func newTraversal(task *backend.Elementwise) *traversal {
-	t := &traversal{Elementwise: task, streams: task.Nest.Size()*task.Out.Kind.Size() >= streamedBytes}
-	widest, inputs := task.Program.Widest(), task.Program.Count(op.Input)
-	for _, in := range task.In[:inputs] {
+func newTraversal(e backend.Expression, nest plan.Nest, out backend.Operand) *traversal {
+	t := &traversal{Expression: e, out: out, streams: nest.Size()*out.Kind.Size() >= streamedBytes}
+	widest, inputs := e.Program.Widest(), e.Program.Count(op.Input)
+	for _, in := range e.In[:inputs] {
 		// What is read anyway gains nothing by streaming.
-		t.streams = t.streams && in.Buffer != task.Out.Buffer
+		t.streams = t.streams && in.Buffer != out.Buffer
 	}
 	t.limit = min(blockBytes/widest, plan.BlockElements)
-	t.items = task.Nest.Runs(t.limit)
-	switch crossing := t.items.Crossing(inputs, widest); {
-	case crossing == 0:
-	case task.Nest.Size()*widest <= plan.TileBytes:
-		t.items = task.Nest.Blocks() // it is all in the cache already
-	default:
-		each := plan.TileBytes/bits.OnesCount(crossing) - plan.LineBytes
-		t.items, t.crossing = task.Nest.Tiles(crossing, widest, each/widest), crossing
+	var staged bool
+	if t.items, staged = nest.StagedTiles(inputs, widest); staged {
+		return t
 	}
+	if t.items = nest.Blocks(); t.items.Tiled && nest.Size() <= plan.StagedBytes/widest {
+		return t
+	}
+	if t.fused = !e.Program.Single(); t.fused {
+		t.limit = fusedBlockBytes / widest
+	}
+	t.items = nest.Runs(t.limit)
 	return t
 }
 
-func (c *Backend) traverse(t *traversal) error {
-	c.tracer.Emit(func() backend.Launch {
-		kernel, items := "rows", &t.items
-		if items.Tiled {
-			kernel = "tiles"
-		}
-		return backend.Launch{
-			Op: t.Name, Kernel: kernel, Grid: [3]int{items.Count, 1, 1}, Block: [3]int{items.Width, items.Elements / items.Width, 1},
-		}
-	})
+func (t *traversal) describe(name string) backend.Launch {
+	kernel, items := "rows", &t.items
+	if items.Tiled {
+		kernel = "tiles"
+	}
+	return backend.Launch{
+		Op: name, Kernel: kernel, Grid: [3]int{items.Count, 1, 1}, Block: [3]int{items.Width, items.Elements / items.Width, 1},
+	}
+}
+
+func (t *traversal) run() error {
 	parallel(t.items.Count, t.items.Elements, func(first, end int) {
 		if t.streams {
 			defer fence()
@@ -113,40 +121,34 @@ func (c *Backend) traverse(t *traversal) error {
 }
 
 func (t *traversal) writeItem(w *worker, item int) {
-	tile := t.items.Block(item, w.tileAxes[:])
-	if t.crossing == 0 {
-		t.writeBlock(w, &tile)
-		return
-	}
-	w.stage(&tile, t.crossing)
-	blocks := tile.Runs(t.limit)
-	for i := range blocks.Count {
-		block := blocks.Block(i, w.axes[:])
-		t.writeBlock(w, &block)
-	}
+	w.tile.Axes = w.tileAxes[:]
+	t.items.Load(&w.tile, item)
+	w.eachBlock(&w.tile, t.items.Staged, t.limit, func(block *plan.Nest) { t.writeBlock(w, block) })
 }
 
 func (t *traversal) writeBlock(w *worker, block *plan.Nest) {
 	if !t.streams {
-		w.write(block, &t.Out)
+		w.write(block, &t.out)
 		return
 	}
 	values := w.evaluate(block, unsafe.Pointer(&w.values))
-	// The next block of an input that is read in place most likely follows this one.
-	upcoming, count := [...]uintptr{uintptr(values), uintptr(values)}, 0
-	for i := 0; i < len(t.Program) && count < len(upcoming); i++ {
-		if node := &t.Program[i]; node.Op == op.Input && t.crossing>>node.Index&1 == 0 && block.Dense(plan.In+int(node.Index)) {
-			upcoming[count] = uintptr(w.found[i]) + uintptr(block.Size()*node.Kind.Size())
-			count++
+	upcoming := [...]uintptr{uintptr(values), uintptr(values)}
+	if t.fused && w.dropping(block) == 0 {
+		// The next block of an input that is read in place most likely follows this one.
+		for i, count := 0, 0; i < len(t.Program) && count < len(upcoming); i++ {
+			if node := &t.Program[i]; node.Op == op.Input && block.Dense(plan.In+int(node.Index)) {
+				upcoming[count] = uintptr(w.found[i]) + uintptr(block.Size()*node.Kind.Size())
+				count++
+			}
 		}
 	}
-	stream(t.Out.Kind.Size(), block, t.Out.Buffer.Host, values, upcoming)
+	stream(t.out.Kind.Size(), block, t.out.Buffer.Host, values, upcoming)
 }
 
 func (w *worker) write(block *plan.Nest, out *backend.Operand) {
 	size := out.Kind.Size()
 	if !block.Dense(plan.Out) {
-		scatter(size, *block, plan.Out, out.Buffer.Host, w.evaluate(block, unsafe.Pointer(&w.values)))
+		scatter(size, block, plan.Out, out.Buffer.Host, w.evaluate(block, unsafe.Pointer(&w.values)))
 		return
 	}
 	place := element(out, block.Origins[plan.Out])

@@ -27,8 +27,8 @@ func checkTraversal[T uint8 | uint16 | int32 | int64](t *testing.T, nest plan.Ne
 	noise := dtype.Elements[T](randomBytes((max(nest.Highest(plan.In), nest.Size()) + 2) * kind.Size()))
 	xs, ys, want := noise, noise[1:], make([]T, nest.Size())
 	for i := range want {
-		if offsetAt(&nest, plan.Mask, i) >= 0 {
-			want[i] = xs[offsetAt(&nest, plan.In, i)] - ys[offsetAt(&nest, plan.In+1, i)]
+		if nest.Offset(plan.Mask, i) >= 0 {
+			want[i] = xs[nest.Offset(plan.In, i)] - ys[nest.Offset(plan.In+1, i)]
 		}
 	}
 	program := scalar.Program{
@@ -37,12 +37,10 @@ func checkTraversal[T uint8 | uint16 | int32 | int64](t *testing.T, nest plan.Ne
 	}
 	for _, streams := range []bool{false, true} {
 		got := slices.Clone(noise[:len(want)])
-		walk := newTraversal(&backend.Elementwise{
-			Nest: nest, Out: hostOperand(got),
-			Expression: backend.Expression{Program: program, In: [plan.MaxInputs]backend.Operand{hostOperand(xs), hostOperand(ys)}},
-		})
+		in := [plan.MaxInputs]backend.Operand{hostOperand(xs), hostOperand(ys)}
+		walk := newTraversal(backend.Expression{Program: program, In: in}, nest, hostOperand(got))
 		walk.streams = streams
-		require.NoError(t, new(Backend).traverse(walk))
+		require.NoError(t, walk.run())
 		assert.True(t, slices.Equal(want, got), "%v, streamed: %v", kind, streams)
 	}
 }

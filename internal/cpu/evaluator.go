@@ -30,7 +30,7 @@ type evaluator struct {
 	maskBits  *scratchBlock
 	// memory has each input's buffer, or its copy in staged.
 	memory [plan.MaxInputs]unsafe.Pointer
-	staged *[plan.TileBytes / 8]uint64
+	staged *[plan.StagedBytes / 8]uint64
 }
 
 func (e *evaluator) load(expression *backend.Expression) {
@@ -114,7 +114,7 @@ func (e *evaluator) dropping(block *plan.Nest) (dropped uint8) {
 // loops. It changes the tile's strides to match, so that its blocks find them there.
 func (e *evaluator) stage(tile *plan.Nest, inputs uint) {
 	if e.staged == nil {
-		e.staged = new([plan.TileBytes / 8]uint64)
+		e.staged = new([plan.StagedBytes / 8]uint64)
 	}
 	dropped, used := e.dropping(tile), 0
 	for i := range e.Program {
@@ -124,7 +124,7 @@ func (e *evaluator) stage(tile *plan.Nest, inputs uint) {
 		}
 		size, operand, stride := node.Kind.Size(), plan.In+int(node.Index), 1
 		e.memory[node.Index] = unsafe.Pointer(&e.staged[used])
-		gather(size, *tile, operand, e.In[node.Index].Buffer.Host, e.memory[node.Index])
+		gather(size, tile, operand, e.In[node.Index].Buffer.Host, e.memory[node.Index])
 		tile.Origins[operand] = 0
 		for axis := range tile.Axes {
 			tile.Axes[axis].Strides[operand] = stride
@@ -138,7 +138,7 @@ func (e *evaluator) compute(node *scalar.Node, block *plan.Nest, out unsafe.Poin
 	x, y, z := e.found[node.Args[0]], e.found[node.Args[1]], e.found[node.Args[2]]
 	switch index := int(node.Index); node.Op {
 	case op.Input:
-		gather(node.Kind.Size(), *block, plan.In+index, e.memory[index], out)
+		gather(node.Kind.Size(), block, plan.In+index, e.memory[index], out)
 	case op.Keep:
 		e.keep(node.Kind.Size(), block, plan.Mask+index, out, x)
 	case op.Map:

@@ -40,28 +40,40 @@ func (e *evaluator) keep(size int, block *plan.Nest, mask int, out, in unsafe.Po
 
 // keepRows is keep over some axes, at whose start the mask has a level.
 func keepRows(size int, axes []plan.Axis, mask, level int, out, in []byte) {
-	last := &axes[len(axes)-1]
-	steps, step := last.Size, last.Strides[mask]
-	if len(axes) > 1 {
-		each := len(out) / steps
-		for i := range steps {
-			keepRows(size, axes[:len(axes)-1], mask, level+i*step, out[i*each:][:each], in[i*each:][:each])
+	last := len(axes) - 1
+	each, rowStep := len(out), axes[last].Strides[mask]
+	if last > 0 {
+		each /= axes[last].Size
+	}
+	if last > 1 {
+		for i := range axes[last].Size {
+			keepRows(size, axes[:last], mask, level+i*rowStep, out[i*each:][:each], in[i*each:][:each])
 		}
 		return
 	}
-	// The mask is linear, so it drops one end of a row.
-	start, end := 0, len(out)
+	step := axes[0].Strides[mask]
+	if keepVectors(size, each, level, step, rowStep, out, in) {
+		return
+	}
+	for row := 0; row < len(out); row, level = row+each, level+rowStep {
+		start, end := keptSteps(level, step, axes[0].Size)
+		if start, end = row+start*size, row+end*size; &out[0] != &in[0] {
+			copy(out[start:end], in[start:end])
+		}
+		clear(out[row:start])
+		clear(out[end : row+each])
+	}
+}
+
+// keptSteps returns the steps of a row at which a mask's level is not negative.
+func keptSteps(level, step, steps int) (start, end int) {
 	switch {
 	case level >= 0 && step < 0:
-		end = min(level/-step+1, steps) * size
-	case level < 0 && step > 0:
-		start = min(plan.CeilDiv(-level, step), steps) * size
-	case level < 0:
-		end = 0
+		return 0, min(level/-step+1, steps)
+	case level >= 0:
+		return 0, steps
+	case step > 0:
+		return min(plan.CeilDiv(-level, step), steps), steps
 	}
-	if &out[0] != &in[0] {
-		copy(out[start:end], in[start:end])
-	}
-	clear(out[:start])
-	clear(out[end:])
+	return 0, 0
 }

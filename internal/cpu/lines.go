@@ -103,7 +103,7 @@ func (p *panel) read(block *plan.Nest) unsafe.Pointer {
 		if values = held; p.Kind != p.kind {
 			values = unsafe.Pointer(&p.halves)
 		}
-		gather(size, *block, plan.In, p.In.Host, values)
+		gather(size, block, plan.In, p.In.Host, values)
 	}
 	if p.Kind == p.kind {
 		return values

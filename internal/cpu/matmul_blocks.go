@@ -156,8 +156,8 @@ func (m *method) multiply(out, left, right unsafe.Pointer, block *productBlock, 
 				aRow, aTerm = terms*m.size+panelBytes, m.size
 				if row%packedLeftRows == 0 {
 					rows := min(packedLeftRows, block.rows-row)
-					packed := grid{first: unsafe.Pointer(&scratch.left[:rows*aRow][0]), column: aTerm, line: aRow}
-					movers[m.size](packed, grid{first: a, column: m.left.column, line: m.left.line}, terms, rows)
+					packed := unsafe.Pointer(&scratch.left[:rows*aRow][0])
+					move(m.size, packed, a, []span{{terms, aTerm, m.left.column}, {rows, aRow, m.left.line}})
 				}
 				a = unsafe.Pointer(&scratch.left[row%packedLeftRows*aRow])
 			}
@@ -186,9 +186,8 @@ func (m *method) packPanels(scratch *packing, chunk unsafe.Pointer, next, column
 		}
 	}
 	for panel := copied; panel*width < columns; panel++ {
-		to := grid{first: unsafe.Add(packed, panel*next), column: m.size, line: panelBytes}
-		from := grid{first: unsafe.Add(chunk, panel*width*m.right.column), column: m.right.column, line: m.right.line}
-		movers[m.size](to, from, min(width, columns-panel*width), terms)
+		to, from := unsafe.Add(packed, panel*next), unsafe.Add(chunk, panel*width*m.right.column)
+		move(m.size, to, from, []span{{min(width, columns-panel*width), m.size, m.right.column}, {terms, panelBytes, m.right.line}})
 	}
 	return packed
 }

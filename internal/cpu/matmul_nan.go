@@ -49,7 +49,7 @@ func anyBlock[T dtype.Float](nest plan.Nest, memory []T, test func([]T) bool) bo
 			if !block.Dense(plan.In) {
 				packed = slices.Grow(packed, blocks.Elements)
 				elements = packed[:blocks.Elements]
-				gather(int(unsafe.Sizeof(memory[0])), block, plan.In, unsafe.Pointer(&memory[0]), unsafe.Pointer(&elements[0]))
+				gather(int(unsafe.Sizeof(memory[0])), &block, plan.In, unsafe.Pointer(&memory[0]), unsafe.Pointer(&elements[0]))
 			}
 			if test(elements[:block.Size()]) {
 				found.Store(true)

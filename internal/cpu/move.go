@@ -13,32 +13,13 @@ type grid struct {
 	column, line int
 }
 
-var movers = [...]func(dst, src grid, columns, lines int){1: gridMover(1), 2: gridMover(2), 4: gridMover(4), 8: gridMover(8)}
-
-func gridMover(size int) func(dst, src grid, columns, lines int) {
-	return func(dst, src grid, columns, lines int) {
-		move(size, dst.first, src.first, []span{{columns, dst.column, src.column}, {lines, dst.line, src.line}})
-	}
-}
-
-// offsetAt is Nest.Offsets for one operand, at a fraction of the cost.
-func offsetAt(block *plan.Nest, operand, index int) int {
-	offset := block.Origins[operand]
-	for i := 0; index > 0; i++ {
-		axis := &block.Axes[i]
-		offset += index % axis.Size * axis.Strides[operand]
-		index /= axis.Size
-	}
-	return offset
-}
-
 // A span is one loop of a move, with its steps in bytes.
 type span struct{ size, to, from int }
 
 // gather packs an operand's elements in a block, in the order of the loops.
-func gather(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
+func gather(size int, block *plan.Nest, operand int, memory, packed unsafe.Pointer) {
 	var room [layout.MaxLeaves]span
-	spans, first := packingSpans(size, &block, operand, room[:0]), unsafe.Add(memory, block.Origins[operand]*size)
+	spans, first := packingSpans(size, block, operand, room[:0]), unsafe.Add(memory, block.Origins[operand]*size)
 	if last := len(spans) - 1; last > 0 && spans[last].from == 0 {
 		move(size, packed, first, spans[:last])
 		repeatFirst(packed, spans[last].to, spans[last].size)
@@ -48,9 +29,9 @@ func gather(size int, block plan.Nest, operand int, memory, packed unsafe.Pointe
 }
 
 // scatter undoes gather.
-func scatter(size int, block plan.Nest, operand int, memory, packed unsafe.Pointer) {
+func scatter(size int, block *plan.Nest, operand int, memory, packed unsafe.Pointer) {
 	var room [layout.MaxLeaves]span
-	spans := packingSpans(size, &block, operand, room[:0])
+	spans := packingSpans(size, block, operand, room[:0])
 	for i := range spans {
 		s := &spans[i]
 		if s.to, s.from = s.from, s.to; s.to == size {

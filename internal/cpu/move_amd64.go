@@ -3,8 +3,11 @@
 package cpu
 
 import (
+	"slices"
+	"sync"
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/simd"
 )
 
@@ -15,7 +18,7 @@ var (
 	rowFillers = [...]func(dst, src unsafe.Pointer, bytes, rows, dstRow, srcRow, ahead int){
 		1: simd.FillRows1, 2: simd.FillRows2, 4: simd.FillRows4, 8: simd.FillRows8,
 	}
-	transposers = [...]func(dst, src unsafe.Pointer, columns, rows, dstRow, srcColumn int){
+	transposers = [...]func(dst, src unsafe.Pointer, columns, rows, dstRow, srcColumn, ahead, aheadColumn int){
 		1: simd.Transpose1, 2: simd.Transpose2, 4: simd.Transpose4, 8: simd.Transpose8,
 	}
 )
@@ -43,10 +46,40 @@ func moveVectors(size int, dst, src unsafe.Pointer, spans []span) bool {
 		if rows.from < 0 {
 			dst, src, rows.to = unsafe.Add(dst, (rows.size-1)*rows.to), unsafe.Add(src, (rows.size-1)*rows.from), -rows.to
 		}
-		eachStep(outer, dst, src, func(dst, src unsafe.Pointer) { transposers[size](dst, src, row.size, rows.size, rows.to, row.from) })
+		eachStep(outer, dst, src, func(dst, src unsafe.Pointer) { moveCrosswise(size, dst, src, row, rows) })
 		return true
 	}
 	return moveShuffled(size, dst, src, spans)
+}
+
+// A strip holds the columns that make 32 bytes of each row of a transpose.
+type strip [16 << 10]byte
+
+var idleStrips = sync.Pool{New: func() any { return new(strip) }}
+
+// farBytes is the distance from which a strip's columns may compete for the same sets of
+// the first cache. Each line of them is read four times, so they are copied together first.
+const farBytes = 512
+
+func moveCrosswise(size int, dst, src unsafe.Pointer, row, rows span) {
+	loop, columns := transposers[size], 32/size
+	next := columns * row.from
+	if max(row.from, -row.from) < farBytes || rows.size*size < 32 {
+		loop(dst, src, row.size, rows.size, rows.to, row.from, next, row.from)
+		return
+	}
+	room := idleStrips.Get().(*strip)
+	near, height := unsafe.Pointer(room), plan.CeilDiv(rows.size, plan.CeilDiv(rows.size, len(room)/32))
+	for r := 0; r < rows.size; r += height {
+		r := min(r, rows.size-height)
+		for c := 0; c < row.size; c += columns {
+			c := min(c, row.size-columns)
+			from := unsafe.Add(src, r*size+c*row.from)
+			simd.CopyRows(near, from, height*size, columns, height*size, row.from, (prefetchBytes/(height*size)+1)*row.from)
+			loop(unsafe.Add(dst, r*rows.to+c*size), near, columns, height, rows.to, height*size, int(uintptr(from)-uintptr(near))+next, row.from)
+		}
+	}
+	idleStrips.Put(room)
 }
 
 // nearestSpan returns the span with the shortest step in the source. A step of 0 wraps
@@ -59,4 +92,24 @@ func nearestSpan(spans []span) (nearest int) {
 		}
 	}
 	return nearest
+}
+
+// edges has each change of a mask: from kept to dropped, and back.
+var edges = slices.Concat(slices.Repeat([]byte{0xff}, 32), make([]byte, 32), slices.Repeat([]byte{0xff}, 32))
+
+// shortRowBytes is the longest row for which calls of copy and clear cost more than masks.
+const shortRowBytes = 512
+
+// keepVectors does keepRows for rows of some bytes if the vector loop suits them, and reports
+// whether it did. The mask makes a step along a row, and another from row to row.
+func keepVectors(size, bytes, level, step, rowStep int, out, in []byte) bool {
+	if !simd.Usable || bytes < 32 || bytes > shortRowBytes || step != 1 && step != -1 {
+		return false
+	}
+	masks, edge, dropped := &edges[0], level+1, 32
+	if step > 0 {
+		masks, edge, dropped = &edges[32], -level, 0
+	}
+	simd.KeepRows(unsafe.Pointer(&out[0]), unsafe.Pointer(&in[0]), unsafe.Pointer(masks), bytes, len(out)/bytes, edge*size, -step*rowStep*size, dropped)
+	return true
 }

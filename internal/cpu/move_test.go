@@ -57,7 +57,7 @@ func randomBytes(count int) []byte {
 // packedByHand is gather, an element at a time.
 func packedByHand(size int, nest plan.Nest, operand int, memory []byte) (packed []byte) {
 	for i := range nest.Size() {
-		packed = append(packed, memory[offsetAt(&nest, operand, i)*size:][:size]...)
+		packed = append(packed, memory[nest.Offset(operand, i)*size:][:size]...)
 	}
 	return packed
 }
@@ -72,16 +72,16 @@ func TestGatherAndScatterMoveJustTheirElements(t *testing.T) {
 			values := packedByHand(size, nest, plan.In, memory)
 			want := slices.Concat(make([]byte, margin+shift), values, make([]byte, margin))
 			got := make([]byte, len(want))
-			gather(size, nest, plan.In, unsafe.Pointer(&memory[0]), unsafe.Pointer(&got[margin+shift]))
+			gather(size, &nest, plan.In, unsafe.Pointer(&memory[0]), unsafe.Pointer(&got[margin+shift]))
 			if !bytes.Equal(want, got) {
 				require.Equal(t, want, got, "gather of %d bytes: %v", size, nest)
 			}
 
 			want, got = make([]byte, len(memory)+2*margin), make([]byte, len(memory)+2*margin)
 			for i := range nest.Size() {
-				copy(want[margin+offsetAt(&nest, plan.In, i)*size:], values[i*size:][:size])
+				copy(want[margin+nest.Offset(plan.In, i)*size:], values[i*size:][:size])
 			}
-			scatter(size, nest, plan.In, unsafe.Pointer(&got[margin]), unsafe.Pointer(&values[0]))
+			scatter(size, &nest, plan.In, unsafe.Pointer(&got[margin]), unsafe.Pointer(&values[0]))
 			if !bytes.Equal(want, got) {
 				require.Equal(t, want, got, "scatter of %d bytes: %v", size, nest)
 			}

@@ -20,8 +20,22 @@ type reduction struct {
 	team     crew
 }
 
-// Reduce reduces each part on its own, and then merges the parts in a tree.
+// Reduce first computes what a large expression repeats.
 func (c *Backend) Reduce(task *backend.Reduction) error {
+	kept, reduced := &task.Fold.Kept, &task.Fold.Reduced
+	if len(task.Program) == 1 || kept.Size()*reduced.Size() <= plan.BlockElements {
+		return c.reduce(task)
+	}
+	whole := (&plan.Sweep{Along: task.Fold.Along}).Join(kept, reduced, nil)
+	return c.hoist(task.Expression, whole, func(e backend.Expression, nest plan.Nest) error {
+		rest := *task
+		rest.Expression, rest.Fold = e, nest.Fold(nil)
+		return c.reduce(&rest)
+	})
+}
+
+// reduce reduces each part on its own, and then merges the parts in a tree.
+func (c *Backend) reduce(task *backend.Reduction) error {
 	node := task.Program.Result()
 	r := &reduction{Reduction: task, reducer: &reducers[node.Kind][task.Op]}
 	r.Sweep = task.Fold.Sweep(plan.Values{
@@ -97,7 +111,7 @@ func (r *reduction) takeStored(f *folder, kept, reduced *plan.Nest) {
 	position := kept.Origins[plan.Position] + reduced.Origins[plan.Position]
 	for result := 0; result < f.results; result += kept.Axes[0].Size {
 		for step, end := 0, reduced.Size(); step < end; step += steps {
-			first := unsafe.Add(r.In[0].Buffer.Host, (offsetAt(kept, plan.In, result)+offsetAt(reduced, plan.In, step))*r.size)
+			first := unsafe.Add(r.In[0].Buffer.Host, (kept.Offset(plan.In, result)+reduced.Offset(plan.In, step))*r.size)
 			f.take(result, plane{first, row.Size, rows.Size, rows.Strides[plan.In] * r.size}, position+step)
 		}
 	}
@@ -106,8 +120,9 @@ func (r *reduction) takeStored(f *folder, kept, reduced *plan.Nest) {
 // takeComputed evaluates a block, or a tile block by block. Those have whole rows, unless
 // there is only one result.
 func (r *reduction) takeComputed(w *worker, kept, reduced *plan.Nest) {
-	tile, f, result := r.Join(kept, reduced, w.tileAxes[:]), w.folding, 0
-	take := func(block *plan.Nest) {
+	f, result := w.folding, 0
+	w.tile = r.Join(kept, reduced, w.tileAxes[:])
+	w.eachBlock(&w.tile, r.Crossing, plan.BlockElements, func(block *plan.Nest) {
 		size, length := block.Size(), f.results
 		if r.Along {
 			length = min(reduced.Size(), size)
@@ -119,17 +134,7 @@ func (r *reduction) takeComputed(w *worker, kept, reduced *plan.Nest) {
 		if r.Along {
 			result += size / length
 		}
-	}
-	if r.Crossing == 0 {
-		take(&tile)
-		return
-	}
-	w.stage(&tile, r.Crossing)
-	blocks := tile.Runs(plan.BlockElements)
-	for i := range blocks.Count {
-		block := blocks.Block(i, w.axes[:])
-		take(&block)
-	}
+	})
 }
 
 // addsNothing reports whether a sum would get only the zeros of a triangle from a block.
@@ -164,6 +169,6 @@ func storeBlock(size int, block *plan.Nest, memory, packed unsafe.Pointer, strea
 	if streams {
 		stream(size, block, memory, packed, [2]uintptr{uintptr(packed), uintptr(packed)})
 	} else {
-		scatter(size, *block, plan.Out, memory, packed)
+		scatter(size, block, plan.Out, memory, packed)
 	}
 }

@@ -222,7 +222,7 @@ func measure(f *folder, kind dtype.Kind, states unsafe.Pointer, in plane) {
 	firsts, sample, steps := in.first, in, (count+sampled-1)/sampled
 	if f.along {
 		firsts, steps = unsafe.Pointer(&f.tallies), max(steps, min(f.loops.vector, count))
-		movers[f.size](grid{first: firsts, column: f.size}, grid{first: in.first, column: in.pitch}, n, 1)
+		move(f.size, firsts, in.first, []span{{n, f.size, in.pitch}})
 		sample.length = steps
 	} else {
 		sample.rows = steps

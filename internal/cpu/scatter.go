@@ -126,7 +126,7 @@ func (r *rowAdder[S]) sum(sums []S, width int, c *sortedChunk, origin int) {
 		for i, offset := range offsets {
 			row, to := unsafe.Add(r.In.Host, (origin+offset)*size), unsafe.Pointer(&sums[c.sumOf[i]*width])
 			if stride != 1 && width > 1 {
-				movers[size](grid{first: r.packed, column: size}, grid{first: row, column: stride * size}, width, 1)
+				move(size, r.packed, row, []span{{width, size, stride * size}})
 				row = r.packed
 			}
 			castLoops[r.InKind][r.kind](r.widened, row, nil, width)

@@ -27,21 +27,33 @@ type group struct {
 	sizes, from [groupSpans]int
 }
 
-// A recipe makes one window of a group from windows of the source, in the form that the
-// loops read.
-type recipe [len(shufflers)]struct {
+// A window picks bytes from 16 adjacent ones in the source. The loops read this form.
+type window struct {
 	offset int
 	picks  [windowBytes]byte
 }
 
-var shufflers = [...]func(dst, src, recipes unsafe.Pointer, count, pairs, srcGroup int){
-	simd.Shuffle1, simd.Shuffle2, simd.Shuffle3, simd.Shuffle4,
+// A shuffle moves a group. Each 16 bytes of it have a recipe of the same number of windows.
+type shuffle struct {
+	windows []window
+	each    int
 }
 
-// A shuffle moves a group. It has no recipes if the source is too spread out.
-type shuffle struct {
-	recipes []recipe
-	windows int
+// shufflers has the loops for few windows by their number, and first the loop for any.
+var shufflers = [...]func(dst, src, recipes unsafe.Pointer, count, windows, pairs, srcGroup int){
+	simd.Shuffle0, simd.Shuffle1, simd.Shuffle2, simd.Shuffle3, simd.Shuffle4,
+}
+
+// run moves at least two groups of so many steps of a span.
+func (how *shuffle) run(dst, src unsafe.Pointer, s span, steps int) {
+	loop, recipes, count := shufflers[0], unsafe.Pointer(&how.windows[0]), steps*s.to/windowBytes
+	if how.each < len(shufflers) {
+		loop = shufflers[how.each]
+	}
+	loop(dst, src, recipes, count, how.each, s.size/(2*steps), steps*s.from)
+	if last := s.size - 2*steps; s.size%(2*steps) != 0 {
+		loop(unsafe.Add(dst, last*s.to), unsafe.Add(src, last*s.from), recipes, count, how.each, 1, steps*s.from)
+	}
 }
 
 // moveShuffled does a move that repeats a short pattern, such as pixels to planes and
@@ -65,16 +77,7 @@ func moveShuffled(size int, dst, src unsafe.Pointer, spans []span) bool {
 		}
 		g.sizes[i] = steps
 		how := shuffleOf(&g)
-		if how.recipes == nil {
-			break
-		}
-		loop, recipes, back := shufflers[how.windows-1], unsafe.Pointer(&how.recipes[0]), s.size-2*steps
-		eachStep(spans[i+1:], dst, src, func(dst, src unsafe.Pointer) {
-			loop(dst, src, recipes, len(how.recipes), s.size/(2*steps), steps*s.from)
-			if s.size%(2*steps) != 0 {
-				loop(unsafe.Add(dst, back*s.to), unsafe.Add(src, back*s.from), recipes, len(how.recipes), 1, steps*s.from)
-			}
-		})
+		eachStep(spans[i+1:], dst, src, func(dst, src unsafe.Pointer) { how.run(dst, src, s, steps) })
 		return true
 	}
 	return false
@@ -121,27 +124,27 @@ func (g *group) shuffle() (how shuffle) {
 	for i := 0; i < groupSpans && g.sizes[i] > 0; i++ {
 		repeat(g.sizes[i], g.from[i])
 	}
-	lowest, lastWindow := slices.Min(offsets), slices.Max(offsets)+1-windowBytes
+	lastWindow := slices.Max(offsets) + 1 - windowBytes
+	var recipes [][]window
 	for wanted := range slices.Chunk(offsets, windowBytes) {
-		var r recipe
-		left := slices.Sorted(slices.Values(wanted))
-		for i := range r {
-			window := &r[i]
-			if window.offset = lowest; len(left) > 0 {
-				window.offset, how.windows = min(left[0], lastWindow), max(how.windows, i+1)
-			}
+		var recipe []window
+		for left := slices.Sorted(slices.Values(wanted)); len(left) > 0; {
+			w := window{offset: min(left[0], lastWindow)}
 			for place, offset := range wanted {
-				window.picks[place] = 0x80 // gives zero
-				if offset >= window.offset && offset < window.offset+windowBytes {
-					window.picks[place] = byte(offset - window.offset)
+				w.picks[place] = 0x80 // gives zero
+				if offset >= w.offset && offset < w.offset+windowBytes {
+					w.picks[place] = byte(offset - w.offset)
 				}
 			}
-			left = slices.DeleteFunc(left, func(offset int) bool { return offset < window.offset+windowBytes })
+			recipe = append(recipe, w)
+			left = slices.DeleteFunc(left, func(offset int) bool { return offset < w.offset+windowBytes })
 		}
-		if len(left) > 0 {
-			return shuffle{}
+		recipes, how.each = append(recipes, recipe), max(how.each, len(recipe))
+	}
+	for _, recipe := range recipes {
+		for i := range how.each {
+			how.windows = append(how.windows, recipe[i%len(recipe)]) // picking twice does no harm
 		}
-		how.recipes = append(how.recipes, r)
 	}
 	return how
 }

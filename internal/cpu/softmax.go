@@ -96,7 +96,7 @@ func (p *panel) mergeSummaries(summary func(link int) (peaks, sums []float64)) {
 func (p *panel) repeatForStep(block, ofLines unsafe.Pointer) {
 	axes := [...]plan.Axis{{Size: p.columns}, {Size: min(p.rows, p.stepRows())}, {Size: p.slabs}}
 	axes[0].Strides[plan.In], axes[2].Strides[plan.In] = 1, p.columns
-	gather(p.size, plan.Nest{Axes: axes[:]}, plan.In, ofLines, block)
+	gather(p.size, &plan.Nest{Axes: axes[:]}, plan.In, ofLines, block)
 }
 
 // weighLink puts the weights in held, and returns their sum for each line.

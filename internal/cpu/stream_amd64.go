@@ -20,7 +20,7 @@ func stream(size int, block *plan.Nest, memory, packed unsafe.Pointer, upcoming 
 	spans := packingSpans(size, block, plan.Out, room[:0])
 	bytes := spans[0].size * size
 	if !simd.Usable || spans[0].from != size || bytes < streamedRowBytes {
-		scatter(size, *block, plan.Out, memory, packed)
+		scatter(size, block, plan.Out, memory, packed)
 		return
 	}
 	ahead := uintptr(bytes)

@@ -74,7 +74,7 @@ func take[T uint8 | uint16 | uint32 | uint64](task *backend.Lookup, next, end in
 		if width == t.row.Size {
 			lines = min(t.lines.Size-next/width%t.lines.Size, (end-next)/width)
 		}
-		done := plane(out[next:][:lines*width], width, offsetAt(&task.Nest, plan.In, next), offsetAt(&task.Nest, plan.Indices, next))
+		done := plane(out[next:][:lines*width], width, task.Nest.Offset(plan.In, next), task.Nest.Offset(plan.Indices, next))
 		if next += done; done < lines*width {
 			break
 		}

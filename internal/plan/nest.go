@@ -210,7 +210,7 @@ func (a Axis) continuedBy(outer Axis) bool {
 }
 
 // Size returns the number of elements that the nest visits.
-func (n Nest) Size() int {
+func (n *Nest) Size() int {
 	size := 1
 	for i := range n.Axes {
 		size *= n.Axes[i].Size
@@ -231,8 +231,19 @@ func (n Nest) Offsets(index int) [MaxOperands]int {
 	return offsets
 }
 
+// Offset is Offsets for one operand, at a fraction of the cost.
+func (n *Nest) Offset(operand, index int) int {
+	offset := n.Origins[operand]
+	for i := 0; index > 0; i++ {
+		axis := &n.Axes[i]
+		offset += index % axis.Size * axis.Strides[operand]
+		index /= axis.Size
+	}
+	return offset
+}
+
 // Lowest returns the lowest offset that the nest visits in an operand.
-func (n Nest) Lowest(operand int) int {
+func (n *Nest) Lowest(operand int) int {
 	offset := n.Origins[operand]
 	for i := range n.Axes {
 		offset += (n.Axes[i].Size - 1) * min(n.Axes[i].Strides[operand], 0)
@@ -241,7 +252,7 @@ func (n Nest) Lowest(operand int) int {
 }
 
 // Highest returns the highest offset that the nest visits in an operand.
-func (n Nest) Highest(operand int) int {
+func (n *Nest) Highest(operand int) int {
 	offset := n.Origins[operand]
 	for i := range n.Axes {
 		offset += (n.Axes[i].Size - 1) * max(n.Axes[i].Strides[operand], 0)
@@ -251,7 +262,7 @@ func (n Nest) Highest(operand int) int {
 
 // Dense reports whether the nest walks an operand element by element, with no
 // gaps.
-func (n Nest) Dense(operand int) bool {
+func (n *Nest) Dense(operand int) bool {
 	next := 1
 	for i := range n.Axes {
 		axis := &n.Axes[i]

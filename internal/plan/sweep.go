@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"math/bits"
-	"slices"
-)
+import "slices"
 
 const (
 	// SweepStates is the most running results that a sweep works on at a time.
@@ -144,7 +141,7 @@ func LanesAcross(results, steps, size int) int {
 // cutTiles makes large blocks if inputs disagree on the fastest axis.
 func (s *Sweep) cutTiles(f *Fold, v Values, positions bool) bool {
 	nest, whole := f.Reduced, f.Kept.Size() == 1 && !positions
-	if v.Inputs < 2 || f.Kept.Size()*f.Reduced.Size()*v.Widest <= TileBytes {
+	if v.Inputs < 2 {
 		return false
 	}
 	inner, outer := &f.Kept, &f.Reduced
@@ -156,11 +153,11 @@ func (s *Sweep) cutTiles(f *Fold, v Values, positions bool) bool {
 			return false
 		}
 	}
-	runs := nest.Runs(BlockElements / SweepStreams)
-	if s.Crossing = runs.Crossing(v.Inputs, v.Widest); s.Crossing == 0 {
+	tiles, ok := nest.StagedTiles(v.Inputs, v.Widest)
+	if !ok {
 		return false
 	}
-	tiles := nest.Tiles(s.Crossing, v.Widest, (TileBytes/bits.OnesCount(s.Crossing)-LineBytes)/v.Widest)
+	s.Crossing = tiles.Staged
 	if whole {
 		s.Kept, s.Reduced, s.Lanes = f.Kept.Runs(1), tiles, SweepStreams
 	} else if s.Kept, s.Reduced = inner.Runs(tiles.Width), outer.Runs(tiles.Elements/tiles.Width); s.Along {

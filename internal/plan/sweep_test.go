@@ -41,7 +41,7 @@ func TestASweepStagesLargeInputsThatCross(t *testing.T) {
 		axes := []Axis{{side, [MaxOperands]int{Out: out[0], In: 1, In + 1: side}}, {side, [MaxOperands]int{Out: out[1], In: side, In + 1: 1}}}
 		s := Nest{Axes: axes}.Fold(nil).Sweep(Values{Size: 4, Vector: 4, Depth: 4, Inputs: 2, Widest: 4})
 		assert.Equal(t, uint(0b10), s.Crossing, out)
-		assert.InDelta(t, TileBytes*7/8, 4*s.Kept.Elements*s.Reduced.Elements, TileBytes/8, out)
+		assert.InDelta(t, StagedBytes*7/8, 4*s.Kept.Elements*s.Reduced.Elements, StagedBytes/8, out)
 	}
 }
 

@@ -57,6 +57,30 @@ func (p Program) Count(code op.Code) (count int) {
 	return count
 }
 
+// For returns a new program of the steps that a node needs, with that node last.
+func (p Program) For(result int) Program {
+	var (
+		needed [MaxNodes]bool
+		places [MaxNodes]uint8
+		steps  Program
+	)
+	needed[result] = true
+	for i := result; i >= 0; i-- {
+		for _, arg := range p[i].Operands() {
+			needed[arg] = needed[arg] || needed[i]
+		}
+	}
+	for i, node := range p {
+		if needed[i] {
+			for j, arg := range node.Operands() {
+				node.Args[j] = places[arg]
+			}
+			places[i], steps = uint8(len(steps)), append(steps, node)
+		}
+	}
+	return steps
+}
+
 // Guards returns a set of masks for each node, as bits. The result does not depend
 // on a node at a coordinate that any of its guards drops.
 func (p Program) Guards() (guards [MaxNodes]uint8) {

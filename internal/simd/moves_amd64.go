@@ -16,60 +16,71 @@ func CopyRows(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstRo
 //go:noescape
 func FillRows1(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstRow int, srcRow int, ahead int)
 
-// Transpose1 makes rows of at least 32 bytes from columns of at least 16.
+// Transpose1 makes rows of at least 32 bytes from columns of at least 16. It prefetches as many, from ahead bytes on.
 //
 //go:noescape
-func Transpose1(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+func Transpose1(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 
 // FillRows2 fills rows of at least 32 bytes with an element each.
 //
 //go:noescape
 func FillRows2(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstRow int, srcRow int, ahead int)
 
-// Transpose2 makes rows of at least 32 bytes from columns of at least 16.
+// Transpose2 makes rows of at least 32 bytes from columns of at least 16. It prefetches as many, from ahead bytes on.
 //
 //go:noescape
-func Transpose2(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+func Transpose2(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 
 // FillRows4 fills rows of at least 32 bytes with an element each.
 //
 //go:noescape
 func FillRows4(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstRow int, srcRow int, ahead int)
 
-// Transpose4 makes rows of at least 32 bytes from columns of at least 16.
+// Transpose4 makes rows of at least 32 bytes from columns of at least 16. It prefetches as many, from ahead bytes on.
 //
 //go:noescape
-func Transpose4(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+func Transpose4(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 
 // FillRows8 fills rows of at least 32 bytes with an element each.
 //
 //go:noescape
 func FillRows8(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstRow int, srcRow int, ahead int)
 
-// Transpose8 makes rows of at least 32 bytes from columns of at least 16.
+// Transpose8 makes rows of at least 32 bytes from columns of at least 16. It prefetches as many, from ahead bytes on.
 //
 //go:noescape
-func Transpose8(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+func Transpose8(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
+
+// Shuffle0 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+//
+//go:noescape
+func Shuffle0(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle1 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
 //
 //go:noescape
-func Shuffle1(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+func Shuffle1(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle2 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
 //
 //go:noescape
-func Shuffle2(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+func Shuffle2(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle3 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
 //
 //go:noescape
-func Shuffle3(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+func Shuffle3(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle4 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
 //
 //go:noescape
-func Shuffle4(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+func Shuffle4(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
+
+// KeepRows copies adjacent rows of at least 32 bytes through a mask that changes at an edge. The 64 bytes of masks
+// change in the middle, and the 32 from dropped on are zero.
+//
+//go:noescape
+func KeepRows(dst unsafe.Pointer, src unsafe.Pointer, masks unsafe.Pointer, bytes int, rows int, edge int, edgeStep int, dropped int)
 
 // Stream writes one or more whole cache lines past the cache, and prefetches as much from x and y.
 //

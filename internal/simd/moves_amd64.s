@@ -69,124 +69,133 @@ vector:
 	VZEROUPPER
 	RET
 
-// func Transpose1(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+// func Transpose1(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·Transpose1(SB), NOSPLIT, $256-48
+TEXT ·Transpose1(SB), NOSPLIT, $256-64
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcColumn+40(FP), CX
-	MOVQ columns+16(FP), DX
-	LEAQ -32(DX), BX
-	XORL DX, DX
+	MOVQ ahead+48(FP), DX
+	MOVQ aheadColumn+56(FP), BX
+	MOVQ src+8(FP), SI
+	ADDQ SI, DX
+	XORL SI, SI
+	MOVQ columns+16(FP), DI
+	LEAQ -32(DI), R8
+	XORL DI, DI
 
 strip:
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, SI
-	IMULQ   CX, SI
-	MOVQ    src+8(FP), DI
-	ADDQ    DI, SI
-	MOVQ    dst+0(FP), DI
-	LEAQ    (DI)(DX*1), DI
-	MOVQ    rows+24(FP), R8
-	LEAQ    -16(R8), R9
-	XORL    R8, R8
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	MOVQ    DI, R9
+	IMULQ   CX, R9
+	MOVQ    src+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    dst+0(FP), R10
+	LEAQ    (R10)(DI*1), R10
+	MOVQ    rows+24(FP), R11
+	LEAQ    -16(R11), R12
+	XORL    R11, R11
 
 squares:
-	CMPQ           R8, R9
-	CMOVQGT        R9, R8
-	LEAQ           (SI)(R8*1), R10
-	MOVQ           R8, R11
-	SHRQ           $0x01, R11
-	ANDQ           $0x18, R11
-	ADDQ           $0x20, R11
-	IMULQ          CX, R11
-	ADDQ           R10, R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	LEAQ           (R11)(CX*2), R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	LEAQ           (R11)(CX*2), R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	LEAQ           (R11)(CX*2), R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	IMUL3Q         $0x10, CX, R11
-	ADDQ           R10, R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	CMPQ       R11, R12
+	CMOVQGT    R12, R11
+	LEAQ       (R9)(R11*1), R13
+	LEAQ       (DX)(SI*1), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	LEAQ       (R14)(BX*2), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	LEAQ       (R14)(BX*2), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	LEAQ       (R14)(BX*2), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	ADDQ       $0x40, SI
+	MOVQ       rows+24(FP), R14
+	CMPQ       SI, R14
+	JLT        asked
+	XORL       SI, SI
+	IMUL3Q     $0x08, BX, R14
+	ADDQ       R14, DX
+
+asked:
+	IMUL3Q         $0x10, CX, R14
+	ADDQ           R13, R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y2
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, (SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y3
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 32(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y4
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 64(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y5
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 96(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y6
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 128(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y7
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 160(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y8
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 192(SP)
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLBW     Y1, Y0, Y9
 	VPUNPCKHBW     Y1, Y0, Y0
 	VMOVDQU        Y0, 224(SP)
-	MOVQ           R8, R10
-	IMULQ          AX, R10
-	ADDQ           DI, R10
+	MOVQ           R11, R13
+	IMULQ          AX, R13
+	ADDQ           R10, R13
 	VPUNPCKLWD     Y3, Y2, Y0
 	VPUNPCKHWD     Y3, Y2, Y1
 	VPUNPCKLWD     Y5, Y4, Y2
@@ -201,27 +210,27 @@ squares:
 	VPUNPCKHDQ     Y6, Y4, Y4
 	VPUNPCKLQDQ    Y2, Y8, Y6
 	VPUNPCKHQDQ    Y2, Y8, Y2
-	VMOVDQU        Y6, (R10)
-	VMOVDQU        Y2, (R10)(AX*1)
+	VMOVDQU        Y6, (R13)
+	VMOVDQU        Y2, (R13)(AX*1)
 	VPUNPCKLQDQ    Y4, Y0, Y2
 	VPUNPCKHQDQ    Y4, Y0, Y0
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y2, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y2, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
 	VPUNPCKLDQ     Y3, Y1, Y0
 	VPUNPCKHDQ     Y3, Y1, Y1
 	VPUNPCKLDQ     Y7, Y5, Y2
 	VPUNPCKHDQ     Y7, Y5, Y3
 	VPUNPCKLQDQ    Y2, Y0, Y4
 	VPUNPCKHQDQ    Y2, Y0, Y0
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y4, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y4, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
 	VPUNPCKLQDQ    Y3, Y1, Y0
 	VPUNPCKHQDQ    Y3, Y1, Y1
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y0, (R10)
-	VMOVDQU        Y1, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y0, (R13)
+	VMOVDQU        Y1, (R13)(AX*1)
 	VMOVDQU        (SP), Y0
 	VPUNPCKLWD     32(SP), Y0, Y1
 	VPUNPCKHWD     32(SP), Y0, Y0
@@ -240,33 +249,33 @@ squares:
 	VPUNPCKHDQ     Y7, Y5, Y5
 	VPUNPCKLQDQ    Y3, Y8, Y7
 	VPUNPCKHQDQ    Y3, Y8, Y3
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y7, (R10)
-	VMOVDQU        Y3, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y7, (R13)
+	VMOVDQU        Y3, (R13)(AX*1)
 	VPUNPCKLQDQ    Y5, Y1, Y3
 	VPUNPCKHQDQ    Y5, Y1, Y1
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y3, (R10)
-	VMOVDQU        Y1, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y3, (R13)
+	VMOVDQU        Y1, (R13)(AX*1)
 	VPUNPCKLDQ     Y2, Y0, Y1
 	VPUNPCKHDQ     Y2, Y0, Y0
 	VPUNPCKLDQ     Y6, Y4, Y2
 	VPUNPCKHDQ     Y6, Y4, Y3
 	VPUNPCKLQDQ    Y2, Y1, Y4
 	VPUNPCKHQDQ    Y2, Y1, Y1
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y4, (R10)
-	VMOVDQU        Y1, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y4, (R13)
+	VMOVDQU        Y1, (R13)(AX*1)
 	VPUNPCKLQDQ    Y3, Y0, Y1
 	VPUNPCKHQDQ    Y3, Y0, Y0
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y1, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
-	CMPQ           R8, R9
-	LEAQ           16(R8), R8
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y1, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
+	CMPQ           R11, R12
+	LEAQ           16(R11), R11
 	JLT            squares
-	CMPQ           DX, BX
-	LEAQ           32(DX), DX
+	CMPQ           DI, R8
+	LEAQ           32(DI), DI
 	JLT            strip
 	VZEROUPPER
 	RET
@@ -302,110 +311,119 @@ vector:
 	VZEROUPPER
 	RET
 
-// func Transpose2(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+// func Transpose2(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·Transpose2(SB), NOSPLIT, $0-48
+TEXT ·Transpose2(SB), NOSPLIT, $0-64
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcColumn+40(FP), CX
-	MOVQ columns+16(FP), DX
-	LEAQ -16(DX), BX
-	XORL DX, DX
+	MOVQ ahead+48(FP), DX
+	MOVQ aheadColumn+56(FP), BX
+	MOVQ src+8(FP), SI
+	ADDQ SI, DX
+	XORL SI, SI
+	MOVQ columns+16(FP), DI
+	LEAQ -16(DI), R8
+	XORL DI, DI
 
 strip:
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, SI
-	IMULQ   CX, SI
-	MOVQ    src+8(FP), DI
-	ADDQ    DI, SI
-	MOVQ    dst+0(FP), DI
-	LEAQ    (DI)(DX*2), DI
-	MOVQ    rows+24(FP), R8
-	LEAQ    -8(R8), R9
-	XORL    R8, R8
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	MOVQ    DI, R9
+	IMULQ   CX, R9
+	MOVQ    src+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    dst+0(FP), R10
+	LEAQ    (R10)(DI*2), R10
+	MOVQ    rows+24(FP), R11
+	LEAQ    -8(R11), R12
+	XORL    R11, R11
 
 squares:
-	CMPQ           R8, R9
-	CMOVQGT        R9, R8
-	LEAQ           (SI)(R8*2), R10
-	MOVQ           R8, R11
-	SHRQ           $0x01, R11
-	ANDQ           $0x0c, R11
-	ADDQ           $0x10, R11
-	IMULQ          CX, R11
-	ADDQ           R10, R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	LEAQ           (R11)(CX*2), R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	IMUL3Q         $0x08, CX, R11
-	ADDQ           R10, R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	CMPQ       R11, R12
+	CMOVQGT    R12, R11
+	LEAQ       (R9)(R11*2), R13
+	LEAQ       (DX)(SI*2), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	LEAQ       (R14)(BX*2), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	ADDQ       $0x20, SI
+	MOVQ       rows+24(FP), R14
+	CMPQ       SI, R14
+	JLT        asked
+	XORL       SI, SI
+	IMUL3Q     $0x04, BX, R14
+	ADDQ       R14, DX
+
+asked:
+	IMUL3Q         $0x08, CX, R14
+	ADDQ           R13, R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLWD     Y1, Y0, Y2
 	VPUNPCKHWD     Y1, Y0, Y0
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y1
-	VINSERTI128    $0x01, (R11), Y1, Y1
-	VBROADCASTI128 (R10)(CX*1), Y3
-	VINSERTI128    $0x01, (R11)(CX*1), Y3, Y3
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y1
+	VINSERTI128    $0x01, (R14), Y1, Y1
+	VBROADCASTI128 (R13)(CX*1), Y3
+	VINSERTI128    $0x01, (R14)(CX*1), Y3, Y3
 	VPUNPCKLWD     Y3, Y1, Y4
 	VPUNPCKHWD     Y3, Y1, Y1
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y3
-	VINSERTI128    $0x01, (R11), Y3, Y3
-	VBROADCASTI128 (R10)(CX*1), Y5
-	VINSERTI128    $0x01, (R11)(CX*1), Y5, Y5
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y3
+	VINSERTI128    $0x01, (R14), Y3, Y3
+	VBROADCASTI128 (R13)(CX*1), Y5
+	VINSERTI128    $0x01, (R14)(CX*1), Y5, Y5
 	VPUNPCKLWD     Y5, Y3, Y6
 	VPUNPCKHWD     Y5, Y3, Y3
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y5
-	VINSERTI128    $0x01, (R11), Y5, Y5
-	VBROADCASTI128 (R10)(CX*1), Y7
-	VINSERTI128    $0x01, (R11)(CX*1), Y7, Y7
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y5
+	VINSERTI128    $0x01, (R14), Y5, Y5
+	VBROADCASTI128 (R13)(CX*1), Y7
+	VINSERTI128    $0x01, (R14)(CX*1), Y7, Y7
 	VPUNPCKLWD     Y7, Y5, Y8
 	VPUNPCKHWD     Y7, Y5, Y5
-	MOVQ           R8, R10
-	IMULQ          AX, R10
-	ADDQ           DI, R10
+	MOVQ           R11, R13
+	IMULQ          AX, R13
+	ADDQ           R10, R13
 	VPUNPCKLDQ     Y4, Y2, Y7
 	VPUNPCKHDQ     Y4, Y2, Y2
 	VPUNPCKLDQ     Y8, Y6, Y4
 	VPUNPCKHDQ     Y8, Y6, Y6
 	VPUNPCKLQDQ    Y4, Y7, Y8
 	VPUNPCKHQDQ    Y4, Y7, Y4
-	VMOVDQU        Y8, (R10)
-	VMOVDQU        Y4, (R10)(AX*1)
+	VMOVDQU        Y8, (R13)
+	VMOVDQU        Y4, (R13)(AX*1)
 	VPUNPCKLQDQ    Y6, Y2, Y4
 	VPUNPCKHQDQ    Y6, Y2, Y2
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y4, (R10)
-	VMOVDQU        Y2, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y4, (R13)
+	VMOVDQU        Y2, (R13)(AX*1)
 	VPUNPCKLDQ     Y1, Y0, Y2
 	VPUNPCKHDQ     Y1, Y0, Y0
 	VPUNPCKLDQ     Y5, Y3, Y1
 	VPUNPCKHDQ     Y5, Y3, Y3
 	VPUNPCKLQDQ    Y1, Y2, Y4
 	VPUNPCKHQDQ    Y1, Y2, Y1
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y4, (R10)
-	VMOVDQU        Y1, (R10)(AX*1)
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y4, (R13)
+	VMOVDQU        Y1, (R13)(AX*1)
 	VPUNPCKLQDQ    Y3, Y0, Y1
 	VPUNPCKHQDQ    Y3, Y0, Y0
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y1, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
-	CMPQ           R8, R9
-	LEAQ           8(R8), R8
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y1, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
+	CMPQ           R11, R12
+	LEAQ           8(R11), R11
 	JLT            squares
-	CMPQ           DX, BX
-	LEAQ           16(DX), DX
+	CMPQ           DI, R8
+	LEAQ           16(DI), DI
 	JLT            strip
 	VZEROUPPER
 	RET
@@ -441,73 +459,82 @@ vector:
 	VZEROUPPER
 	RET
 
-// func Transpose4(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+// func Transpose4(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·Transpose4(SB), NOSPLIT, $0-48
+TEXT ·Transpose4(SB), NOSPLIT, $0-64
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcColumn+40(FP), CX
-	MOVQ columns+16(FP), DX
-	LEAQ -8(DX), BX
-	XORL DX, DX
+	MOVQ ahead+48(FP), DX
+	MOVQ aheadColumn+56(FP), BX
+	MOVQ src+8(FP), SI
+	ADDQ SI, DX
+	XORL SI, SI
+	MOVQ columns+16(FP), DI
+	LEAQ -8(DI), R8
+	XORL DI, DI
 
 strip:
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, SI
-	IMULQ   CX, SI
-	MOVQ    src+8(FP), DI
-	ADDQ    DI, SI
-	MOVQ    dst+0(FP), DI
-	LEAQ    (DI)(DX*4), DI
-	MOVQ    rows+24(FP), R8
-	LEAQ    -4(R8), R9
-	XORL    R8, R8
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	MOVQ    DI, R9
+	IMULQ   CX, R9
+	MOVQ    src+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    dst+0(FP), R10
+	LEAQ    (R10)(DI*4), R10
+	MOVQ    rows+24(FP), R11
+	LEAQ    -4(R11), R12
+	XORL    R11, R11
 
 squares:
-	CMPQ           R8, R9
-	CMOVQGT        R9, R8
-	LEAQ           (SI)(R8*4), R10
-	MOVQ           R8, R11
-	SHRQ           $0x01, R11
-	ANDQ           $0x06, R11
-	ADDQ           $0x08, R11
-	IMULQ          CX, R11
-	ADDQ           R10, R11
-	PREFETCHT1     (R11)
-	PREFETCHT1     (R11)(CX*1)
-	IMUL3Q         $0x04, CX, R11
-	ADDQ           R10, R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	CMPQ       R11, R12
+	CMOVQGT    R12, R11
+	LEAQ       (R9)(R11*4), R13
+	LEAQ       (DX)(SI*4), R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 (R14)(BX*1)
+	ADDQ       $0x10, SI
+	MOVQ       rows+24(FP), R14
+	CMPQ       SI, R14
+	JLT        asked
+	XORL       SI, SI
+	IMUL3Q     $0x02, BX, R14
+	ADDQ       R14, DX
+
+asked:
+	IMUL3Q         $0x04, CX, R14
+	ADDQ           R13, R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLDQ     Y1, Y0, Y2
 	VPUNPCKHDQ     Y1, Y0, Y0
-	LEAQ           (R10)(CX*2), R10
-	LEAQ           (R11)(CX*2), R11
-	VBROADCASTI128 (R10), Y1
-	VINSERTI128    $0x01, (R11), Y1, Y1
-	VBROADCASTI128 (R10)(CX*1), Y3
-	VINSERTI128    $0x01, (R11)(CX*1), Y3, Y3
+	LEAQ           (R13)(CX*2), R13
+	LEAQ           (R14)(CX*2), R14
+	VBROADCASTI128 (R13), Y1
+	VINSERTI128    $0x01, (R14), Y1, Y1
+	VBROADCASTI128 (R13)(CX*1), Y3
+	VINSERTI128    $0x01, (R14)(CX*1), Y3, Y3
 	VPUNPCKLDQ     Y3, Y1, Y4
 	VPUNPCKHDQ     Y3, Y1, Y1
-	MOVQ           R8, R10
-	IMULQ          AX, R10
-	ADDQ           DI, R10
+	MOVQ           R11, R13
+	IMULQ          AX, R13
+	ADDQ           R10, R13
 	VPUNPCKLQDQ    Y4, Y2, Y3
 	VPUNPCKHQDQ    Y4, Y2, Y2
-	VMOVDQU        Y3, (R10)
-	VMOVDQU        Y2, (R10)(AX*1)
+	VMOVDQU        Y3, (R13)
+	VMOVDQU        Y2, (R13)(AX*1)
 	VPUNPCKLQDQ    Y1, Y0, Y2
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	LEAQ           (R10)(AX*2), R10
-	VMOVDQU        Y2, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
-	CMPQ           R8, R9
-	LEAQ           4(R8), R8
+	LEAQ           (R13)(AX*2), R13
+	VMOVDQU        Y2, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
+	CMPQ           R11, R12
+	LEAQ           4(R11), R11
 	JLT            squares
-	CMPQ           DX, BX
-	LEAQ           8(DX), DX
+	CMPQ           DI, R8
+	LEAQ           8(DI), DI
 	JLT            strip
 	VZEROUPPER
 	RET
@@ -543,234 +570,336 @@ vector:
 	VZEROUPPER
 	RET
 
-// func Transpose8(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int)
+// func Transpose8(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·Transpose8(SB), NOSPLIT, $0-48
+TEXT ·Transpose8(SB), NOSPLIT, $0-64
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcColumn+40(FP), CX
-	MOVQ columns+16(FP), DX
-	LEAQ -4(DX), BX
-	XORL DX, DX
+	MOVQ ahead+48(FP), DX
+	MOVQ aheadColumn+56(FP), BX
+	MOVQ src+8(FP), SI
+	ADDQ SI, DX
+	XORL SI, SI
+	MOVQ columns+16(FP), DI
+	LEAQ -4(DI), R8
+	XORL DI, DI
 
 strip:
-	CMPQ    DX, BX
-	CMOVQGT BX, DX
-	MOVQ    DX, SI
-	IMULQ   CX, SI
-	MOVQ    src+8(FP), DI
-	ADDQ    DI, SI
-	MOVQ    dst+0(FP), DI
-	LEAQ    (DI)(DX*8), DI
-	MOVQ    rows+24(FP), R8
-	LEAQ    -2(R8), R9
-	XORL    R8, R8
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	MOVQ    DI, R9
+	IMULQ   CX, R9
+	MOVQ    src+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    dst+0(FP), R10
+	LEAQ    (R10)(DI*8), R10
+	MOVQ    rows+24(FP), R11
+	LEAQ    -2(R11), R12
+	XORL    R11, R11
 
 squares:
-	CMPQ           R8, R9
-	CMOVQGT        R9, R8
-	LEAQ           (SI)(R8*8), R10
-	MOVQ           R8, R11
-	SHRQ           $0x01, R11
-	ANDQ           $0x03, R11
-	ADDQ           $0x04, R11
-	IMULQ          CX, R11
-	ADDQ           R10, R11
-	PREFETCHT1     (R11)
-	IMUL3Q         $0x02, CX, R11
-	ADDQ           R10, R11
-	VBROADCASTI128 (R10), Y0
-	VINSERTI128    $0x01, (R11), Y0, Y0
-	VBROADCASTI128 (R10)(CX*1), Y1
-	VINSERTI128    $0x01, (R11)(CX*1), Y1, Y1
+	CMPQ       R11, R12
+	CMOVQGT    R12, R11
+	LEAQ       (R9)(R11*8), R13
+	LEAQ       (DX)(SI*8), R14
+	PREFETCHT1 (R14)
+	ADDQ       $0x08, SI
+	MOVQ       rows+24(FP), R14
+	CMPQ       SI, R14
+	JLT        asked
+	XORL       SI, SI
+	IMUL3Q     $0x01, BX, R14
+	ADDQ       R14, DX
+
+asked:
+	IMUL3Q         $0x02, CX, R14
+	ADDQ           R13, R14
+	VBROADCASTI128 (R13), Y0
+	VINSERTI128    $0x01, (R14), Y0, Y0
+	VBROADCASTI128 (R13)(CX*1), Y1
+	VINSERTI128    $0x01, (R14)(CX*1), Y1, Y1
 	VPUNPCKLQDQ    Y1, Y0, Y2
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	MOVQ           R8, R10
-	IMULQ          AX, R10
-	ADDQ           DI, R10
-	VMOVDQU        Y2, (R10)
-	VMOVDQU        Y0, (R10)(AX*1)
-	CMPQ           R8, R9
-	LEAQ           2(R8), R8
+	MOVQ           R11, R13
+	IMULQ          AX, R13
+	ADDQ           R10, R13
+	VMOVDQU        Y2, (R13)
+	VMOVDQU        Y0, (R13)(AX*1)
+	CMPQ           R11, R12
+	LEAQ           2(R11), R11
 	JLT            squares
-	CMPQ           DX, BX
-	LEAQ           4(DX), DX
+	CMPQ           DI, R8
+	LEAQ           4(DI), DI
 	JLT            strip
 	VZEROUPPER
 	RET
 
-// func Shuffle1(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+// func Shuffle0(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 // Requires: AVX, AVX2
-TEXT ·Shuffle1(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ recipes+16(FP), CX
-	MOVQ count+24(FP), DX
-	MOVQ srcGroup+40(FP), BX
-	MOVQ DX, SI
-	SHLQ $0x04, SI
+TEXT ·Shuffle0(SB), NOSPLIT, $0-56
+	MOVQ   dst+0(FP), AX
+	MOVQ   recipes+16(FP), CX
+	MOVQ   count+24(FP), DX
+	MOVQ   srcGroup+48(FP), BX
+	IMUL3Q $0x10, DX, SI
+	MOVQ   windows+32(FP), DI
+	IMUL3Q $0x18, DI, DI
 
 recipe:
-	MOVQ           (CX), DI
-	VBROADCASTI128 8(CX), Y0
-	MOVQ           AX, R8
-	MOVQ           src+8(FP), R9
-	MOVQ           pairs+32(FP), R10
+	MOVQ AX, R8
+	MOVQ src+8(FP), R9
+	MOVQ pairs+40(FP), R10
 
 pair:
-	LEAQ           (R9)(BX*1), R11
-	VBROADCASTI128 (R9)(DI*1), Y1
-	VINSERTI128    $0x01, (R11)(DI*1), Y1, Y1
-	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        X1, (R8)
-	VEXTRACTI128   $0x01, Y1, (R8)(SI*1)
+	LEAQ  (R9)(BX*1), R11
+	MOVQ  CX, R12
+	VPXOR Y0, Y0, Y0
+	MOVQ  windows+32(FP), R13
+
+window:
+	MOVQ           (R12), R14
+	VBROADCASTI128 8(R12), Y1
+	VBROADCASTI128 (R9)(R14*1), Y2
+	VINSERTI128    $0x01, (R11)(R14*1), Y2, Y2
+	VPSHUFB        Y1, Y2, Y2
+	VPOR           Y2, Y0, Y0
+	ADDQ           $0x18, R12
+	DECQ           R13
+	JNZ            window
+	VMOVDQU        X0, (R8)
+	VEXTRACTI128   $0x01, Y0, (R8)(SI*1)
 	LEAQ           (R8)(SI*2), R8
 	LEAQ           (R9)(BX*2), R9
 	DECQ           R10
 	JNZ            pair
 	ADDQ           $0x10, AX
-	ADDQ           $0x60, CX
+	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            recipe
 	VZEROUPPER
 	RET
 
-// func Shuffle2(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+// func Shuffle1(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 // Requires: AVX, AVX2
-TEXT ·Shuffle2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ recipes+16(FP), CX
-	MOVQ count+24(FP), DX
-	MOVQ srcGroup+40(FP), BX
-	MOVQ DX, SI
-	SHLQ $0x04, SI
+TEXT ·Shuffle1(SB), NOSPLIT, $0-56
+	MOVQ   dst+0(FP), AX
+	MOVQ   recipes+16(FP), CX
+	MOVQ   count+24(FP), DX
+	MOVQ   srcGroup+48(FP), BX
+	IMUL3Q $0x10, DX, SI
+	MOVQ   windows+32(FP), DI
+	IMUL3Q $0x18, DI, DI
 
 recipe:
-	MOVQ           (CX), DI
+	MOVQ           (CX), R8
 	VBROADCASTI128 8(CX), Y0
-	MOVQ           24(CX), R8
-	VBROADCASTI128 32(CX), Y1
 	MOVQ           AX, R9
 	MOVQ           src+8(FP), R10
-	MOVQ           pairs+32(FP), R11
+	MOVQ           pairs+40(FP), R11
 
 pair:
 	LEAQ           (R10)(BX*1), R12
-	VBROADCASTI128 (R10)(DI*1), Y2
-	VINSERTI128    $0x01, (R12)(DI*1), Y2, Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 (R10)(R8*1), Y3
-	VINSERTI128    $0x01, (R12)(R8*1), Y3, Y3
-	VPSHUFB        Y1, Y3, Y3
-	VPOR           Y2, Y3, Y3
-	VMOVDQU        X3, (R9)
-	VEXTRACTI128   $0x01, Y3, (R9)(SI*1)
+	VBROADCASTI128 (R10)(R8*1), Y1
+	VINSERTI128    $0x01, (R12)(R8*1), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        X1, (R9)
+	VEXTRACTI128   $0x01, Y1, (R9)(SI*1)
 	LEAQ           (R9)(SI*2), R9
 	LEAQ           (R10)(BX*2), R10
 	DECQ           R11
 	JNZ            pair
 	ADDQ           $0x10, AX
-	ADDQ           $0x60, CX
+	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            recipe
 	VZEROUPPER
 	RET
 
-// func Shuffle3(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+// func Shuffle2(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 // Requires: AVX, AVX2
-TEXT ·Shuffle3(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ recipes+16(FP), CX
-	MOVQ count+24(FP), DX
-	MOVQ srcGroup+40(FP), BX
-	MOVQ DX, SI
-	SHLQ $0x04, SI
+TEXT ·Shuffle2(SB), NOSPLIT, $0-56
+	MOVQ   dst+0(FP), AX
+	MOVQ   recipes+16(FP), CX
+	MOVQ   count+24(FP), DX
+	MOVQ   srcGroup+48(FP), BX
+	IMUL3Q $0x10, DX, SI
+	MOVQ   windows+32(FP), DI
+	IMUL3Q $0x18, DI, DI
 
 recipe:
-	MOVQ           (CX), DI
+	MOVQ           (CX), R8
 	VBROADCASTI128 8(CX), Y0
-	MOVQ           24(CX), R8
+	MOVQ           24(CX), R9
 	VBROADCASTI128 32(CX), Y1
-	MOVQ           48(CX), R9
-	VBROADCASTI128 56(CX), Y2
 	MOVQ           AX, R10
 	MOVQ           src+8(FP), R11
-	MOVQ           pairs+32(FP), R12
+	MOVQ           pairs+40(FP), R12
 
 pair:
 	LEAQ           (R11)(BX*1), R13
-	VBROADCASTI128 (R11)(DI*1), Y3
-	VINSERTI128    $0x01, (R13)(DI*1), Y3, Y3
-	VPSHUFB        Y0, Y3, Y3
-	VBROADCASTI128 (R11)(R8*1), Y4
-	VINSERTI128    $0x01, (R13)(R8*1), Y4, Y4
-	VPSHUFB        Y1, Y4, Y4
-	VPOR           Y3, Y4, Y4
+	VBROADCASTI128 (R11)(R8*1), Y2
+	VINSERTI128    $0x01, (R13)(R8*1), Y2, Y2
+	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 (R11)(R9*1), Y3
 	VINSERTI128    $0x01, (R13)(R9*1), Y3, Y3
-	VPSHUFB        Y2, Y3, Y3
-	VPOR           Y4, Y3, Y3
-	VMOVDQU        X3, (R10)
-	VEXTRACTI128   $0x01, Y3, (R10)(SI*1)
+	VPSHUFB        Y1, Y3, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        X2, (R10)
+	VEXTRACTI128   $0x01, Y2, (R10)(SI*1)
 	LEAQ           (R10)(SI*2), R10
 	LEAQ           (R11)(BX*2), R11
 	DECQ           R12
 	JNZ            pair
 	ADDQ           $0x10, AX
-	ADDQ           $0x60, CX
+	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            recipe
 	VZEROUPPER
 	RET
 
-// func Shuffle4(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, pairs int, srcGroup int)
+// func Shuffle3(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 // Requires: AVX, AVX2
-TEXT ·Shuffle4(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ recipes+16(FP), CX
-	MOVQ count+24(FP), DX
-	MOVQ srcGroup+40(FP), BX
-	MOVQ DX, SI
-	SHLQ $0x04, SI
+TEXT ·Shuffle3(SB), NOSPLIT, $0-56
+	MOVQ   dst+0(FP), AX
+	MOVQ   recipes+16(FP), CX
+	MOVQ   count+24(FP), DX
+	MOVQ   srcGroup+48(FP), BX
+	IMUL3Q $0x10, DX, SI
+	MOVQ   windows+32(FP), DI
+	IMUL3Q $0x18, DI, DI
 
 recipe:
-	MOVQ           (CX), DI
+	MOVQ           (CX), R8
 	VBROADCASTI128 8(CX), Y0
-	MOVQ           24(CX), R8
+	MOVQ           24(CX), R9
 	VBROADCASTI128 32(CX), Y1
-	MOVQ           48(CX), R9
+	MOVQ           48(CX), R10
 	VBROADCASTI128 56(CX), Y2
-	MOVQ           72(CX), R10
-	VBROADCASTI128 80(CX), Y3
 	MOVQ           AX, R11
 	MOVQ           src+8(FP), R12
-	MOVQ           pairs+32(FP), R13
+	MOVQ           pairs+40(FP), R13
 
 pair:
 	LEAQ           (R12)(BX*1), R14
-	VBROADCASTI128 (R12)(DI*1), Y4
-	VINSERTI128    $0x01, (R14)(DI*1), Y4, Y4
-	VPSHUFB        Y0, Y4, Y4
-	VBROADCASTI128 (R12)(R8*1), Y5
-	VINSERTI128    $0x01, (R14)(R8*1), Y5, Y5
-	VPSHUFB        Y1, Y5, Y5
-	VPOR           Y4, Y5, Y5
+	VBROADCASTI128 (R12)(R8*1), Y3
+	VINSERTI128    $0x01, (R14)(R8*1), Y3, Y3
+	VPSHUFB        Y0, Y3, Y3
 	VBROADCASTI128 (R12)(R9*1), Y4
 	VINSERTI128    $0x01, (R14)(R9*1), Y4, Y4
+	VPSHUFB        Y1, Y4, Y4
+	VPOR           Y4, Y3, Y3
+	VBROADCASTI128 (R12)(R10*1), Y4
+	VINSERTI128    $0x01, (R14)(R10*1), Y4, Y4
 	VPSHUFB        Y2, Y4, Y4
-	VPOR           Y5, Y4, Y4
-	VBROADCASTI128 (R12)(R10*1), Y5
-	VINSERTI128    $0x01, (R14)(R10*1), Y5, Y5
-	VPSHUFB        Y3, Y5, Y5
-	VPOR           Y4, Y5, Y5
-	VMOVDQU        X5, (R11)
-	VEXTRACTI128   $0x01, Y5, (R11)(SI*1)
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        X3, (R11)
+	VEXTRACTI128   $0x01, Y3, (R11)(SI*1)
 	LEAQ           (R11)(SI*2), R11
 	LEAQ           (R12)(BX*2), R12
 	DECQ           R13
 	JNZ            pair
 	ADDQ           $0x10, AX
-	ADDQ           $0x60, CX
+	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            recipe
+	VZEROUPPER
+	RET
+
+// func Shuffle4(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
+// Requires: AVX, AVX2
+TEXT ·Shuffle4(SB), NOSPLIT, $0-56
+	MOVQ   dst+0(FP), AX
+	MOVQ   recipes+16(FP), CX
+	MOVQ   count+24(FP), DX
+	MOVQ   srcGroup+48(FP), BX
+	IMUL3Q $0x10, DX, SI
+	MOVQ   windows+32(FP), DI
+	IMUL3Q $0x18, DI, DI
+
+recipe:
+	MOVQ           (CX), R8
+	VBROADCASTI128 8(CX), Y0
+	MOVQ           24(CX), R9
+	VBROADCASTI128 32(CX), Y1
+	MOVQ           48(CX), R10
+	VBROADCASTI128 56(CX), Y2
+	MOVQ           72(CX), R11
+	VBROADCASTI128 80(CX), Y3
+	MOVQ           AX, R12
+	MOVQ           src+8(FP), R13
+	MOVQ           pairs+40(FP), R14
+
+pair:
+	LEAQ           (R13)(BX*1), R15
+	VBROADCASTI128 (R13)(R8*1), Y4
+	VINSERTI128    $0x01, (R15)(R8*1), Y4, Y4
+	VPSHUFB        Y0, Y4, Y4
+	VBROADCASTI128 (R13)(R9*1), Y5
+	VINSERTI128    $0x01, (R15)(R9*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VBROADCASTI128 (R13)(R10*1), Y5
+	VINSERTI128    $0x01, (R15)(R10*1), Y5, Y5
+	VPSHUFB        Y2, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VBROADCASTI128 (R13)(R11*1), Y5
+	VINSERTI128    $0x01, (R15)(R11*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        X4, (R12)
+	VEXTRACTI128   $0x01, Y4, (R12)(SI*1)
+	LEAQ           (R12)(SI*2), R12
+	LEAQ           (R13)(BX*2), R13
+	DECQ           R14
+	JNZ            pair
+	ADDQ           $0x10, AX
+	ADDQ           DI, CX
+	DECQ           DX
+	JNZ            recipe
+	VZEROUPPER
+	RET
+
+// func KeepRows(dst unsafe.Pointer, src unsafe.Pointer, masks unsafe.Pointer, bytes int, rows int, edge int, edgeStep int, dropped int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·KeepRows(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ masks+16(FP), DX
+	MOVQ bytes+24(FP), BX
+	MOVQ edge+40(FP), SI
+	MOVQ dropped+56(FP), DI
+	XORL R8, R8
+	MOVL $0x00000020, R9
+	MOVQ rows+32(FP), R10
+
+row:
+	LEAQ -32(BX), R12
+	XORL R11, R11
+
+vector:
+	CMPQ       R11, R12
+	CMOVQGT    R12, R11
+	LEAQ       32(R11), R13
+	LEAQ       (CX)(R11*1), R14
+	PREFETCHT0 2048(R14)
+	SUBQ       SI, R13
+	CMOVQLT    R8, R13
+	CMPQ       R13, R9
+	CMOVQGT    R9, R13
+	CMPQ       R13, DI
+	CMOVQEQ    DX, R14
+	VMOVDQU    (DX)(R13*1), Y0
+	VPAND      (R14), Y0, Y0
+	VMOVDQU    Y0, (AX)(R11*1)
+	CMPQ       R11, R12
+	LEAQ       32(R11), R11
+	JLT        vector
+	ADDQ       BX, AX
+	ADDQ       BX, CX
+	MOVQ       edgeStep+48(FP), R11
+	ADDQ       R11, SI
+	DECQ       R10
+	JNZ        row
 	VZEROUPPER
 	RET
 
