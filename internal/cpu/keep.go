@@ -9,7 +9,7 @@ import (
 )
 
 // keep copies a packed block, with zeros where a mask drops it. It reads nothing that
-// it drops, unless the block holds several whole matrices.
+// it drops, beyond a vector, unless the block holds several whole matrices.
 func (e *evaluator) keep(size int, block *plan.Nest, mask int, out, in unsafe.Pointer) {
 	bytes, axes := block.Size()*size, block.Axes
 	if block.Highest(mask) < 0 {

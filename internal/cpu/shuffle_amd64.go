@@ -13,8 +13,8 @@ import (
 
 const (
 	windowBytes = 16
-	// A group has at most this many spans and bytes.
-	groupSpans, groupBytes = 8, 1024
+	// A group has at most groupSpans spans, and a step of its last one at most stepBytes.
+	groupSpans, stepBytes = 8, 512
 	// shuffledBytes is the least that pays for looking up a shuffle.
 	shuffledBytes = 128
 	maxShuffles   = 256
@@ -61,18 +61,19 @@ func (how *shuffle) run(dst, src unsafe.Pointer, s span, steps int) {
 func moveShuffled(size int, dst, src unsafe.Pointer, spans []span) bool {
 	g, bytes := group{size: size}, size
 	for i, s := range spans[:min(len(spans), groupSpans)] {
-		if s.to != bytes || bytes > groupBytes/2 {
+		if s.to != bytes || bytes > stepBytes {
 			break
 		}
-		// So many steps fill windows, and span one in the source.
+		// With so many steps, a group fills whole windows and spans one in the source.
 		steps := windowBytes / size
 		if bytes%windowBytes == 0 && g.extent() >= windowBytes {
 			steps = 1
 		}
 		g.sizes[i], g.from[i] = s.size, s.from
 		bytes *= s.size
-		last := i == min(len(spans), groupSpans)-1 || spans[i+1].to != bytes || bytes > groupBytes/2
-		if s.size < 2*steps || s.from == 0 || bytes < shuffledBytes || !last && s.size < 8*steps {
+		// A short span is better taken into the group, if a later one can repeat that.
+		later := i+1 < min(len(spans), groupSpans) && spans[i+1].to == bytes && bytes <= stepBytes
+		if s.size < 2*steps || s.from == 0 || bytes < shuffledBytes || later && s.size < 8*steps {
 			continue
 		}
 		g.sizes[i] = steps

@@ -52,26 +52,31 @@ func FillRows8(dst unsafe.Pointer, src unsafe.Pointer, bytes int, rows int, dstR
 func Transpose8(dst unsafe.Pointer, src unsafe.Pointer, columns int, rows int, dstRow int, srcColumn int, ahead int, aheadColumn int)
 
 // Shuffle0 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+// A recipe has as many windows as the name says, or any number for 0.
 //
 //go:noescape
 func Shuffle0(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle1 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+// A recipe has as many windows as the name says, or any number for 0.
 //
 //go:noescape
 func Shuffle1(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle2 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+// A recipe has as many windows as the name says, or any number for 0.
 //
 //go:noescape
 func Shuffle2(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle3 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+// A recipe has as many windows as the name says, or any number for 0.
 //
 //go:noescape
 func Shuffle3(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
 
 // Shuffle4 fills pairs of adjacent groups, each with 16 bytes for each of count recipes.
+// A recipe has as many windows as the name says, or any number for 0.
 //
 //go:noescape
 func Shuffle4(dst unsafe.Pointer, src unsafe.Pointer, recipes unsafe.Pointer, count int, windows int, pairs int, srcGroup int)
