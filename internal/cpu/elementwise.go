@@ -19,10 +19,10 @@ const (
 	streamedBytes = 8 << 20
 )
 
-// Elementwise runs the task block by block.
+// Elementwise runs the task block by block. One block that cannot panic needs no plan and no crew.
 func (c *Backend) Elementwise(task *backend.Elementwise) error {
 	size := task.Nest.Size()
-	if size > plan.BlockElements {
+	if size > plan.BlockElements || len(task.Maps) > 0 {
 		return c.hoist(task.Expression, task.Nest, func(e backend.Expression, nest plan.Nest) error {
 			t := newTraversal(e, nest, task.Out)
 			c.tracer.Emit(func() backend.Launch { return t.describe(task.Name) })
@@ -32,12 +32,14 @@ func (c *Backend) Elementwise(task *backend.Elementwise) error {
 	c.tracer.Emit(func() backend.Launch {
 		return backend.Launch{Op: task.Name, Kernel: "rows", Grid: [3]int{1, 1, 1}, Block: [3]int{size, 1, 1}}
 	})
-	if runDirectly(task) {
-		return nil
+	if !runDirectly(task) {
+		w := idleWorkers.Get().(*worker)
+		w.load(&task.Expression)
+		w.write(&task.Nest, &task.Out)
+		w.unload()
+		idleWorkers.Put(w)
 	}
-	var team crew
-	team.work(&task.Expression, 0, 1, func(w *worker, _ int) { w.write(&task.Nest, &task.Out) })
-	return team.err()
+	return nil
 }
 
 // runDirectly does a task that is one call of one inner loop, and reports whether it was.

@@ -50,7 +50,7 @@ func eachMove(yield func(plan.Nest) bool) {
 
 func randomBytes(count int) []byte {
 	noise := make([]byte, count)
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
 	return noise
 }
 
