@@ -52,10 +52,10 @@ func folds() (all []namedFold) {
 
 // loadFloats widens a vector's worth of elements to lanes.
 func (w *laneWriter) loadFloats(t foldedFloat, lane int, at operand.Mem) reg.VecVirtual {
-	switch {
-	case t.size == lane:
+	switch t.size {
+	case lane:
 		return w.fresh("VMOVDQU", at)
-	case t.size == 4:
+	case 4:
 		return w.fresh("VCVTPS2PD", at)
 	}
 	v := w.YMM()
