@@ -71,7 +71,9 @@ var nestedCases = []namedWorkload{
 	{"transpose_tiled", func(in *inputs) (func() result, int) { return clone(tiled[f32](in, 32, 32).T()) }},
 	{"to_morton", func(in *inputs) (func() result, int) { return assign(mortonTiles(in, 64), matrix[f32](in)) }},
 	{"from_morton", func(in *inputs) (func() result, int) { return clone(mortonTiles(in, 64)) }},
-	{"rotate_rgba_u8", func(in *inputs) (func() result, int) { return clone(random[uint8](in, in.m, in.n/4, 4).Permute(1, 0, 2)) }},
+	{"rotate_rgba_u8", func(in *inputs) (func() result, int) {
+		return clone(random[uint8](in, in.m, in.n/4, 4).Permute(1, 0, 2))
+	}},
 	{"split_heads_f16", func(in *inputs) (func() result, int) { return clone(batch[f16](in, 1000, 12, 16).Permute(0, 2, 1, 3)) }},
 	{"tril_tiled", func(in *inputs) (func() result, int) { return tril(tiled[f32](in, 32, 32)) }},
 	{"mean_tiled", func(in *inputs) (func() result, int) { return mean(tiled[f32](in, 32, 32)) }},
