@@ -2,8 +2,10 @@ package core
 
 import (
 	"sync"
+	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
@@ -56,13 +58,33 @@ func (f *Formula) applyDense(model *Tensor, inputs []*Tensor) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	out := newOwner(model.storage.device, buffer, f.Kind, plan.View{Layout: model.view.Layout})
+	if host, onCPU := on.(*cpu.Backend); onCPU && size <= plan.BlockElements && f.runLoop(host, buffer, inputs, size) {
+		return out, nil
+	}
 	d := denseTasks.Get().(*denseTask)
 	d.set(f, inputs, size)
 	d.Out = backend.Operand{Kind: f.Kind, Buffer: buffer}
 	err = on.Elementwise(&d.Elementwise)
 	d.forget()
 	denseTasks.Put(d)
-	return newOwner(model.storage.device, buffer, f.Kind, plan.View{Layout: model.view.Layout}), err
+	return out, err
+}
+
+// runLoop spares a small op on the CPU even the task, and reports whether it could.
+func (f *Formula) runLoop(host *cpu.Backend, out *backend.Buffer, inputs []*Tensor, size int) bool {
+	if f.Op < op.Where {
+		return false
+	}
+	var in [op.MaxInputs]unsafe.Pointer
+	for i, t := range inputs {
+		if t.portable {
+			return false
+		}
+		in[i] = unsafe.Add(t.storage.buffer.Host, t.view.Origin*t.kind.Size())
+	}
+	host.RunLoop(f.Name, f.Op, inputs[len(inputs)-1].kind, out.Host, &in, size)
+	return true
 }
 
 func (d *denseTask) set(f *Formula, inputs []*Tensor, size int) {

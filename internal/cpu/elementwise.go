@@ -29,39 +29,26 @@ func (c *Backend) Elementwise(task *backend.Elementwise) error {
 			return t.run()
 		})
 	}
-	c.tracer.Emit(func() backend.Launch {
-		return backend.Launch{Op: task.Name, Kernel: "rows", Grid: [3]int{1, 1, 1}, Block: [3]int{size, 1, 1}}
-	})
-	if !runDirectly(task) {
-		w := idleWorkers.Get().(*worker)
-		w.load(&task.Expression)
-		w.write(&task.Nest, &task.Out)
-		w.unload()
-		idleWorkers.Put(w)
-	}
+	c.traceBlock(task.Name, size)
+	w := idleWorkers.Get().(*worker)
+	w.load(&task.Expression)
+	w.write(&task.Nest, &task.Out)
+	w.unload()
+	idleWorkers.Put(w)
 	return nil
 }
 
-// runDirectly does a task that is one call of one inner loop, and reports whether it was.
-func runDirectly(task *backend.Elementwise) bool {
-	run, result := &task.Nest.Axes[0], task.Program.Result()
-	if len(task.Nest.Axes) > 1 || run.Strides[plan.Out] != 1 || result.Op < op.Where {
-		return false
-	}
-	var (
-		args [op.MaxInputs]unsafe.Pointer
-		kind dtype.Kind
-	)
-	for i, arg := range result.Operands() {
-		node := &task.Program[arg]
-		operand := plan.In + int(node.Index)
-		if node.Op != op.Input || run.Strides[operand] != 1 {
-			return false
-		}
-		args[i], kind = element(&task.In[node.Index], task.Nest.Origins[operand]), node.Kind
-	}
-	opLoops[result.Op][kind](element(&task.Out, task.Nest.Origins[plan.Out]), args[0], args[1], args[2], run.Size)
-	return true
+// RunLoop is Elementwise for a task that is one call of an op's inner loop: at most a block
+// of adjacent elements. The last input has the given kind.
+func (c *Backend) RunLoop(name string, code op.Code, kind dtype.Kind, out unsafe.Pointer, in *[op.MaxInputs]unsafe.Pointer, n int) {
+	c.traceBlock(name, n)
+	opLoops[code][kind](out, in[0], in[1], in[2], n)
+}
+
+func (c *Backend) traceBlock(name string, n int) {
+	c.tracer.Emit(func() backend.Launch {
+		return backend.Launch{Op: name, Kernel: "rows", Grid: [3]int{1, 1, 1}, Block: [3]int{n, 1, 1}}
+	})
 }
 
 func element(operand *backend.Operand, offset int) unsafe.Pointer {
