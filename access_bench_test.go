@@ -13,6 +13,7 @@ import (
 // an accessor, on a slice indexed by hand, and with At and Set. Where a loop this short
 // falls in a cache line can double its time, on either side.
 func BenchmarkAccess(b *testing.B) {
+	skipOnGPU(b)
 	const planes, rows, columns = 4, 15, 100
 	cube := tensor.Rand[float32](device.CPU(), 1, planes, rows, columns)
 	matrix := cube.Reshape(-1, columns)

@@ -48,13 +48,16 @@ func runWorkloads(b *testing.B, workloads []namedWorkload, m, n int) {
 	timeWorkloads(b, workloads, m, n, timeCalls)
 }
 
-func timeWorkloads(b *testing.B, workloads []namedWorkload, m, n int, timer func(*testing.B, int, func() result) float64) {
+// A timer returns the seconds of a call, which it makes so many times in a round.
+type timer func(b *testing.B, calls int, call func() result) float64
+
+func timeWorkloads(b *testing.B, workloads []namedWorkload, m, n int, timed timer) {
 	rate := copyRate(b)
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			in := &inputs{dev: device.Default(), m: m, n: n}
 			call, bytes := w.setUp(in)
-			seconds := timer(b, callsPerRound(), call)
+			seconds := timed(b, callsPerRound(), call)
 			b.ReportMetric(float64(bytes)/seconds/1e9, "GB/s")
 			b.ReportMetric(seconds*rate/float64(bytes), "time/floor")
 			for _, t := range in.made {
@@ -64,9 +67,11 @@ func timeWorkloads(b *testing.B, workloads []namedWorkload, m, n int, timer func
 	}
 }
 
-func BenchmarkTinyAdd(b *testing.B) {
+func BenchmarkTinyAdd(b *testing.B) { timeTinyAdd(b, timeCalls) }
+
+func timeTinyAdd(b *testing.B, timed timer) {
 	x, y := tensor.Rand[float32](device.Default(), 1, 1024), tensor.Rand[float32](device.Default(), 2, 1024)
-	timeCalls(b, 5000, func() result { return ops.Add(x, y) })
+	timed(b, 5000, func() result { return ops.Add(x, y) })
 }
 
 func BenchmarkMatMul(b *testing.B) {

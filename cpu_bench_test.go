@@ -19,9 +19,16 @@ func skipOnGPU(b *testing.B) {
 // BenchmarkUnreleased leaves the results to the collector. A round is long enough to include collections.
 func BenchmarkUnreleased(b *testing.B) {
 	skipOnGPU(b)
-	timeWorkloads(b, cases, side(), side(), func(b *testing.B, calls int, call func() result) float64 {
-		return timeRounds(b, b.Loop, 4*calls, func() error { return call().Err() }, device.CPU().Sync)
-	})
+	timeWorkloads(b, cases, side(), side(), timeUnreleased)
+}
+
+func BenchmarkTinyAddUnreleased(b *testing.B) {
+	skipOnGPU(b)
+	timeTinyAdd(b, timeUnreleased)
+}
+
+func timeUnreleased(b *testing.B, calls int, call func() result) float64 {
+	return timeRounds(b, b.Loop, 4*calls, func() error { return call().Err() }, device.CPU().Sync)
 }
 
 // BenchmarkGrowth runs one case of each family at two sizes. Its peak-MB is all that

@@ -14,8 +14,8 @@ import (
 // before. It cannot be written to. A view of Lazy(a) is Lazy of the view, while a view
 // of an expression, or any other op on one, evaluates it first.
 //
-// Every op in an expression runs for each element of the result. So a costly one on a
-// small tensor that is then broadcast is better left eager.
+// On a GPU, every op in an expression runs for each element of the result. So a costly
+// one on a small tensor that is then broadcast is better left eager.
 //
 // One pass takes up to 8 tensors, 16 scalars, 2 triangles, and 64 ops and operands in
 // all. An op that would exceed that evaluates its largest operand on the spot, at that

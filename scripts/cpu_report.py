@@ -95,8 +95,9 @@ class Run:
 
     def tiny_add_table(self) -> Iterator[str]:
         def measure() -> Figures:
-            ours = self.benchmarks("^BenchmarkTinyAdd$")["TinyAdd"]["ns/op"] / 1e9
-            return {OURS: ours} | python_seconds(TINY_ADD, calls=5000)
+            ours = self.benchmarks("^BenchmarkTinyAdd")
+            names = {OURS: "TinyAdd", UNRELEASED: "TinyAddUnreleased"}
+            return {who: ours[name]["ns/op"] / 1e9 for who, name in names.items()} | python_seconds(TINY_ADD, calls=5000)
 
         times = medians(measure, SHORT_PASSES * self.passes)
         yield heading("Add of 1,024 elements", *times)

@@ -90,10 +90,11 @@ def report(ours: dict[str, dict[str, float]]) -> Iterator[str]:
         yield row(name, f"{floor * 1e6:.0f}", *table[-1])
     yield row("geometric mean", "", *(statistics.geometric_mean(column) for column in zip(*table, strict=True)))
 
-    yield heading("Case", "LayoutTensor")
-    others = group(ours, "OtherCases", "time/floor")
-    yield from (row(*item) for item in others.items())
-    yield row("geometric mean", statistics.geometric_mean(others.values()))
+    for benchmark in "OtherCases", "Nested":
+        yield heading(benchmark, "LayoutTensor")
+        others = group(ours, benchmark, "time/floor")
+        yield from (row(*item) for item in others.items())
+        yield row("geometric mean", statistics.geometric_mean(others.values()))
 
     yield heading("Expression", "First use, ms", "Run again, µs", "Built and run again, µs")
     repeated, rebuilt = group(ours, "RepeatedExpression", "ns/op"), group(ours, "RebuiltExpression", "ns/op")

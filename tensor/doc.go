@@ -7,8 +7,8 @@
 // tensor pass it on. So a chain needs one check, where a value comes out:
 // [Tensor.Err], [Tensor.Item], [Tensor.ToSlice]. The error names the op, the
 // shapes and the caller's line, and matches one of this package's sentinels under
-// errors.Is. Nil and zero tensors count as failed. Only [Tensor.At], [Tensor.Set]
-// and [Tensor.Elements] panic, as indexing a slice does.
+// errors.Is. Nil and zero tensors count as failed. Only [Tensor.At], [Tensor.Set],
+// [Tensor.Elements] and the accessors panic, as indexing a slice does.
 //
 // # Aliasing
 //
@@ -16,8 +16,8 @@
 // Slice, Select, Flip, Permute, T, BroadcastTo, Squeeze, Unsqueeze, Diagonal, Tile,
 // Tiles, Distribute and Vectorize give views, as does ops.Lazy, and Reshape,
 // Contiguous, To and ops.Eval do when they need no copy. [Wrap] and [Tensor.Data]
-// share memory with a Go slice. Everything else returns new, row-major storage and
-// leaves its inputs alone.
+// share memory with a Go slice, and [Tensor.Access2] and its like with an accessor.
+// Everything else returns new, row-major storage and leaves its inputs alone.
 //
 // # Memory
 //

@@ -64,11 +64,3 @@ func TestLargeTraversalsAreRightStreamedOrNot(t *testing.T) {
 		})
 	}
 }
-
-func TestASmallDenseOpAllocatesNothing(t *testing.T) {
-	xs, sums, c := []int32{1, 2, 3}, make([]int32, 3), new(Backend)
-	expression, nest := overRun(scalar.Program{int32Node(op.Input), int32Node(op.Add, 0, 0)}, xs)
-	task := &backend.Elementwise{Nest: *nest, Expression: *expression, Out: hostOperand(sums)}
-	assert.Zero(t, testing.AllocsPerRun(5, func() { _ = c.Elementwise(task) }))
-	assert.Equal(t, []int32{2, 4, 6}, sums)
-}

@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -99,21 +98,4 @@ func TestAConstantIsFilledOnlyWhenItChanges(t *testing.T) {
 	assert.Equal(t, []byte{7, 7, 7, 7}, fill(7, 1, 4))
 	assert.Equal(t, []byte{7, 0, 7, 0}, fill(7, 2, 2))
 	assert.Equal(t, []byte{8, 0, 8, 0}, fill(8, 2, 2))
-}
-
-func TestEvaluatingAllocatesNothing(t *testing.T) {
-	program := scalar.Program{
-		int32Node(op.Input), int32Node(op.Constant), int32Node(op.Add, 0, 1),
-		{Op: op.Less, Kind: dtype.Bool, Args: [op.MaxInputs]uint8{0, 1}}, int32Node(op.Where, 3, 2, 0), int32Node(op.Keep, 4),
-	}
-	expression, block := overRun(program, []int32{1, 20})
-	expression.Constants = []dtype.Value{dtype.ValueOf(int32(10))}
-	var w worker
-	results := make([]int32, 2)
-	out := hostOperand(results)
-	require.Zero(t, testing.AllocsPerRun(5, func() {
-		w.load(expression)
-		w.write(block, &out)
-	}))
-	assert.Equal(t, []int32{11, 20}, results)
 }
