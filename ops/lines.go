@@ -10,7 +10,7 @@ import (
 // included. Integers wrap. Floats are added in stretches, so a long axis does not
 // drift, but a result may differ by rounding from the one before plus its element.
 // Inf and NaN reach all later results. Partial sums have at least float32's range:
-// whether one that exceeds it gives Inf depends on the device.
+// whether one that exceeds it gives Inf or NaN depends on the device.
 func CumSum[T tensor.Number](a *tensor.Tensor[T], axis int) *tensor.Tensor[T] {
 	return typed[T](core.Linewise("CumSum", untyped(a), axis, backend.Backend.CumSum))
 }

@@ -8,8 +8,8 @@ import (
 
 // Sum adds up the given axes and drops them. With no axes it adds up everything.
 // Integers wrap. Floats are added in a tree, so a long axis does not drift.
-// Partial sums have at least float32's range: whether one that exceeds it gives
-// Inf depends on the device. a may have up to 2^46 elements.
+// Partial sums have at least float32's range. One that exceeds it gives Inf or NaN,
+// and which elements it has depends on the device. a may have up to 2^46 elements.
 func Sum[T tensor.Number](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
 	return typed[T](core.Reduce("Sum", op.Sum, untyped(a), axes))
 }

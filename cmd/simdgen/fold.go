@@ -17,6 +17,7 @@ const (
 	// foldStretch is how many vectors are added in a row, where that could drift.
 	foldStretch = 128
 	// foldPlane is the bytes from one of a result's states to its next: simd.FoldPlane.
+	// foldPlane is simd.FoldPlane. Importing that would make the generator need its own output.
 	foldPlane = 32<<10 + 1088
 
 	foldSignature = "func(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)"

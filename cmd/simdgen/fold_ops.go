@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -35,16 +34,7 @@ func folds() (all []namedFold) {
 		}
 	}
 	for _, t := range []foldedFloat{{"Float16", 2, 4}, {"BFloat16", 2, 4}, {"Float32", 4, 8}, {"Float64", 8, 8}} {
-		suffix, one := "PS", uint64(math.Float32bits(1))
-		if t.lane == 8 {
-			suffix, one = "PD", math.Float64bits(1)
-		}
-		add("Sum"+t.name, func(w *laneWriter) fold {
-			f := w.repeatingOnFloats(t, "VADD"+suffix, 0)
-			f.drifts = t.size != 4
-			return f
-		})
-		add("Prod"+t.name, func(w *laneWriter) fold { return w.repeatingOnFloats(t, "VMUL"+suffix, one) })
+		add("Sum"+t.name, func(w *laneWriter) fold { return w.floatSum(t) })
 		add("Moments"+t.name, func(w *laneWriter) fold { return w.moments(t) })
 	}
 	return all
@@ -96,11 +86,11 @@ func (w *laneWriter) repeating(size int, opcode string, identity uint64) fold {
 	}
 }
 
-func (w *laneWriter) repeatingOnFloats(t foldedFloat, opcode string, identity uint64) fold {
-	f := w.repeating(t.lane, opcode, identity)
-	f.size = t.size
+func (w *laneWriter) floatSum(t foldedFloat) fold {
+	f := w.repeating(t.lane, map[int]string{4: "VADDPS", 8: "VADDPD"}[t.lane], 0)
+	f.size, f.drifts = t.size, t.size != 4
 	f.term = func(at operand.Mem, _, mask reg.VecVirtual) tally {
-		return tally{w.masked(w.loadFloats(t, t.lane, at), mask, t.lane, identity)}
+		return tally{w.masked(w.loadFloats(t, t.lane, at), mask, t.lane, 0)}
 	}
 	return f
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -78,5 +79,15 @@ func (p *panel) totals(values unsafe.Pointer) unsafe.Pointer {
 	f.begin(&reducers[p.kind][op.Sum], false, p.columns, max(states/p.columns, 1))
 	fillWith(f.state(0), dtype.FromFloat64(sums, negativeZero), sums.Size(), f.results*f.lanes)
 	f.take(0, plane{values, p.columns, p.rows, p.columns * p.size}, 0)
-	return f.end()
+	totals := f.end()
+	if sums != dtype.Float64 || !slices.ContainsFunc(unsafe.Slice((*float64)(totals), p.columns), func(x float64) bool { return x-x != 0 }) {
+		return totals
+	}
+	// A lane can overflow where no running sum does, so add them in order.
+	p.carries.reset(p.kind, p.columns)
+	for step, offset := range p.steps {
+		terms := unsafe.Add(values, offset)
+		scanLoops[p.kind].across(unsafe.Pointer(&p.results), terms, unsafe.Pointer(&p.carries), p.columns, step.Axes[1].Size, p.columns*p.size, uintptr(terms))
+	}
+	return unsafe.Pointer(&p.carries)
 }

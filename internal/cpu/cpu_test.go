@@ -41,6 +41,17 @@ func TestTheLimitCountsOnlyLiveBuffers(t *testing.T) {
 	runtime.KeepAlive(kept)
 }
 
+func TestRoundingUpNeverPassesTheLimit(t *testing.T) {
+	c := &Backend{limit: 65 * mebibyte} // whose size class has 72
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	c.Free(mustAlloc(t, c, c.limit))
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(66*mebibyte))
+	_, err := c.Alloc(c.limit + 1)
+	require.ErrorIs(t, err, fault.ErrOutOfMemory)
+}
+
 func TestFreedBuffersLeaveTheHeapBeforeTheLimitIsPassed(t *testing.T) {
 	c := &Backend{limit: 100 * mebibyte}
 	debug.FreeOSMemory()

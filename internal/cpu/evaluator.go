@@ -175,8 +175,7 @@ func (c *constantBlock) filled(value dtype.Value, size, count int) unsafe.Pointe
 	memory := allocated(&c.memory)
 	if value != c.value || size != c.size || count > c.count {
 		c.value, c.size, c.count = value, size, count
-		*(*dtype.Value)(memory) = value
-		repeatFirst(memory, size, count)
+		fillWith(memory, value, size, count)
 	}
 	return memory
 }

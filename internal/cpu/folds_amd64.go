@@ -26,7 +26,8 @@ func init() {
 	}
 }
 
-// AVX2 cannot multiply integers of eight bytes.
+// AVX2 cannot multiply integers of eight bytes. Floats are multiplied in order, since lanes
+// that each took every other factor of 2, ½, 2, ½, … would overflow.
 var vectorFolds = [dtype.Count][foldCount]foldPair{
 	dtype.Uint8: {
 		foldSum: {simd.SumInt8Along, simd.SumInt8Across}, foldProd: {simd.ProdInt8Along, simd.ProdInt8Across},
@@ -45,22 +46,22 @@ var vectorFolds = [dtype.Count][foldCount]foldPair{
 		foldMax: {simd.Max64Along, simd.Max64Across}, foldArgMax: {simd.ArgMaxInt64Along, simd.ArgMaxInt64Across},
 	},
 	dtype.Float16: {
-		foldSum: {simd.SumFloat16Along, simd.SumFloat16Across}, foldProd: {simd.ProdFloat16Along, simd.ProdFloat16Across},
+		foldSum: {simd.SumFloat16Along, simd.SumFloat16Across},
 		foldMax: {simd.Max16Along, simd.Max16Across}, foldArgMax: {simd.ArgMaxFloat16Along, simd.ArgMaxFloat16Across},
 		foldMoments: {simd.MomentsFloat16Along, simd.MomentsFloat16Across},
 	},
 	dtype.BFloat16: {
-		foldSum: {simd.SumBFloat16Along, simd.SumBFloat16Across}, foldProd: {simd.ProdBFloat16Along, simd.ProdBFloat16Across},
+		foldSum: {simd.SumBFloat16Along, simd.SumBFloat16Across},
 		foldMax: {simd.Max16Along, simd.Max16Across}, foldArgMax: {simd.ArgMaxFloat16Along, simd.ArgMaxFloat16Across},
 		foldMoments: {simd.MomentsBFloat16Along, simd.MomentsBFloat16Across},
 	},
 	dtype.Float32: {
-		foldSum: {simd.SumFloat32Along, simd.SumFloat32Across}, foldProd: {simd.ProdFloat32Along, simd.ProdFloat32Across},
+		foldSum: {simd.SumFloat32Along, simd.SumFloat32Across},
 		foldMax: {simd.Max32Along, simd.Max32Across}, foldArgMax: {simd.ArgMaxFloat32Along, simd.ArgMaxFloat32Across},
 		foldMoments: {simd.MomentsFloat32Along, simd.MomentsFloat32Across},
 	},
 	dtype.Float64: {
-		foldSum: {simd.SumFloat64Along, simd.SumFloat64Across}, foldProd: {simd.ProdFloat64Along, simd.ProdFloat64Across},
+		foldSum: {simd.SumFloat64Along, simd.SumFloat64Across},
 		foldMax: {simd.Max64Along, simd.Max64Across}, foldArgMax: {simd.ArgMaxFloat64Along, simd.ArgMaxFloat64Across},
 		foldMoments: {simd.MomentsFloat64Along, simd.MomentsFloat64Across},
 	},

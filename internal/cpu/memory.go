@@ -17,18 +17,21 @@ const alwaysCacheable = 64 << 20
 // Alloc takes a freed buffer if there is one, and else memory from Go's heap. So the
 // collector reclaims a dropped buffer at its own pace, and any pointer keeps one alive.
 func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
-	b := c.pool.take(bytes)
-	if b != nil {
-		c.ledger.Track(b)
-		return b, nil
-	}
+	var b *backend.Buffer
 	// The limit comes first, since a heap that cannot grow ends the program.
-	if b = c.admit(bytes); b == nil {
+	if bytes <= c.limit {
+		if b = c.pool.take(bytes); b != nil {
+			c.ledger.Track(b)
+			return b, nil
+		}
+		b = c.admit(bytes)
+	}
+	if b == nil {
 		return nil, fmt.Errorf("%w: cpu cannot allocate %d bytes with %d in use: the machine has %d",
 			fault.ErrOutOfMemory, bytes, c.ledger.Stats().InUse, c.limit)
 	}
 	_, capacity := sizeClass(bytes)
-	b.SetHost(uncleared(capacity))
+	b.SetHost(uncleared(min(capacity, c.limit))) // the system may refuse to map more
 	preferHugePages(b.HostBytes())
 	poison(b.HostBytes())
 	return b, nil
@@ -36,9 +39,6 @@ func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
 
 // admit returns a buffer that is counted and still lacks its memory, or nil.
 func (c *Backend) admit(bytes int) *backend.Buffer {
-	if bytes > c.limit {
-		return nil
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if bytes > c.limit-c.resident {

@@ -196,16 +196,6 @@ func SumFloat16Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows 
 //go:noescape
 func SumFloat16Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
 
-// ProdFloat16Along takes each row into its state.
-//
-//go:noescape
-func ProdFloat16Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdFloat16Across takes each column into its state.
-//
-//go:noescape
-func ProdFloat16Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
 // MomentsFloat16Along takes each row into its state.
 //
 //go:noescape
@@ -225,16 +215,6 @@ func SumBFloat16Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows
 //
 //go:noescape
 func SumBFloat16Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdBFloat16Along takes each row into its state.
-//
-//go:noescape
-func ProdBFloat16Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdBFloat16Across takes each column into its state.
-//
-//go:noescape
-func ProdBFloat16Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
 
 // MomentsBFloat16Along takes each row into its state.
 //
@@ -256,16 +236,6 @@ func SumFloat32Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows 
 //go:noescape
 func SumFloat32Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
 
-// ProdFloat32Along takes each row into its state.
-//
-//go:noescape
-func ProdFloat32Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdFloat32Across takes each column into its state.
-//
-//go:noescape
-func ProdFloat32Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
 // MomentsFloat32Along takes each row into its state.
 //
 //go:noescape
@@ -285,16 +255,6 @@ func SumFloat64Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows 
 //
 //go:noescape
 func SumFloat64Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdFloat64Along takes each row into its state.
-//
-//go:noescape
-func ProdFloat64Along(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
-
-// ProdFloat64Across takes each column into its state.
-//
-//go:noescape
-func ProdFloat64Across(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
 
 // MomentsFloat64Along takes each row into its state.
 //
