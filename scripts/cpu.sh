@@ -8,7 +8,7 @@
 # runs them all, which takes about five minutes and 4 GB.
 #
 # It installs the Python peers with micromamba, unless PYTHON names an interpreter that has
-# them. They get OpenBLAS, since MKL is slower on AMD's processors.
+# them. They get OpenBLAS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=$PWD/.build/cpu

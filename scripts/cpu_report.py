@@ -119,16 +119,19 @@ class Run:
 
     def growth_table(self) -> Iterator[str]:
         def measure(name: str) -> Figures:
-            return self.benchmarks(f"^BenchmarkGrowth$/^{name}$")[f"Growth/{name}"]
+            # The sizes take turns, each in a process of its own.
+            runs = {f: self.benchmarks(f"^BenchmarkGrowth$/^{name}_{f}$")[f"Growth/{name}_{f}"] for f in (1, 10)}
+            return {f"{unit} {factor}": value for factor, figures in runs.items() for unit, value in figures.items()}
 
         yield heading("Case", "ms", "At 10 × the size", "Growth", "Peak MB", "At 10 × the size", "Growth")
         most = 0.0
         for name in GROWING:
-            small, large = (medians(partial(measure, f"{name}_{factor}"), self.passes) for factor in (1, 10))
+            figures = medians(partial(measure, name), self.passes)
             cells = []
             for unit, scale in ("ns/op", 1e6), ("peak-MB", 1):
-                cells += [f"{small[unit] / scale:.1f}", f"{large[unit] / scale:.1f}", f"{large[unit] / small[unit]:.1f}"]
-                most = max(most, large[unit] / small[unit])
+                small, large = figures[f"{unit} 1"], figures[f"{unit} 10"]
+                cells += [f"{small / scale:.1f}", f"{large / scale:.1f}", f"{large / small:.1f}"]
+                most = max(most, large / small)
             yield row(name, *cells)
         self.goals.append((f"Time and memory at 10 × the size at most {MAX_GROWTH} ×", f"{most:.1f}", most <= MAX_GROWTH))
 
