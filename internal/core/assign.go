@@ -23,15 +23,15 @@ func assignAs(name string, dst, src *Tensor) error {
 }
 
 func assign(name string, dst, src *Tensor) error {
-	switch {
-	case dst.lazy:
-		return fault.ErrLazy
-	case !src.portable && src.storage.device != dst.storage.device:
-		return mixedDevices(dst.storage.device, src.storage.device)
-	case !broadcastsTo(src.view.Layout, dst.view.Layout):
+	dev := src.storage.device
+	if src.portable {
+		dev = dst.storage.device
+	}
+	if err := dst.checkWritable(dev); err != nil {
+		return err
+	}
+	if !broadcastsTo(src.view.Layout, dst.view.Layout) {
 		return fmt.Errorf("%w: the source does not broadcast to the destination", fault.ErrShape)
-	case !injective(dst.view.Layout):
-		return fmt.Errorf("%w: the destination %v maps two coordinates to one element", fault.ErrLayout, dst.view.Layout)
 	}
 	e := newEvaluation(&copying, src)
 	defer e.end()

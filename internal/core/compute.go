@@ -6,13 +6,29 @@ import "github.com/layouttensor/layouttensor/internal/backend"
 // the operands pinned, evaluated and on that device. It may return a result to
 // release with an error.
 func compute(name string, build func(dev *backend.Device, ready []*Tensor) (*Tensor, error), operands ...*Tensor) *Tensor {
-	if err := pin(name, operands...); err != nil {
+	var out *Tensor
+	err := withReady(name, operands, func(dev *backend.Device, portable bool, ready []*Tensor) (err error) {
+		if out, err = build(dev, ready); err == nil {
+			out.portable = portable
+		}
+		return err
+	})
+	if err != nil {
+		out.Release()
 		return Failed(err)
+	}
+	return out
+}
+
+// withReady gives work the operands pinned, evaluated and on their one device.
+func withReady(name string, operands []*Tensor, work func(dev *backend.Device, portable bool, ready []*Tensor) error) error {
+	if err := pin(name, operands...); err != nil {
+		return err
 	}
 	defer unpin(operands...)
 	dev, portable, err := commonDevice(operands)
 	if err != nil {
-		return finish(name, nil, err, operands...)
+		return Explain(name, err, operands...)
 	}
 	ready := make([]*Tensor, len(operands))
 	for i, t := range operands {
@@ -20,22 +36,21 @@ func compute(name string, build func(dev *backend.Device, ready []*Tensor) (*Ten
 			ready[i] = Eval(name, t)
 			defer ready[i].Release()
 			if ready[i].err != nil {
-				return Failed(ready[i].err)
+				return ready[i].err
 			}
 		}
 		if t.storage.device != dev {
 			ready[i], err = ready[i].copyTo(dev)
 			defer ready[i].Release()
 			if err != nil {
-				return finish(name, nil, err, operands...)
+				return Explain(name, err, operands...)
 			}
 		}
 	}
-	out, err := build(dev, ready)
-	if err == nil {
-		out.portable = portable
+	if err := work(dev, portable, ready); err != nil {
+		return Explain(name, err, operands...)
 	}
-	return finish(name, out, err, operands...)
+	return nil
 }
 
 // derive makes a tensor from t alone, which build gets pinned and evaluated.

@@ -19,6 +19,8 @@ var (
 	ErrReleased    = errors.New("tensor was released")
 	ErrLazy        = errors.New("a lazy tensor cannot be written to")
 	ErrPanic       = errors.New("function panicked")
+	ErrNotCompiled = errors.New("no current GPU code")
+	ErrLaunch      = errors.New("bad launch")
 	ErrOutOfMemory = errors.New("out of memory")
 	ErrUnavailable = errors.New("device unavailable")
 	ErrDriver      = errors.New("CUDA driver error")

@@ -1,0 +1,31 @@
+package backend
+
+import (
+	"github.com/layouttensor/layouttensor/internal/gocode"
+	"github.com/layouttensor/layouttensor/internal/plan"
+)
+
+// Loan is a tensor's memory, lent to a kernel that the library did not write. An empty
+// tensor has no buffer.
+type Loan struct {
+	Operand
+	View plan.View
+	// Temporary marks the value of a lazy tensor, or a copy on another device.
+	Temporary bool
+}
+
+// Kernel is a launch of a kernel that was written in Go.
+type Kernel struct {
+	Code *gocode.Function
+	// Grid may be past a card's limits, and is then launched in parts.
+	Grid, Block [3]int
+	// Unchecked drops the checks of indices. Wait reports a fault now, instead of at
+	// the next synchronisation.
+	Unchecked, Wait bool
+	Tensors         []Loan
+	// Values has the bytes of each other argument.
+	Values [][]byte
+}
+
+// KernelRunner is a back end that runs compiled kernels.
+type KernelRunner interface{ RunKernel(*Kernel) error }
