@@ -16,6 +16,7 @@ import (
 // fakeCard is a driver with memory and a queue, whose kernels do nothing. Queued
 // transfers run as late as they may, so that a missing wait shows.
 type fakeCard struct {
+	driver.Foreign
 	card                  driver.Card
 	pinErr, launchErr     error
 	mu                    sync.Mutex

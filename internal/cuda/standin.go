@@ -52,3 +52,8 @@ func (*idleCard) Unload(driver.Module) error                                { re
 func (*idleCard) Function(driver.Module, string) (driver.Function, error)   { return 1, nil }
 func (*idleCard) Launch(driver.Function, [3]int, [3]int, int, []byte) error { return nil }
 func (*idleCard) Sync() error                                               { return nil }
+
+func (*idleCard) Parameters(driver.Function) ([]driver.Parameter, bool, error) {
+	return nil, false, nil
+}
+func (*idleCard) LaunchPacked(driver.Function, [3]int, [3]int, int, []byte) error { return nil }

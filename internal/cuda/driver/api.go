@@ -12,6 +12,8 @@ import (
 type entry struct {
 	name    string
 	address uintptr
+	// optional lets an older driver lack the function, whose address is then zero.
+	optional bool
 }
 
 var entries []*entry
@@ -19,6 +21,12 @@ var entries []*entry
 func declare(name string) *entry {
 	entries = append(entries, &entry{name: name})
 	return entries[len(entries)-1]
+}
+
+func declareOptional(name string) *entry {
+	e := declare(name)
+	e.optional = true
+	return e
 }
 
 // The names are exact. Without _v2 several are older functions with 32-bit sizes,
@@ -43,7 +51,7 @@ var (
 	cuMemcpyHtoDAsync        = declare("cuMemcpyHtoDAsync_v2")
 	cuMemcpyDtoHAsync        = declare("cuMemcpyDtoHAsync_v2")
 	cuMemcpyDtoDAsync        = declare("cuMemcpyDtoDAsync_v2")
-	cuModuleLoadData         = declare("cuModuleLoadData")
+	cuModuleLoadDataEx       = declare("cuModuleLoadDataEx")
 	cuModuleUnload           = declare("cuModuleUnload")
 	cuModuleGetFunction      = declare("cuModuleGetFunction")
 	cuLaunchKernel           = declare("cuLaunchKernel")
@@ -60,6 +68,8 @@ const (
 	limitL2Fetch             = 5
 	streamNonBlocking        = 1
 	eventDisableTiming       = 2
+	jitErrorLog              = 5
+	jitErrorLogSize          = 6
 )
 
 var initialise = sync.OnceValue(func() error {
@@ -68,7 +78,7 @@ var initialise = sync.OnceValue(func() error {
 		return fmt.Errorf("no NVIDIA driver could be loaded: %w", err)
 	}
 	for _, e := range entries {
-		if e.address, err = findSymbol(library, e.name); err != nil {
+		if e.address, err = findSymbol(library, e.name); err != nil && !e.optional {
 			return fmt.Errorf("the NVIDIA driver lacks %s: %w", e.name, err)
 		}
 	}

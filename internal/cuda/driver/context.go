@@ -2,7 +2,9 @@ package driver
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"unsafe"
 )
@@ -143,8 +145,26 @@ func (c *context) Copy(dst, src uint64, bytes int) error {
 }
 
 func (c *context) Load(image []byte) (module Module, err error) {
-	err = c.call(cuModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0])))
+	err = withLog(func(log []byte) error {
+		options, values := [...]int32{jitErrorLog, jitErrorLogSize}, [...]uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
+		return c.call(cuModuleLoadDataEx, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0])),
+			uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+	})
 	return module, err
+}
+
+// withLog gives load a pinned buffer for the driver's compiler, and adds what that wrote
+// to the error.
+func withLog(load func(log []byte) error) error {
+	log := make([]byte, 4<<10)
+	var pinner runtime.Pinner
+	pinner.Pin(&log[0])
+	defer pinner.Unpin()
+	err := load(log[:len(log)-1])
+	if err != nil && log[0] != 0 {
+		return fmt.Errorf("%w:\n%s", err, strings.TrimSpace(goString(&log[0])))
+	}
+	return err
 }
 
 func (c *context) Unload(module Module) error { return c.call(cuModuleUnload, uintptr(module)) }

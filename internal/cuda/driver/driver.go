@@ -19,7 +19,8 @@ type Context interface {
 	Download(dst []byte, src uint64) error
 	Copy(dst, src uint64, bytes int) error
 
-	// Load takes a fatbin, a cubin, or PTX that ends in a zero byte.
+	// Load takes a fatbin, a cubin, or PTX that ends in a zero byte. Its error has the
+	// log of the driver's compiler.
 	Load(image []byte) (Module, error)
 	// Unload must not be called while queued work uses the module.
 	Unload(Module) error
@@ -35,7 +36,23 @@ type Context interface {
 	Record(Event) error
 	Wait(Event) error
 	Sync() error
+
+	Foreign
 }
+
+// Foreign is the part of a context that serves users' own kernels and memory.
+type Foreign interface {
+	// Parameters returns a kernel's parameters. Drivers before CUDA 12.4 do not know them.
+	Parameters(Function) (parameters []Parameter, known bool, err error)
+	// LaunchPacked queues a kernel with any parameters, which lie in arguments as in a C
+	// struct. It raises the kernel's limit of dynamic shared memory where it must.
+	LaunchPacked(f Function, grid, block [3]int, sharedBytes int, arguments []byte) error
+	// Allocation returns the allocation that holds an address, if kernels can reach it.
+	Allocation(address uint64) (start uint64, bytes int, err error)
+}
+
+// Parameter is the place of one among the bytes of a kernel's parameters.
+type Parameter struct{ Offset, Size int }
 
 // Card describes a GPU.
 type Card struct {
