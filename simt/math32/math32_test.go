@@ -1,0 +1,51 @@
+package math32_test
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/simt/math32"
+)
+
+func exactFMA(x, y, z float32) float32 {
+	wide := func(f float32) *big.Float { return big.NewFloat(float64(f)).SetPrec(1000) }
+	product := wide(x)
+	rounded, _ := product.Add(product.Mul(product, wide(y)), wide(z)).Float32()
+	return rounded
+}
+
+func TestFMARoundsOnce(t *testing.T) {
+	random, roundedTwice := rand.New(rand.NewPCG(1, 2)), 0
+	for range 20000 {
+		// An odd product of 25 bits is a tie, which the addend must break however small it is.
+		x := float32(math.Ldexp(float64(4097+2*random.IntN(800)), random.IntN(170)-150))
+		y := float32(math.Ldexp(float64(4097+2*random.IntN(800)), random.IntN(60)-30))
+		z := float32(math.Ldexp(random.NormFloat64()*float64(x)*float64(y), -random.IntN(90)))
+		want := exactFMA(x, y, z)
+		require.Equal(t, want, math32.FMA(x, y, z), "FMA(%x, %x, %x)", x, y, z)
+		require.Equal(t, -want, math32.FMA(-x, y, -z), "FMA(%x, %x, %x)", -x, y, -z)
+		if float32(math.FMA(float64(x), float64(y), float64(z))) != want {
+			roundedTwice++
+		}
+	}
+	assert.Greater(t, roundedTwice, 1000, "cases in which float64 would not do")
+}
+
+func TestSpecialCases(t *testing.T) {
+	inf, nan, minusZero := math32.Inf(0), math32.NaN(), math32.Copysign(0, -1)
+	assert.Equal(t, inf, math32.Max(nan, inf))
+	assert.Equal(t, -inf, math32.Min(math32.Inf(-1), nan))
+	assert.Equal(t, inf, math32.Hypot(nan, -inf))
+	assert.Equal(t, inf, math32.Exp(89))
+	assert.Equal(t, -inf, math32.FMA(1, 2, -inf))
+	assert.True(t, math32.IsNaN(math32.FMA(inf, 0, 1)))
+	assert.True(t, math32.Signbit(math32.FMA(minusZero, 1, minusZero)))
+	assert.True(t, math32.Signbit(math32.Round(-0.4)))
+	assert.True(t, math32.IsInf(-inf, 0))
+	assert.False(t, math32.IsInf(-inf, 1))
+}
