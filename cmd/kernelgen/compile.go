@@ -23,7 +23,7 @@ const nvccVersion = "12.2.140"
 
 func (i image) flags() []string {
 	common := []string{"-std=c++17", "-O3", "-fmad=false"} // a fused multiply-add would round differently from the CPU
-	if i.family.Fused() {
+	if i.family.Fused() || i.family == libm {
 		return append(common, "-ptx", "-arch=compute_75")
 	}
 	return append(common, "-fatbin", "-Xfatbin=-compress=false",
@@ -47,8 +47,18 @@ func imagesOf(dir, pattern string) ([]image, error) {
 }
 
 func (i image) source() string { return string(i.family) + ".cu" }
-func (i image) packed() string { return filepath.Join("images", string(i.family)+".zst") }
-func (i image) stamp() string  { return filepath.Join(i.dir, "images", string(i.family)+".sum") }
+func (i image) packed() string { return i.stem() + ".zst" }
+func (i image) stamp() string  { return filepath.Join(i.dir, i.stem()+".sum") }
+
+// Only cmd/ltgen needs libm, so its image is kept apart from those that every program embeds.
+const libm kernels.Family = "libm"
+
+func (i image) stem() string {
+	if i.family == libm {
+		return filepath.Join("..", "internal", "compiler", "libm", "libm")
+	}
+	return filepath.Join("images", string(i.family))
+}
 
 var includes = regexp.MustCompile(`(?m)^#include "(.+)"`)
 
