@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
@@ -48,7 +49,7 @@ func BenchmarkAccess(b *testing.B) {
 		{"write3/accessor_to_Dims", func() { fillToDims3(a3, 1) }},
 	} {
 		b.Run(loop.name, func(b *testing.B) {
-			seconds := timeRounds(b, b.Loop, 1, func() error { loop.run(); return nil }, device.CPU().Sync)
+			seconds := devicetest.TimeRounds(b, b.Loop, 1, func() error { loop.run(); return nil }, device.CPU().Sync)
 			b.ReportMetric(seconds*1e9/float64(len(flat)), "ns/element")
 		})
 	}

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
@@ -20,9 +20,6 @@ import (
 
 // The benchmarks run on the default device. An iteration is a round of calls and
 // one Sync, and ns/op is one call of the median round: use -benchtime=5x.
-
-// warmUp lets the clocks settle after the inputs are made.
-const warmUp = 100 * time.Millisecond
 
 func onCPU() bool { return device.Default() == device.CPU() }
 
@@ -118,7 +115,7 @@ func BenchmarkTransfer(b *testing.B) {
 		for i := range memory {
 			memory[i] = byte(i)
 		}
-		report(b, timeRounds(b, b.Loop, 1, func() error { return ctx.Upload(address, memory) }, ctx.Sync))
+		report(b, devicetest.TimeRounds(b, b.Loop, 1, func() error { return ctx.Upload(address, memory) }, ctx.Sync))
 	})
 	b.Run("download", func(b *testing.B) {
 		there := host.To(dev)
@@ -129,35 +126,11 @@ func BenchmarkTransfer(b *testing.B) {
 
 // timeCalls returns the seconds of a call that allocates its result and releases it.
 func timeCalls(b *testing.B, calls int, call func() result) float64 {
-	return timeRounds(b, b.Loop, calls, func() error {
+	return devicetest.TimeRounds(b, b.Loop, calls, func() error {
 		out := call()
 		defer out.Release()
 		return out.Err()
 	}, device.Default().Sync)
-}
-
-func timeRounds(b *testing.B, another func() bool, calls int, call, wait func() error) float64 {
-	round := func() float64 {
-		start := time.Now()
-		for range calls {
-			if err := call(); err != nil {
-				b.Fatal(err)
-			}
-		}
-		require.NoError(b, wait())
-		return time.Since(start).Seconds() / float64(calls)
-	}
-	for start := time.Now(); time.Since(start) < warmUp; {
-		round()
-	}
-	var rounds []float64
-	for another() {
-		rounds = append(rounds, round())
-	}
-	slices.Sort(rounds)
-	median := rounds[len(rounds)/2]
-	b.ReportMetric(median*1e9, "ns/op")
-	return median
 }
 
 // copyRate returns the bytes that a large copy reads and writes in a second: the
@@ -173,7 +146,7 @@ func copyRate(b *testing.B) float64 {
 		require.NoError(b, ctx.Sync())
 		runtime.KeepAlive(fill)
 		duplicate := func() error { return ctx.Copy(address+uint64(bytes), address, bytes) }
-		return float64(2*bytes) / timeRounds(b, another, callsPerRound(), duplicate, ctx.Sync)
+		return float64(2*bytes) / devicetest.TimeRounds(b, another, callsPerRound(), duplicate, ctx.Sync)
 	}
 	src, dst := slices.Repeat([]byte{1}, bytes), make([]byte, bytes)
 	duplicate := func() error {
@@ -184,7 +157,7 @@ func copyRate(b *testing.B) float64 {
 		copiers.Wait()
 		return nil
 	}
-	return float64(2*bytes) / timeRounds(b, another, callsPerRound(), duplicate, device.CPU().Sync)
+	return float64(2*bytes) / devicetest.TimeRounds(b, another, callsPerRound(), duplicate, device.CPU().Sync)
 }
 
 // rawMemory allocates on the default GPU without the library.

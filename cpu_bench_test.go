@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
 	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
@@ -28,7 +29,7 @@ func BenchmarkTinyAddUnreleased(b *testing.B) {
 }
 
 func timeUnreleased(b *testing.B, calls int, call func() result) float64 {
-	return timeRounds(b, b.Loop, 4*calls, func() error { return call().Err() }, device.CPU().Sync)
+	return devicetest.TimeRounds(b, b.Loop, 4*calls, func() error { return call().Err() }, device.CPU().Sync)
 }
 
 // BenchmarkGrowth runs one case of each family at two sizes. Its peak-MB is all that

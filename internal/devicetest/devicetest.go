@@ -21,12 +21,12 @@ func Each(t *testing.T, body func(t *testing.T, dev *device.Device)) {
 }
 
 // GPU returns the default device, and skips the test if that is the CPU.
-func GPU(t *testing.T) *device.Device {
-	t.Helper()
+func GPU(tb testing.TB) *device.Device {
+	tb.Helper()
 	dev := device.Default()
-	require.NoError(t, dev.Err())
+	require.NoError(tb, dev.Err())
 	if dev == device.CPU() {
-		t.Skip("needs a GPU")
+		tb.Skip("needs a GPU")
 	}
 	return dev
 }

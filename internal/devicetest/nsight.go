@@ -31,11 +31,11 @@ func Nsight(t *testing.T) {
 }
 
 // Compile returns the path of a program built from a CUDA source file.
-func Compile(t *testing.T, source string) string {
-	t.Helper()
-	program := filepath.Join(t.TempDir(), "program")
+func Compile(tb testing.TB, source string) string {
+	tb.Helper()
+	program := filepath.Join(tb.TempDir(), "program")
 	output, err := exec.Command("nvcc", "-O3", "-arch=native", "-o", program, source).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	require.NoError(tb, err, "%s", output)
 	return program
 }
 
