@@ -68,6 +68,9 @@ func caller() string {
 		if strings.HasPrefix(frame.Function, "fmt.") || frame.File == iterators {
 			continue // fmt stands between the user and a Format method
 		}
+		if strings.HasPrefix(path.Base(frame.File), "ltgen_gen") {
+			continue // a generated launcher
+		}
 		if !inModule || strings.HasPrefix(name, "examples/") || strings.HasSuffix(frame.File, "_test.go") {
 			return fmt.Sprintf(" at %s:%d", path.Base(frame.File), frame.Line)
 		}

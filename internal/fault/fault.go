@@ -21,6 +21,8 @@ var (
 	ErrPanic       = errors.New("function panicked")
 	ErrNotCompiled = errors.New("no current GPU code")
 	ErrLaunch      = errors.New("bad launch")
+	ErrRace        = errors.New("race on shared memory")
+	ErrBarrier     = errors.New("threads diverged")
 	ErrOutOfMemory = errors.New("out of memory")
 	ErrUnavailable = errors.New("device unavailable")
 	ErrDriver      = errors.New("CUDA driver error")

@@ -1,0 +1,20 @@
+package simt
+
+import "github.com/layouttensor/layouttensor/internal/fault"
+
+// A launch also returns the errors of package tensor: ErrIndex for a coordinate outside
+// a tensor, ErrShape for an argument of the wrong rank, and ErrPanic for any other panic.
+var (
+	// ErrLaunch reports a grid, a block or an amount of shared memory that is past a limit.
+	ErrLaunch = fault.ErrLaunch
+	// ErrNotCompiled reports that a function has no GPU code, or that its source has
+	// changed since go generate ran.
+	ErrNotCompiled = fault.ErrNotCompiled
+	// ErrRace reports two threads that use an element of shared memory with no barrier
+	// between, unless both read or both are atomic. It also reports a read of an element
+	// that nothing has written. Only the CPU detects these.
+	ErrRace = fault.ErrRace
+	// ErrBarrier reports threads that do not meet: at a barrier, at a shuffle, or in the
+	// shared tensors that they ask for. Only the CPU detects it.
+	ErrBarrier = fault.ErrBarrier
+)

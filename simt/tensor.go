@@ -1,0 +1,149 @@
+package simt
+
+import (
+	"github.com/layouttensor/layouttensor/internal/simulate"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// Tensor2 is a tensor with two axes as a kernel sees it: an argument of any layout, shared
+// memory, or a view of either. Pass it by value. The zero value is empty.
+//
+// A coordinate outside the shape is a fault that ends the launch, with [tensor.ErrIndex].
+// That holds for a view's own shape too, even where the whole tensor has the element.
+type Tensor2[T tensor.Element] simulate.Typed[T, [2]int]
+
+func tensor2[T tensor.Element](v *simulate.View) Tensor2[T] {
+	return Tensor2[T](simulate.As[T, [2]int](v))
+}
+
+func (a Tensor2[T]) view() *simulate.View { return simulate.Typed[T, [2]int](a).View() }
+
+// Dim returns the size of an axis, which is a constant. A negative one counts from the end.
+func (a Tensor2[T]) Dim(axis int) int { return a.view().Dim(2, axis) }
+
+// At returns an element.
+func (a Tensor2[T]) At(i, j int) T { return *(*T)(a.view().Reading(i, j)) }
+
+// Set writes an element.
+func (a Tensor2[T]) Set(i, j int, v T) { *(*T)(a.view().Writing(i, j)) = v }
+
+// Atomic returns an element for atomic updates.
+func (a Tensor2[T]) Atomic(i, j int) Atomic[T] { return atomicAt[T](a.view(), i, j) }
+
+// Tile returns the coords-th block of a shape. It is clipped at the edges, and so empty
+// beyond them. A size below 1 or a negative coordinate is a fault.
+func (a Tensor2[T]) Tile(shape, coords [2]int) Tensor2[T] {
+	return tensor2[T](a.view().Tile(shape[:], coords[:]))
+}
+
+// Distribute returns the share of one of some threads: every threads-th element along each
+// axis, from coords on. A coordinate outside [0, threads) is a fault.
+func (a Tensor2[T]) Distribute(threads, coords [2]int) Tensor2[T] {
+	return tensor2[T](a.view().Distribute(threads[:], coords[:]))
+}
+
+// Select fixes an axis, which is a constant, at i and drops it: Select(0, i) is row i.
+// An i outside [0, size) is a fault.
+func (a Tensor2[T]) Select(axis, i int) Tensor1[T] { return tensor1[T](a.view().Select(2, axis, i)) }
+
+// T returns the transpose.
+func (a Tensor2[T]) T() Tensor2[T] { return tensor2[T](a.view().Transpose()) }
+
+// Tensor1 is [Tensor2] with one axis.
+type Tensor1[T tensor.Element] simulate.Typed[T, [1]int]
+
+func tensor1[T tensor.Element](v *simulate.View) Tensor1[T] {
+	return Tensor1[T](simulate.As[T, [1]int](v))
+}
+
+func (a Tensor1[T]) view() *simulate.View { return simulate.Typed[T, [1]int](a).View() }
+
+// Dim is [Tensor2.Dim] for one axis.
+func (a Tensor1[T]) Dim(axis int) int { return a.view().Dim(1, axis) }
+
+// At returns an element.
+func (a Tensor1[T]) At(i int) T { return *(*T)(a.view().Reading(i)) }
+
+// Set writes an element.
+func (a Tensor1[T]) Set(i int, v T) { *(*T)(a.view().Writing(i)) = v }
+
+// Atomic returns an element for atomic updates.
+func (a Tensor1[T]) Atomic(i int) Atomic[T] { return atomicAt[T](a.view(), i) }
+
+// Tile is [Tensor2.Tile] for one axis.
+func (a Tensor1[T]) Tile(size, coord int) Tensor1[T] {
+	return tensor1[T](a.view().Tile([]int{size}, []int{coord}))
+}
+
+// Distribute is [Tensor2.Distribute] for one axis.
+func (a Tensor1[T]) Distribute(threads, coord int) Tensor1[T] {
+	return tensor1[T](a.view().Distribute([]int{threads}, []int{coord}))
+}
+
+// Tensor3 is [Tensor2] with three axes.
+type Tensor3[T tensor.Element] simulate.Typed[T, [3]int]
+
+func tensor3[T tensor.Element](v *simulate.View) Tensor3[T] {
+	return Tensor3[T](simulate.As[T, [3]int](v))
+}
+
+func (a Tensor3[T]) view() *simulate.View { return simulate.Typed[T, [3]int](a).View() }
+
+// Dim is [Tensor2.Dim] for three axes.
+func (a Tensor3[T]) Dim(axis int) int { return a.view().Dim(3, axis) }
+
+// At returns an element.
+func (a Tensor3[T]) At(i, j, k int) T { return *(*T)(a.view().Reading(i, j, k)) }
+
+// Set writes an element.
+func (a Tensor3[T]) Set(i, j, k int, v T) { *(*T)(a.view().Writing(i, j, k)) = v }
+
+// Atomic returns an element for atomic updates.
+func (a Tensor3[T]) Atomic(i, j, k int) Atomic[T] { return atomicAt[T](a.view(), i, j, k) }
+
+// Tile is [Tensor2.Tile] for three axes.
+func (a Tensor3[T]) Tile(shape, coords [3]int) Tensor3[T] {
+	return tensor3[T](a.view().Tile(shape[:], coords[:]))
+}
+
+// Distribute is [Tensor2.Distribute] for three axes.
+func (a Tensor3[T]) Distribute(threads, coords [3]int) Tensor3[T] {
+	return tensor3[T](a.view().Distribute(threads[:], coords[:]))
+}
+
+// Select is [Tensor2.Select] for three axes.
+func (a Tensor3[T]) Select(axis, i int) Tensor2[T] { return tensor2[T](a.view().Select(3, axis, i)) }
+
+// Tensor4 is [Tensor2] with four axes.
+type Tensor4[T tensor.Element] simulate.Typed[T, [4]int]
+
+func tensor4[T tensor.Element](v *simulate.View) Tensor4[T] {
+	return Tensor4[T](simulate.As[T, [4]int](v))
+}
+
+func (a Tensor4[T]) view() *simulate.View { return simulate.Typed[T, [4]int](a).View() }
+
+// Dim is [Tensor2.Dim] for four axes.
+func (a Tensor4[T]) Dim(axis int) int { return a.view().Dim(4, axis) }
+
+// At returns an element.
+func (a Tensor4[T]) At(i, j, k, l int) T { return *(*T)(a.view().Reading(i, j, k, l)) }
+
+// Set writes an element.
+func (a Tensor4[T]) Set(i, j, k, l int, v T) { *(*T)(a.view().Writing(i, j, k, l)) = v }
+
+// Atomic returns an element for atomic updates.
+func (a Tensor4[T]) Atomic(i, j, k, l int) Atomic[T] { return atomicAt[T](a.view(), i, j, k, l) }
+
+// Tile is [Tensor2.Tile] for four axes.
+func (a Tensor4[T]) Tile(shape, coords [4]int) Tensor4[T] {
+	return tensor4[T](a.view().Tile(shape[:], coords[:]))
+}
+
+// Distribute is [Tensor2.Distribute] for four axes.
+func (a Tensor4[T]) Distribute(threads, coords [4]int) Tensor4[T] {
+	return tensor4[T](a.view().Distribute(threads[:], coords[:]))
+}
+
+// Select is [Tensor2.Select] for four axes.
+func (a Tensor4[T]) Select(axis, i int) Tensor3[T] { return tensor3[T](a.view().Select(4, axis, i)) }
