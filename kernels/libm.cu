@@ -15,6 +15,55 @@ INLINE T goMin(T x, T y) {
   return (isnan(x) || isnan(y)) && less != -INFINITY ? x + y : less;
 }
 
+// The logarithms of float64 have no branches, and two thirds of the arithmetic of nvcc's, whose
+// log1p also has two paths that a warp must often take in turn. They are within 2 ulp.
+
+constexpr int kOne = 0x3ff00000, kHalfRoot2 = 0x3fe6a09e, kInfinity = 0x7ff00000, kNaN = 0x7ff80000;  // high words
+
+INLINE double withHigh(double x, int high) { return __hiloint2double(high, __double2loint(x)); }
+
+// Returns k << 20, where dividing by 2^k brings a number between sqrt(1/2) and sqrt(2).
+INLINE int exponentOf(int high) { return (high - kHalfRoot2) & 0xfff00000; }
+
+// Returns log(2^k * (1 + f)), by log(1 + f) = 2 atanh(z) = f - z * (f - z^2 * series(z^2)).
+INLINE double logOfParts(int k, double f) {
+  // (2 atanh(z) - 2z) / z^3, interpolated at the Chebyshev points of 0 <= z^2 <= 0.02945.
+  constexpr double series[] = {0x1.2b5b5fb2eac5cp-3, 0x1.39fe208c3345bp-3, 0x1.7462b69705382p-3, 0x1.c71c62debf86bp-3,
+                               0x1.2492492df6947p-2, 0x1.99999999952b2p-2, 0x1.5555555555558p-1};
+  double divisor = 2 + f, inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(divisor));
+  double error = fma(-divisor, inverse, 1.0), z = f * inverse;
+  z = fma(z, fma(error, error, error), z);
+  double square = z * z, sum = series[0];
+  UNROLL for (int i = 1; i < 7; i++) sum = fma(sum, square, series[i]);
+  // Negated, so that k = 0 adds -0, which keeps the sign of a zero.
+  double minusK = __hiloint2double(0x43300000, 2048 - k) - (0x1p52 + 2048);
+  return fma(minusK, -0x1.62e42fefa39efp-1, fma(-z, fma(-square, sum, f), f));
+}
+
+// Returns result if high belongs to a positive normal number, or else the logarithm of 0, Inf or NaN.
+INLINE double unlessSpecial(int high, double result) {
+  double special = __hiloint2double(high == 0 ? 0xfff00000 : min(u32(high), u32(kNaN)), 0);
+  return u32(high - 1) < kInfinity - 1 ? result : special;
+}
+
+INLINE float goLog(float x) { return log(x); }
+INLINE float goLog1p(float x) { return log1p(x); }
+
+INLINE double goLog(double x) {
+  bool tiny = __double2hiint(x) < 0x00100000;
+  x = fma(x, __hiloint2double(tiny ? kOne + (54 << 20) : kOne, 0), 0.0);  // also turns -0 to 0, and a NaN to a quiet one
+  int high = __double2hiint(x), exponent = exponentOf(high);
+  return unlessSpecial(high, logOfParts((exponent >> 20) - (tiny ? 54 : 0), withHigh(x, high - exponent) - 1));
+}
+
+INLINE double goLog1p(double x) {
+  int high = __double2hiint(1 + x), exponent = exponentOf(high);
+  // (1 + x) / 2^k - 1, in an order that keeps the low bits of x.
+  double f = withHigh(x, __double2hiint(x) - exponent) - (1 - __hiloint2double(max(kOne - exponent, 0), 0));
+  return unlessSpecial(high, logOfParts(exponent >> 20, f));
+}
+
 #define PIECE(name, T, count, result) \
   extern "C" __global__ void name() { \
     T x[count];                       \
@@ -31,7 +80,7 @@ UNARY(Cos, cos) UNARY(Sin, sin) UNARY(Tan, tan)
 UNARY(Acosh, acosh) UNARY(Asinh, asinh) UNARY(Atanh, atanh)
 UNARY(Cosh, cosh) UNARY(Sinh, sinh) UNARY(Tanh, tanh)
 UNARY(Exp, exp) UNARY(Exp2, exp2) UNARY(Expm1, expm1)
-UNARY(Log, log) UNARY(Log10, log10) UNARY(Log1p, log1p) UNARY(Log2, log2)
+UNARY(Log, goLog) UNARY(Log10, log10) UNARY(Log1p, goLog1p) UNARY(Log2, log2)
 UNARY(Cbrt, cbrt) BINARY(Hypot, hypot) BINARY(Pow, pow)
 UNARY(Erf, erf) UNARY(Erfc, erfc)
 BINARY(Max, goMax) BINARY(Min, goMin) BINARY(Mod, fmod) UNARY(Round, round)
