@@ -1,8 +1,6 @@
 package simulate
 
-import (
-	"iter"
-)
+import "iter"
 
 // A block is the state of one core, which runs block after block in it.
 type block struct {

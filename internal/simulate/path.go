@@ -22,8 +22,6 @@ func (p *callPath) record() {
 	}
 }
 
-func returnAddresses(room []uintptr) int { return runtime.Callers(2, room) }
-
 // panicPath returns the top of the stack, in a function that a panic has called.
 func panicPath() callPath {
 	var room [64]uintptr
@@ -39,7 +37,7 @@ func (p callPath) lines() (lines []string) {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		inLibrary := slices.ContainsFunc(library, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) })
-		if !inLibrary || strings.HasSuffix(frame.File, "_test.go") {
+		if frame.PC != 0 && (!inLibrary || strings.HasSuffix(frame.File, "_test.go")) {
 			lines = append(lines, fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line))
 		}
 	}

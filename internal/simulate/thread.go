@@ -68,8 +68,6 @@ func (t *Thread) wait(s state) {
 // A misuse is the panic of a thread that broke a rule of package simt.
 type misuse struct{ error }
 
-func (m misuse) Unwrap() error { return m.error }
-
 func misused(sentinel error, format string, args ...any) misuse {
 	return misuse{fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))}
 }
