@@ -16,7 +16,7 @@ cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
 examples=(kmeans heat attention)
 notebooks=(coordinates grids coalescing triangle mean tiles)
-packages=(device tensor ops tensorio explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
+packages=(device tensor ops tensorio interop/tensormat interop/tensorimage explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
 
 step_build() {
   mkdir -p "$bin"
