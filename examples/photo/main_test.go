@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/explain"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
+	"github.com/layouttensor/layouttensor/ops"
+	"github.com/layouttensor/layouttensor/tensor"
+	"github.com/layouttensor/layouttensor/tensorio"
+)
+
+var small = image.Rect(0, 0, 37, 23)
+
+func painted(img draw.Image, alpha uint16) image.Image {
+	for i := range small.Dx() * small.Dy() {
+		img.Set(i%small.Dx(), i/small.Dx(), color.NRGBA64{R: uint16(77 * i), G: uint16(1234 * i), B: 40000, A: alpha | uint16(999*i)})
+	}
+	return img
+}
+
+func asPNG(t *testing.T, img image.Image) []byte {
+	var file bytes.Buffer
+	require.NoError(t, png.Encode(&file, img))
+	return file.Bytes()
+}
+
+func asJPEG(t *testing.T, img image.Image) []byte {
+	var file bytes.Buffer
+	require.NoError(t, jpeg.Encode(&file, img, nil))
+	return file.Bytes()
+}
+
+func saved(t *testing.T, contents []byte) []string {
+	path := filepath.Join(t.TempDir(), "photo")
+	require.NoError(t, os.WriteFile(path, contents, 0o600))
+	return []string{path}
+}
+
+func TestEveryKindOfPhotoTakesOneLaunch(t *testing.T) {
+	const opaque = 0xffff
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		for _, c := range []struct {
+			file []byte
+			want string
+		}{
+			{asJPEG(t, painted(image.NewRGBA(small), opaque)), "RGB uint8 (23,37,3)"},
+			{asJPEG(t, painted(image.NewGray(small), opaque)), "Gray uint8 (23,37,1)"},
+			{asPNG(t, painted(image.NewRGBA(small), opaque)), "RGB uint8 (23,37,3)"},
+			{asPNG(t, painted(image.NewNRGBA(small), 0)), "NRGBA uint8 (23,37,4)"},
+			{asPNG(t, painted(image.NewGray16(small), opaque)), "Gray uint16 (23,37,1)"},
+			{asPNG(t, painted(image.NewRGBA64(small), opaque)), "RGB uint16 (23,37,3)"},
+			{asPNG(t, painted(image.NewNRGBA64(small), 0)), "NRGBA uint16 (23,37,4)"},
+			{asPNG(t, painted(image.NewPaletted(small, color.Palette{color.Transparent, color.NRGBA{9, 99, 199, 200}}), 0)), "NRGBA uint8 (23,37,4)"},
+		} {
+			var out strings.Builder
+			require.NoError(t, run(&out, dev, saved(t, c.file), ""), c.want)
+			assert.Contains(t, out.String(), c.want)
+			assert.Contains(t, out.String(), "float32 (3,23,37):(851,37,1)")
+			assert.Equal(t, 1, strings.Count(out.String(), "launch:"), out.String())
+		}
+	})
+}
+
+func TestAGPUPlansOneLaunchAtFullSize(t *testing.T) {
+	gpu := explain.GPU()
+	for _, channels := range []int{1, 3, 4} {
+		pixels := tensor.Zeros[uint8](gpu, 3000, 4000, channels)
+		launches, err := explain.Launches(gpu, func() error { return normalise(pixels).Err() })
+		require.NoError(t, err)
+		assert.Len(t, launches, 1, launches)
+	}
+}
+
+func TestTheSavedResultHasTheRightValues(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		redAndClear := &image.NRGBA{Pix: []uint8{255, 0, 0, 255, 0, 0, 0, 0}, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}
+		path := filepath.Join(t.TempDir(), "result.npy")
+		require.NoError(t, run(io.Discard, dev, saved(t, asPNG(t, redAndClear)), path))
+		result, err := tensorio.LoadNPY[float32](dev, path)
+		require.NoError(t, err)
+		values, err := result.ToSlice()
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, []float32{2.24891, 2.24891, -2.03571, 2.42857, -1.80444, 2.64}, values, 1e-5)
+		require.Error(t, check(redAndClear, ops.AddScalar(result, 0.1), 1.0/255))
+	})
+}
+
+func TestWithoutAFileAPictureIsDrawn(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, run(&out, device.Default(), nil, ""))
+	assert.Contains(t, out.String(), "(3,1080,1920)")
+}
+
+func TestBadFilesAreRefused(t *testing.T) {
+	whole := asPNG(t, painted(image.NewRGBA(small), 0))
+	huge := bytes.Clone(whole)
+	binary.BigEndian.PutUint64(huge[16:], 500_000<<32|400_000)
+	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
+	for want, paths := range map[string][]string{
+		"not a JPEG or PNG":      saved(t, []byte("dear diary")),
+		"cannot be decoded":      saved(t, whole[:len(whole)/2]),
+		"500000 × 400000 pixels": saved(t, huge),
+		"missing.png":            {filepath.Join(t.TempDir(), "missing.png")},
+		"one photo at most":      {"a.png", "b.png"},
+	} {
+		assert.ErrorContains(t, run(io.Discard, device.CPU(), paths, ""), want)
+	}
+}
