@@ -2,7 +2,9 @@ package ops
 
 import (
 	"fmt"
+	"reflect"
 
+	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -10,10 +12,20 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// Map applies f to each element of a CPU tensor. f is called from many goroutines
-// in no fixed order, so it must be pure. If it panics, the result carries an error
-// that matches [tensor.ErrPanic]. A tensor on a GPU is an error: Map never moves
-// data silently.
+// Map applies f to each element. f is called from many goroutines or threads in no fixed
+// order, so it must be pure. If it panics, the result carries an error that matches
+// [tensor.ErrPanic].
+//
+// On a GPU, f must be a top-level function that go generate has compiled:
+//
+//	//go:generate go run github.com/layouttensor/layouttensor/cmd/ltgen
+//
+//	//layouttensor:map
+//	func cube(x float32) float32 { return x * x * x }
+//
+// Any other function, or one that was edited since, gives [tensor.ErrNotCompiled]: Map never
+// moves data silently. A function that can panic, by an integer division, a shift or an
+// index, makes the op wait for the GPU.
 func Map[T, U tensor.Element](a *tensor.Tensor[T], f func(T) U) *tensor.Tensor[U] {
 	const name = "Map"
 	if f == nil && a.Err() == nil {
@@ -24,5 +36,6 @@ func Map[T, U tensor.Element](a *tensor.Tensor[T], f func(T) U) *tensor.Tensor[U
 			out[i] = f(x)
 		}
 	})
-	return typed[U](core.Apply(core.Formula{Name: name, Op: op.Map, Kind: dtype.Of[U](), Map: &loop}, untyped(a)))
+	function := &backend.Function{Loop: loop, Address: reflect.ValueOf(f).Pointer()}
+	return typed[U](core.Apply(core.Formula{Name: name, Op: op.Map, Kind: dtype.Of[U](), Map: function}, untyped(a)))
 }

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/layouttensor/layouttensor/device"
-	"github.com/layouttensor/layouttensor/internal/devicetest"
+	"github.com/layouttensor/layouttensor/explain"
 	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
@@ -83,10 +83,10 @@ func TestMapWithoutAFunctionIsAnError(t *testing.T) {
 	assert.ErrorIs(t, ops.Map[int, int](a.Reshape(3), nil).Err(), tensor.ErrShape, "the earlier error wins")
 }
 
-func TestMapOnAGPUIsAnError(t *testing.T) {
-	err := ops.Map(tensor.Ones[int](devicetest.GPU(t), 2), func(int) int { panic("fell back to the CPU") }).Err()
-	require.ErrorIs(t, err, tensor.ErrDevice)
-	assert.ErrorContains(t, err, "device.CPU()")
+func TestMapOnAGPUNeedsACompiledFunction(t *testing.T) {
+	err := ops.Map(tensor.Ones[int](explain.GPU(), 2), func(int) int { panic("fell back to the CPU") }).Err()
+	require.ErrorIs(t, err, tensor.ErrNotCompiled)
+	assert.ErrorContains(t, err, "go generate")
 }
 
 func TestMapReportsAFunctionThatEndsItsGoroutine(t *testing.T) {

@@ -23,9 +23,12 @@ var (
 	ErrReleased = fault.ErrReleased
 	// ErrLazy reports a write to a tensor that ops.Lazy marked, or to an expression.
 	ErrLazy = fault.ErrLazy
-	// ErrPanic reports a panic in the function given to ops.Map, or in a BLAS that
-	// ops.MatMul called.
+	// ErrPanic reports a panic in the function given to ops.Map, in a kernel written in
+	// Go, or in a BLAS that ops.MatMul called.
 	ErrPanic = fault.ErrPanic
+	// ErrNotCompiled reports a Go function that is to run on a GPU, and that go generate
+	// has not compiled since its last edit.
+	ErrNotCompiled = fault.ErrNotCompiled
 	// ErrOutOfMemory is the same value as device.ErrOutOfMemory.
 	ErrOutOfMemory = fault.ErrOutOfMemory
 )

@@ -12,6 +12,7 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/gocode"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/scalar"
@@ -104,14 +105,25 @@ type Operand struct {
 // Loop computes n adjacent results from n adjacent elements of each input.
 type Loop func(out, x, y unsafe.Pointer, n int)
 
+// Function is that of an op.Map.
+type Function struct {
+	// Loop serves the CPU, and Code a GPU.
+	Loop Loop
+	Code *gocode.Function
+	// Address is that of the Go function's own code.
+	Address uintptr
+}
+
+// MayPanic reports whether running the function can fail.
+func (f *Function) MayPanic() bool { return f.Code == nil || f.Code.Checks() }
+
 // Expression gives a value at each step of a nest. Input i is the nest's operand
 // plan.In+i, and mask i its operand plan.Mask+i.
 type Expression struct {
 	Program   scalar.Program
 	In        [plan.MaxInputs]Operand
 	Constants []dtype.Value
-	// Maps are the functions of op.Map, which only the CPU can run.
-	Maps []*Loop
+	Maps      []*Function
 }
 
 // Elementwise writes the values of an expression. An input may be the result itself,

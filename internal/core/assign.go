@@ -39,7 +39,7 @@ func assign(name string, dst, src *Tensor) error {
 		return err
 	}
 	// A function may panic, and that must not leave dst half written.
-	if len(e.maps) == 0 && !slices.ContainsFunc(e.inputs, dst.conflicts) {
+	if !e.mayPanic() && !slices.ContainsFunc(e.inputs, dst.conflicts) {
 		return e.write(name, dst)
 	}
 	value, err := src.evaluate(name)

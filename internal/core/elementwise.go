@@ -8,6 +8,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/gocode"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/layout"
@@ -20,7 +21,7 @@ type Formula struct {
 	Op   op.Code
 	Kind dtype.Kind
 	// Map is the function of op.Map.
-	Map *backend.Loop
+	Map *backend.Function
 	// mask is that of op.Keep.
 	mask *plan.View
 }
@@ -72,7 +73,9 @@ func (f *Formula) result(inputs []*Tensor) (dev *backend.Device, portable bool, 
 		return nil, false, l, err
 	}
 	if f.Op == op.Map && dev != cpu.Device() {
-		return nil, false, l, fmt.Errorf("%w: a Go function cannot run on %s: move the tensor with To(device.CPU())", fault.ErrDevice, dev.Info().Name)
+		if f.Map.Code, err = gocode.MapAt(f.Map.Address); err != nil {
+			return nil, false, l, err
+		}
 	}
 	l = rowMajorLike(inputs[0].view.Layout)
 	for i := 1; i < len(inputs) && err == nil; i++ {

@@ -81,7 +81,7 @@ func (e *evaluation) write(name string, out *Tensor) error {
 		return err
 	}
 	e.task.Name, e.task.Out = name, out.operand()
-	if len(e.maps) > 0 {
+	if e.mayPanic() {
 		return apart(func() error { return out.storage.backend().Elementwise(&e.task) })
 	}
 	return out.storage.backend().Elementwise(&e.task)
@@ -90,7 +90,7 @@ func (e *evaluation) write(name string, out *Tensor) error {
 // reduce runs e.reduction.
 func (e *evaluation) reduce(on backend.Backend) error {
 	defer func() { e.reduction = backend.Reduction{} }()
-	if len(e.maps) > 0 {
+	if e.mayPanic() {
 		return apart(func() error { return on.Reduce(&e.reduction) })
 	}
 	return on.Reduce(&e.reduction)

@@ -29,7 +29,7 @@ type expression struct {
 	// A constant is a portable tensor with one element, which travels as an argument.
 	inputs, constants []source
 	masks             []plan.View
-	maps              []*backend.Loop
+	maps              []*backend.Function
 }
 
 func sameView(a, b plan.View) bool { return a.Origin == b.Origin && a.Layout.Equal(b.Layout) }
@@ -91,6 +91,10 @@ func (e *expression) include(t *Tensor) uint8 {
 
 func (t *Tensor) isConstant() bool { return t.portable && t.view.Layout.Cosize() == 1 }
 
+func (e *expression) mayPanic() bool {
+	return slices.ContainsFunc(e.maps, (*backend.Function).MayPanic)
+}
+
 func (e *expression) extent() extent {
 	return extent{len(e.program), len(e.inputs), len(e.constants), len(e.masks)}
 }
@@ -105,7 +109,7 @@ func (e *expression) reset() {
 	e.program = e.program[:0]
 }
 
-func empty[T *deferred | source | plan.View | *backend.Loop | *storage](list *[]T) {
+func empty[T *deferred | source | plan.View | *backend.Function | *storage](list *[]T) {
 	clear(*list)
 	*list = (*list)[:0]
 }

@@ -40,7 +40,7 @@ func (f *Formula) postpone(operands ...*Tensor) (*Tensor, error) {
 		return nil, err
 	}
 	if portable && f.Op == op.Map {
-		// The result may yet meet a tensor on a GPU, where the function cannot run.
+		// The result may yet meet a tensor on a GPU, for which the function need not be compiled.
 		value, err := f.apply(operands...)
 		if err == nil {
 			value.lazy, value.owner = true, false

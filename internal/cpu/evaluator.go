@@ -142,7 +142,7 @@ func (e *evaluator) compute(node *scalar.Node, block *plan.Nest, out unsafe.Poin
 	case op.Keep:
 		e.keep(node.Kind.Size(), block, plan.Mask+index, out, x)
 	case op.Map:
-		(*e.Maps[index])(out, x, nil, n)
+		e.Maps[index].Loop(out, x, nil, n)
 	case op.Cast:
 		castLoops[e.Program[node.Args[0]].Kind][node.Kind](out, x, nil, n)
 	default:

@@ -78,7 +78,7 @@ func TestAMapSeesItsArgumentOnceUnlessTheBlockIsDropped(t *testing.T) {
 	})
 	program := scalar.Program{int32Node(op.Input), int32Node(op.Map, 0), int32Node(op.Add, 1, 1), int32Node(op.Keep, 2)}
 	expression, block := overRun(program, []int32{1, 2, 3})
-	expression.Maps = []*backend.Loop{&record}
+	expression.Maps = []*backend.Function{{Loop: record}}
 	var e evaluator
 	block.Origins[plan.Mask] = -2
 	assert.Equal(t, []int32{0, 0, 6}, e.int32s(expression, block))

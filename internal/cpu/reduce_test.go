@@ -133,7 +133,7 @@ func TestResultsDoNotDependOnTheCores(t *testing.T) {
 func TestAPanicInAReductionIsAnError(t *testing.T) {
 	task := inColumns(op.Sum, make([]float64, manySteps), 1)
 	fail := Unary(func(_, _ []float64) { panic("no") })
-	task.Program, task.Maps = append(task.Program, scalar.Node{Op: op.Map, Kind: dtype.Float64}), []*backend.Loop{&fail}
+	task.Program, task.Maps = append(task.Program, scalar.Node{Op: op.Map, Kind: dtype.Float64}), []*backend.Function{{Loop: fail}}
 	task.Out = hostOperand([]float64{0})
 	c := &Backend{limit: math.MaxInt}
 	require.ErrorIs(t, c.Reduce(task), fault.ErrPanic)

@@ -82,7 +82,7 @@ func newBackend(name string, ctx driver.Context) *Backend {
 		allocator: newAllocator(name, ctx),
 		transfers: newStaging(ctx),
 		library:   newLibrary(ctx),
-		fused:     newFusedKernels(ctx),
+		jit:       newJITCache(ctx),
 		cublas:    cublas{opened: map[string]*driver.BLAS{}},
 		ctx:       ctx,
 		gpu:       plan.GPU{Multiprocessors: ctx.Card().Multiprocessors},
@@ -105,12 +105,18 @@ type Backend struct {
 	*allocator
 	transfers
 	library *library
-	fused   *fusedKernels
+	jit     *jitCache
 	cublas  cublas
+	faults  faults
 	ctx     driver.Context
 	gpu     plan.GPU
 	tracer  backend.Tracer
 }
 
 // Sync waits for the stream.
-func (b *Backend) Sync() error { return b.ctx.Sync() }
+func (b *Backend) Sync() error { return b.orFault(b.ctx.Sync()) }
+
+// Read waits for the stream, and so reports faults as Sync does.
+func (b *Backend) Read(dst []byte, src *backend.Buffer, offset int) error {
+	return b.orFault(b.transfers.Read(dst, src, offset))
+}

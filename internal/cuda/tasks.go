@@ -8,19 +8,20 @@ import (
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/plan"
-	"github.com/layouttensor/layouttensor/internal/scalar"
 	"github.com/layouttensor/layouttensor/internal/traffic"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
 // launch queues a precompiled kernel.
 func launch[D comparable](b *Backend, name string, l plan.Launch, descriptor *D, model traffic.Model[D]) error {
-	return launchBody(b, name, &l, nil, descriptor, model)
+	return launchBody(b, name, &l, &noExpression, descriptor, model)
 }
 
-// launchBody queues a kernel, which if it is fused runs the program.
-func launchBody[D comparable](b *Backend, name string, l *plan.Launch, program scalar.Program, descriptor *D, model traffic.Model[D]) error {
-	grid, block := [3]int{l.Grid, 1, 1}, [3]int{l.Block[0], l.Block[1], 1}
+var noExpression backend.Expression
+
+// launchBody queues a kernel, which if it is fused runs the expression.
+func launchBody[D comparable](b *Backend, name string, l *plan.Launch, e *backend.Expression, descriptor *D, model traffic.Model[D]) error {
+	program, grid, block := e.Program, [3]int{l.Grid, 1, 1}, [3]int{l.Block[0], l.Block[1], 1}
 	b.tracer.Emit(func() backend.Launch {
 		l, descriptor := *l, *descriptor // only these copies escape to the heap
 		study := func() *traffic.Report { return traffic.Study(model, l, &descriptor, program) }
@@ -31,7 +32,7 @@ func launchBody[D comparable](b *Backend, name string, l *plan.Launch, program s
 	}
 	return b.withRoom(func() error {
 		if l.Kernel.Family.Fused() {
-			return b.fused.use(l, program, run)
+			return b.useFused(l, e, run)
 		}
 		f, err := b.library.function(l.Kernel)
 		if err != nil {
@@ -52,7 +53,7 @@ func (b *Backend) Elementwise(task *backend.Elementwise) error {
 	pieces := task.Nest.Pieces()
 	for i := range pieces {
 		l := plan.Elementwise(&body, &pieces[i], descriptor)
-		if err := launchBody(b, task.Name, &l, task.Program, descriptor, traffic.Elementwise); err != nil {
+		if err := launchBody(b, task.Name, &l, &task.Expression, descriptor, traffic.Elementwise); err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,7 @@ func (b *Backend) reduce(task *backend.Reduction, fold plan.Fold, pass *plan.Pas
 
 func (b *Backend) run(task *backend.Reduction, pass *plan.Pass, scratch uint64) error {
 	return pass.Run(scratch, func(l plan.Launch, descriptor *kernels.Reduction) error {
-		return launchBody(b, task.Name, &l, task.Program, descriptor, traffic.Reduction)
+		return launchBody(b, task.Name, &l, &task.Expression, descriptor, traffic.Reduction)
 	})
 }
 

@@ -90,7 +90,7 @@ func (j *joiner) vectors() (count int) {
 }
 
 func (j *joiner) function(copies int) ptx.Piece {
-	function, err := j.program.PTX(j.pieces)
+	function, err := j.program.PTX(j.pieces, j.functions)
 	j.err = cmp.Or(j.err, err)
 	if function.Weight()*copies <= maxInlined {
 		return function
@@ -136,10 +136,27 @@ func (j *joiner) load(verb string, input scalar.Node) ptx.Piece {
 	return j.piece(verb, access, input.Kind.Size(), int(j.Lanes))
 }
 
+// realLanes returns a word for each lane, which is zero if that is outside the row, or if
+// one of some masks drops it.
+func (j *joiner) realLanes(w *ptx.Writer, s *slot, masks uint8) (words []string) {
+	for lane := range j.Lanes {
+		index := w.Compute("add.u32", siteWord(s.index, runFirst), fmt.Sprint(lane))
+		word := w.Compute("set.lt.u32.u32", index, siteWord(s.index, runLength))
+		for m, kept := range s.kept {
+			if masks>>m&1 != 0 {
+				word = w.Compute("and.b32", word, w.Compute("and.b32", kept, fmt.Sprint(1<<lane)))
+				word = w.Compute("set.ne.u32.u32", word, "0")
+			}
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
 // compute returns the words of a slot's values.
 func (j *joiner) compute(w *ptx.Writer, s *slot, function ptx.Piece) (values []string) {
 	arguments := make([][]string, j.Lanes)
-	for _, n := range j.program {
+	for place, n := range j.program {
 		var words []string
 		switch n.Op {
 		case op.Input:
@@ -153,6 +170,8 @@ func (j *joiner) compute(w *ptx.Writer, s *slot, function ptx.Piece) (values []s
 			for lane := range j.Lanes {
 				words = append(words, w.Compute("and.b32", s.dropped[n.Index], fmt.Sprint(1<<lane)))
 			}
+		case op.Map:
+			words = j.realLanes(w, s, j.guards[place])
 		}
 		// A constant has one value for all lanes, so its words go round.
 		for i := range len(arguments) * n.Arguments() {

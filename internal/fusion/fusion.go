@@ -38,12 +38,12 @@ const (
 )
 
 // Module returns the PTX of the kernel that a launch of the program needs.
-func Module(kernel kernels.Kernel, joint plan.Joint, program scalar.Program) (string, error) {
+func Module(kernel kernels.Kernel, joint plan.Joint, program scalar.Program, functions []scalar.Function) (string, error) {
 	traversals, err := library(kernel.Family)
 	if err != nil {
 		return "", err
 	}
-	j := joiner{Joint: joint, program: program, outermost: *program.Result(), operands: unsafe.Offsetof(kernels.Elementwise{}.Operands)}
+	j := joiner{Joint: joint, program: program, functions: functions, outermost: *program.Result(), operands: unsafe.Offsetof(kernels.Elementwise{}.Operands)}
 	if j.pieces, err = library(kernels.FusedPieces); err != nil {
 		return "", err
 	}
@@ -63,7 +63,8 @@ func Module(kernel kernels.Kernel, joint plan.Joint, program scalar.Program) (st
 
 type joiner struct {
 	plan.Joint
-	program scalar.Program
+	program   scalar.Program
+	functions []scalar.Function
 	// outermost is the result before any widening.
 	outermost scalar.Node
 	guards    [scalar.MaxNodes]uint8

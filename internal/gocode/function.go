@@ -1,8 +1,17 @@
 // Package gocode holds Go functions as cmd/ltgen compiled them, and fits their PTX to a
 // launch or to a fused kernel.
+//
+// Each function is a whole module with one kernel, for flat layouts and with every check.
+// Its first lines describe it, and comments mark the lines that may be rewritten. Users
+// commit that text, so later releases must go on reading it: see module.go.
 package gocode
 
-import "sync"
+import (
+	"fmt"
+	"sync"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
 
 // Source is the Go source of a function, as it is in this binary.
 type Source interface {
@@ -17,20 +26,59 @@ type Function struct {
 	Name   string
 	PTX    string
 	Source Source
+
+	once   sync.Once
+	module Module
+	err    error
+	number uint64
 }
+
+// functions has those that have been read, so that a fault can name one by its number.
+var functions struct {
+	sync.Mutex
+	all []*Function
+}
+
+func numbered(n uint64) *Function {
+	functions.Lock()
+	defer functions.Unlock()
+	return functions.all[n]
+}
+
+func (f *Function) read() *Module {
+	f.once.Do(func() {
+		if f.module, f.err = readModule(f.PTX); f.err != nil {
+			f.err = fmt.Errorf("%w: the generated code of %s is damaged: run go generate", fault.ErrNotCompiled, f.Name)
+		}
+		functions.Lock()
+		defer functions.Unlock()
+		f.number, functions.all = uint64(len(functions.all)), append(functions.all, f)
+	})
+	return &f.module
+}
+
+// Err returns why the function cannot run on a GPU, or nil.
+func (f *Function) Err() error {
+	if err := f.Source.Current(); err != nil {
+		return err
+	}
+	f.read()
+	return f.err
+}
+
+// Number tells the function apart from all others in the program.
+func (f *Function) Number() uint64 {
+	f.read()
+	return f.number
+}
+
+func (f *Function) tag() uint64 { return f.Number() << (siteBits + 2*partBits) }
 
 // Writes reports whether a kernel may write to its i-th tensor.
-func (f *Function) Writes(i int) bool { return false }
+func (f *Function) Writes(i int) bool { return f.read().Written>>i&1 != 0 }
 
-// maps has the map functions, by the address of their Go code.
-var maps sync.Map
+// Checks reports whether the function can fault.
+func (f *Function) Checks() bool { return len(f.read().Sites) > 0 }
 
-// RegisterMap makes a function known to MapAt.
-func RegisterMap(code uintptr, f *Function) { maps.Store(code, f) }
-
-// MapAt returns nil for a function that was not compiled.
-func MapAt(code uintptr) *Function {
-	found, _ := maps.Load(code)
-	f, _ := found.(*Function)
-	return f
-}
+// Total reports whether a map function soon gives a result for any argument at all.
+func (f *Function) Total() bool { return !f.Checks() && !f.read().Loops }

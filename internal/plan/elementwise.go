@@ -20,7 +20,7 @@ func Elementwise(body *Body, nest *Nest, d *kernels.Elementwise) Launch {
 		room [MaxInputs]input
 		e    elementwise
 	)
-	e.body, e.nest, e.d, e.fused = body, nest, d, !body.Program.Single()
+	e.body, e.nest, e.d, e.fused = body, nest, d, !body.Program.Single() || body.Program.Result().Op == op.Map
 	e.inputs, e.outSize = body.inputs(e.fused, &room), body.Out.Kind.Size()
 	e.lanes = kernels.VectorBytes / widest(e.inputs, e.outSize)
 	e.slots = e.slotsEach()

@@ -96,8 +96,8 @@ func (l *Library) needsOf(text string) []string {
 	return needs
 }
 
-// The code needs nothing of later versions, and 8.0 suits drivers from 525 on.
-const header = ".version 8.0\n.target sm_75\n.address_size 64\n"
+// Header starts a module. The code needs nothing of later versions, and 8.0 suits drivers from 525 on.
+const Header = ".version 8.0\n.target sm_75\n.address_size 64\n"
 
 // Module returns one kernel, with a piece in each of its holes. The arguments of those
 // are the words that the kernel sends, and their results the words that it receives.
@@ -117,5 +117,5 @@ func (l *Library) Module(name string, holes map[string]Piece) (string, error) {
 		}
 	}
 	whole := w.Piece()
-	return header + strings.Join(whole.needs, "\n") + "\n" + signature + "\n{\n" + whole.text + "}\n", nil
+	return Header + strings.Join(whole.needs, "\n") + "\n" + signature + "\n{\n" + whole.text + "}\n", nil
 }

@@ -39,6 +39,14 @@ func (p Piece) connect(arguments, results []string) string {
 	return strings.NewReplacer(pairs...).Replace(p.text)
 }
 
+// Inline returns the statements in a scope of their own, with registers in place of the
+// ports, and the declarations that they need.
+func (p Piece) Inline(arguments, results []string) (text string, needs []string) {
+	var w Writer
+	w.spliceInto(results, p, arguments)
+	return w.text.String(), w.needs
+}
+
 var instruction = regexp.MustCompile(`(?m)^\W*([a-z]+)\.\S* `)
 
 // Weight estimates how many machine instructions a piece makes.

@@ -12,21 +12,29 @@ import (
 func Words(kind dtype.Kind) int { return (kind.Size() + 3) / 4 }
 
 // Arguments returns how many words a node takes from the caller of the program's PTX:
-// the value of a leaf, and for op.Keep one that is not zero where the mask drops.
+// the value of a leaf, for op.Keep one that is not zero where the mask drops, and for
+// op.Map one that is not zero where the element is real.
 func (n *Node) Arguments() int {
 	switch n.Op {
 	case op.Input, op.Constant:
 		return Words(n.Kind)
-	case op.Keep:
+	case op.Keep, op.Map:
 		return 1
 	}
 	return 0
 }
 
+// Function is that of an op.Map.
+type Function struct {
+	ptx.Piece
+	// Total says that it may run on the padding in a vector, which spares a branch.
+	Total bool
+}
+
 // PTX returns the program as a piece that takes the Arguments of each node in turn.
 // The arithmetic comes from pieces, a library compiled from the op table, so it has the
 // bits that the single ops give.
-func (p Program) PTX(pieces *ptx.Library) (ptx.Piece, error) {
+func (p Program) PTX(pieces *ptx.Library, functions []Function) (ptx.Piece, error) {
 	var w ptx.Writer
 	values, taken := make([][]string, len(p)), 0
 	for i, n := range p {
@@ -43,6 +51,13 @@ func (p Program) PTX(pieces *ptx.Library) (ptx.Piece, error) {
 			values[i] = given
 		case op.Keep:
 			values[i] = choose(&w, given[0], args[0], []string{"0", "0"})
+		case op.Map:
+			call := func() []string { return w.Splice(functions[n.Index].Piece, args[0]...) }
+			if functions[n.Index].Total {
+				values[i] = call()
+			} else {
+				values[i] = w.If(given[0], Words(n.Kind), call)
+			}
 		case op.Where:
 			values[i] = choose(&w, args[0][0], args[2], args[1])
 		default:

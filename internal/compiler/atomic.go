@@ -1,0 +1,84 @@
+package compiler
+
+import (
+	"go/token"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+)
+
+// A simt.Atomic is the space of its tensor, and an address.
+const placeLeaves = 2
+
+func atomicAt(c *call) value {
+	t := viewOf(c.arguments[0])
+	if c.element().Size() < 4 {
+		c.fail("atomics need elements of four or eight bytes: use a tensor of int32 or float32")
+	}
+	p := c.place(c.scalars(1))
+	c.written = append(c.written, t.owners)
+	return value{c.extreme(token.LSS, t.space, integer(1)), c.convert(c.add(p.address, number(p.address.kind, int(p.beyond))), dtype.Int64)}
+}
+
+var atomicMethods = map[string]func(*call) value{
+	"Add": func(c *call) value {
+		x := c.arguments[1][0]
+		if x.kind.IsFloat() {
+			return value{c.atomically("add."+typed(x.kind), x)}
+		}
+		return value{c.atomically("add."+typed(x.kind.Unsigned()), x)}
+	},
+	"Min": atomicExtreme("min.", token.LSS),
+	"Max": atomicExtreme("max.", token.GTR),
+	"Swap": func(c *call) value {
+		return value{c.atomically("exch."+untyped(c.element()), c.arguments[1][0])}
+	},
+	"CompareAndSwap": func(c *call) value {
+		_, swapped := c.compareAndSwap(c.arguments[1][0], c.arguments[2][0])
+		return value{swapped}
+	},
+}
+
+// atomically applies an operation to the receiver, and returns what that held.
+func (c *call) atomically(operation string, operands ...scalar) scalar {
+	memory, address, text := "global", c.arguments[0][1], " #0, [#1], #2;"
+	if c.spaceOf(c.arguments[0][0]) > 0 {
+		memory, address = "shared", c.convert(address, dtype.Uint32)
+	}
+	if len(operands) == 2 {
+		text = " #0, [#1], #2, #3;"
+	}
+	all := []scalar{c.inRegister(address)}
+	for _, x := range operands {
+		all = append(all, c.inRegister(x))
+	}
+	return c.obtain(c.element(), true, "atom."+memory+"."+operation+text, all...)
+}
+
+func (c *call) compareAndSwap(expected, x scalar) (old, swapped scalar) {
+	old, pattern := c.atomically("cas."+untyped(x.kind), expected, x), x.kind.Unsigned()
+	return old, c.compare(token.EQL, old.as(pattern), expected.as(pattern))
+}
+
+func atomicExtreme(opcode string, op token.Token) func(*call) value {
+	return func(c *call) value {
+		x := c.arguments[1][0]
+		if !x.kind.IsFloat() {
+			return value{c.atomically(opcode+typed(x.kind), x)}
+		}
+		// Floats have no such instruction. Adding zero to the bits reads them.
+		expected := newScalar(x.kind)
+		c.block.assign(expected, c.atomically("add."+typed(x.kind.Unsigned()), number(x.kind.Unsigned(), 0)))
+		try, done := new(block), new(block)
+		c.block.next, c.block = try, try
+		best, pattern := c.extreme(op, expected, x), x.kind.Unsigned()
+		swap := new(block)
+		try.condition, try.next, try.otherwise = c.compare(token.EQL, best.as(pattern), expected.as(pattern)), done, swap
+		outer := c.scope
+		c.block, c.scope = swap, outer.inner()
+		old, swapped := c.compareAndSwap(expected, best)
+		swap.assign(expected, old)
+		swap.condition, swap.next, swap.otherwise = swapped, done, try
+		c.block, c.scope = done, outer
+		return value{expected}
+	}
+}

@@ -1,0 +1,240 @@
+package compiler
+
+import (
+	"go/token"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// A state is what is known at the end of one path through the code.
+type state struct {
+	block     *block
+	scope     *scope
+	values    map[ssa.Value]value
+	variables map[*variable]value
+}
+
+// fork returns a copy that goes on in a new block, which nothing leads to yet.
+func (s *state) fork() *state {
+	return &state{new(block), s.scope.inner(), maps.Clone(s.values), maps.Clone(s.variables)}
+}
+
+// A frame is one call of a function.
+type frame struct {
+	*compilation
+	fn   *ssa.Function
+	call token.Pos
+	// order has each block before those that it leads to, loops aside.
+	order []*ssa.BasicBlock
+	// waiting has the paths that have reached each block. Those that returned are under nil.
+	waiting map[*ssa.BasicBlock][]*state
+	// untaken has the ways that a constant condition ruled out.
+	untaken []*ssa.BasicBlock
+}
+
+// inline runs a function, and returns its results. It leaves no state if it never returns.
+func (c *compilation) inline(fn *ssa.Function, arguments []value) value {
+	if slices.Contains(c.calls, fn) {
+		c.fail("%s is recursive, and a GPU thread has no stack for that: write a loop", fn.Name())
+	}
+	if len(fn.Blocks) == 0 {
+		c.fail("%s has no body in Go", fn.Name())
+	}
+	c.calls = append(c.calls, fn)
+	callers := c.values
+	c.values = map[ssa.Value]value{}
+	for i, p := range fn.Params {
+		c.values[p] = arguments[i]
+	}
+	f := frame{compilation: c, fn: fn, call: c.position, order: reversePostorder(fn), waiting: map[*ssa.BasicBlock][]*state{fn.Blocks[0]: {c.state}}}
+	f.walk(f.order)
+	c.calls, c.position = c.calls[:len(c.calls)-1], f.call
+	if c.state = f.join(nil); c.state == nil {
+		return nil
+	}
+	results := c.values[fn]
+	c.values = callers
+	return results
+}
+
+func reversePostorder(fn *ssa.Function) (order []*ssa.BasicBlock) {
+	seen := make([]bool, len(fn.Blocks))
+	var visit func(*ssa.BasicBlock)
+	visit = func(b *ssa.BasicBlock) {
+		if !seen[b.Index] {
+			seen[b.Index] = true
+			for _, next := range slices.Backward(b.Succs) {
+				visit(next)
+			}
+			order = append(order, b)
+		}
+	}
+	visit(fn.Blocks[0])
+	slices.Reverse(order)
+	return order
+}
+
+// walk runs those of some blocks that a path has reached. A loop is run whole at its head.
+func (f *frame) walk(blocks []*ssa.BasicBlock) {
+	for _, b := range blocks {
+		if f.state = f.join(b); f.state == nil {
+			continue
+		}
+		if body := f.loopAt(b); body != nil {
+			f.loop(body)
+		} else {
+			f.run(b)
+		}
+	}
+}
+
+// maxSteps stops a compilation that would take minutes, and give more code than a driver takes.
+const maxSteps = 5_000_000
+
+func (f *frame) run(b *ssa.BasicBlock) {
+	for _, instruction := range b.Instrs {
+		if f.steps++; f.steps > maxSteps || f.emitted > maxSteps/25 {
+			f.position = f.root.Pos()
+			f.fail("%s is too large once its calls are inlined: split it, or call its helpers in loops", f.root.Name())
+		}
+		if instruction.Pos().IsValid() {
+			f.position = instruction.Pos()
+		}
+		switch instruction := instruction.(type) {
+		case *ssa.Phi, *ssa.DebugRef:
+		case *ssa.Jump:
+			f.leave(f.state, b, 0)
+		case *ssa.If:
+			f.branch(b, f.scalar(instruction.Cond))
+		case *ssa.Return:
+			// The function stands for its results.
+			f.values = map[ssa.Value]value{f.fn: slices.Concat(f.operands(instruction.Results)...)}
+			f.waiting[nil] = append(f.waiting[nil], f.state)
+		case *ssa.Store:
+			f.store(f.scalar(instruction.Addr), instruction.Val.Type(), f.operand(instruction.Val))
+		case ssa.Value:
+			result := f.evaluate(instruction)
+			if f.state == nil {
+				return
+			}
+			f.values[instruction] = result
+		default:
+			f.fail("this statement cannot run on a GPU")
+		}
+	}
+}
+
+func (f *frame) branch(b *ssa.BasicBlock, condition scalar) {
+	if condition.constant() {
+		f.untaken = append(f.untaken, b.Succs[condition.bits])
+		f.leave(f.state, b, 1-int(condition.bits))
+		return
+	}
+	from := f.state
+	yes, no := from.fork(), from.fork()
+	from.block.condition, from.block.next, from.block.otherwise = condition, yes.block, no.block
+	yes.scope.learn(condition, true)
+	no.scope.learn(condition, false)
+	f.leave(yes, b, 0)
+	f.leave(no, b, 1)
+}
+
+// leave sends a path to a successor of its block, with the values of the phis there.
+func (f *frame) leave(s *state, from *ssa.BasicBlock, way int) {
+	to := from.Succs[way]
+	if slices.Index(f.order, to) <= slices.Index(f.order, from) && !to.Dominates(from) {
+		f.fail("a goto enters a loop here: use for, break and continue")
+	}
+	f.state = s
+	chosen := map[ssa.Value]value{}
+	for _, phi := range phis(to) {
+		chosen[phi] = f.operand(phi.Edges[slices.Index(to.Preds, from)])
+	}
+	maps.Copy(s.values, chosen)
+	f.waiting[to] = append(f.waiting[to], s)
+}
+
+func phis(b *ssa.BasicBlock) (all []*ssa.Phi) {
+	for _, instruction := range b.Instrs {
+		phi, ok := instruction.(*ssa.Phi)
+		if !ok {
+			break
+		}
+		all = append(all, phi)
+	}
+	return all
+}
+
+// join makes one path of those that wait at a block, or returns nil if there are none.
+func (f *frame) join(b *ssa.BasicBlock) *state {
+	paths := f.waiting[b]
+	delete(f.waiting, b)
+	switch len(paths) {
+	case 0:
+		return nil
+	case 1:
+		return paths[0]
+	}
+	joined := &state{new(block), paths[0].scope, map[ssa.Value]value{}, map[*variable]value{}}
+	for _, path := range paths {
+		path.block.next, joined.scope = joined.block, commonScope(joined.scope, path.scope)
+	}
+	joined.scope = joined.scope.inner()
+	for _, v := range f.visible(paths[0], b) {
+		joined.values[v] = merge(paths, func(s *state) value { return s.values[v] })
+	}
+	for _, v := range inOrder(paths[0].variables) {
+		if merged := merge(paths, func(s *state) value { return s.variables[v] }); merged != nil {
+			joined.variables[v] = merged
+		}
+	}
+	return joined
+}
+
+// visible lists the values that a block may use, in an order that keeps the output the same.
+func (f *frame) visible(s *state, b *ssa.BasicBlock) (values []ssa.Value) {
+	if b == nil {
+		return []ssa.Value{f.fn}
+	}
+	for _, p := range f.fn.Params {
+		values = append(values, p)
+	}
+	for _, phi := range phis(b) {
+		values = append(values, phi)
+	}
+	for above := b.Idom(); above != nil; above = above.Idom() {
+		for _, instruction := range above.Instrs {
+			if v, ok := instruction.(ssa.Value); ok && s.values[v] != nil {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
+}
+
+// merge gives a register to each scalar on which the paths differ. It returns nil if one
+// of them lacks the value.
+func merge(paths []*state, of func(*state) value) value {
+	first := of(paths[0])
+	if slices.ContainsFunc(paths, func(s *state) bool { return len(of(s)) != len(first) }) {
+		return nil
+	}
+	merged := slices.Clone(first)
+	for i, s := range first {
+		if !slices.ContainsFunc(paths, func(other *state) bool { return of(other)[i] != s }) {
+			continue
+		}
+		merged[i] = newScalar(s.kind)
+		target, most := s.target, uint64(0)
+		for _, path := range paths {
+			from := of(path)[i]
+			path.block.assign(merged[i], from)
+			target, most = commonTarget(target, from.target), max(most, from.most())
+		}
+		merged[i].atMost(most)
+		merged[i].target = target
+	}
+	return merged
+}

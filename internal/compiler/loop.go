@@ -1,0 +1,172 @@
+package compiler
+
+import (
+	"go/token"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// A loop is unrolled if its length is constant and the copies stay short. One that indexes
+// arrays may be longer, since with a constant index an element is just a register.
+const (
+	maxTurns            = maxLeaves
+	maxUnrolled         = 512
+	maxUnrolledIndexing = 4096
+)
+
+type loopAtCall struct {
+	head *ssa.BasicBlock
+	call token.Pos
+}
+
+// loopAt returns the blocks of the loop whose head is b, in order, or nil if there is none.
+func (f *frame) loopAt(head *ssa.BasicBlock) []*ssa.BasicBlock {
+	inside := map[*ssa.BasicBlock]bool{}
+	var enclose func(*ssa.BasicBlock)
+	enclose = func(b *ssa.BasicBlock) {
+		for _, from := range b.Preds {
+			if !inside[from] && head.Dominates(from) {
+				inside[from] = true
+				enclose(from)
+			}
+		}
+	}
+	if enclose(head); len(inside) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(f.order), func(b *ssa.BasicBlock) bool { return !inside[b] })
+}
+
+func (f *frame) loop(body []*ssa.BasicBlock) {
+	f.loops++
+	entry := f.state
+	if !f.attempt(entry, func() bool { return f.unroll(body) }) {
+		varying := map[carried]bool{}
+		for done := false; !done; {
+			done = f.attempt(entry, func() bool { return f.roll(body, varying) })
+		}
+	}
+	f.loops--
+}
+
+// attempt runs try on a copy of a path, and undoes it if it fails.
+func (f *frame) attempt(entry *state, try func() bool) bool {
+	waiting, emitted, untaken := maps.Clone(f.waiting), f.emitted, len(f.untaken)
+	f.state = entry.fork()
+	entry.block.next = f.block
+	succeeded := try()
+	if !succeeded {
+		f.waiting, f.emitted, f.untaken = waiting, emitted, f.untaken[:untaken]
+	}
+	return succeeded
+}
+
+// turn runs a loop's body once, and returns the path that goes round again, if any.
+func (f *frame) turn(body []*ssa.BasicBlock) *state {
+	f.run(body[0])
+	f.walk(body[1:])
+	return f.join(body[0])
+}
+
+// unroll gives up at a turn in which no constant decided whether to leave.
+func (f *frame) unroll(body []*ssa.BasicBlock) bool {
+	key := loopAtCall{body[0], f.call}
+	emitted, indexings := f.emitted, f.indexings
+	for turns := 0; !f.rolled[key]; turns++ {
+		before := len(f.untaken)
+		if f.state = f.turn(body); f.state == nil {
+			return true
+		}
+		if !slices.ContainsFunc(f.untaken[before:], func(b *ssa.BasicBlock) bool { return !slices.Contains(body, b) }) {
+			return false
+		}
+		limit := maxUnrolled
+		if f.indexings > indexings {
+			limit = maxUnrolledIndexing
+		}
+		f.rolled[key] = turns == maxTurns || f.emitted-emitted > limit
+	}
+	return false
+}
+
+// A carried scalar is part of a phi or of a variable, and lives from one turn to the next.
+type carried struct {
+	phi      *ssa.Phi
+	variable *variable
+	leaf     int
+}
+
+func (k carried) in(s *state) scalar {
+	if k.phi != nil {
+		return s.values[k.phi][k.leaf]
+	}
+	return s.variables[k.variable][k.leaf]
+}
+
+func (k carried) set(s *state, to scalar) {
+	if k.phi != nil {
+		s.values[k.phi] = s.values[k.phi].with(k.leaf, to)
+	} else {
+		s.variables[k.variable] = s.variables[k.variable].with(k.leaf, to)
+	}
+}
+
+func (v value) with(i int, to scalar) value {
+	v = slices.Clone(v)
+	v[i] = to
+	return v
+}
+
+// roll writes a loop on the guess that only some scalars change in it. If it finds others,
+// it adds them and fails. So a tensor's layout and other constants survive the loop.
+func (f *frame) roll(body []*ssa.BasicBlock, varying map[carried]bool) bool {
+	var all []carried
+	for _, phi := range phis(body[0]) {
+		for leaf := range f.values[phi] {
+			all = append(all, carried{phi: phi, leaf: leaf})
+		}
+	}
+	for _, v := range inOrder(f.variables) {
+		for leaf := range f.variables[v] {
+			all = append(all, carried{variable: v, leaf: leaf})
+		}
+	}
+	starts := make([]scalar, len(all))
+	for i, k := range all {
+		if starts[i] = k.in(f.state); varying[k] {
+			first := starts[i]
+			starts[i] = newScalar(first.kind)
+			starts[i].target = first.target
+			f.block.assign(starts[i], first)
+			k.set(f.state, starts[i])
+		}
+	}
+	head := new(block)
+	f.block.next, f.block = head, head
+	again := f.turn(body)
+	if again == nil {
+		return true
+	}
+	guessed := len(varying)
+	var moves [][2]scalar
+	for i, k := range all {
+		end := k.in(again)
+		if end == starts[i] {
+			continue
+		}
+		if end.target != starts[i].target {
+			f.fail("a pointer changes its variable in this loop: keep the values in an array, and change an index")
+		}
+		// All are read before any is written, as in a, b = b, a.
+		held := newScalar(end.kind)
+		again.block.assign(held, end)
+		varying[k], moves = true, append(moves, [2]scalar{starts[i], held})
+	}
+	for _, move := range moves {
+		again.block.assign(move[0], move[1])
+	}
+	again.block.next = head
+	return len(varying) == guessed
+}

@@ -1,0 +1,114 @@
+package cuda
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/kernels"
+)
+
+// maxJITKernels is how many a device keeps loaded.
+const maxJITKernels = 256
+
+// jitCache compiles each kernel that is put together at run time on first use, and
+// keeps those used last.
+type jitCache struct {
+	ctx     driver.Context
+	mu      sync.Mutex
+	entries map[jitKey]*jitKernel
+	clock   uint64
+}
+
+type jitKey struct {
+	kernel kernels.Kernel
+	joint  plan.Joint
+	// program has the bytes of the nodes. For a lookup it shares their memory.
+	program string
+	// functions has the numbers of the Go functions, and for a Go kernel its variant.
+	functions string
+}
+
+// A jitSource returns the PTX of a kernel, and its name there.
+type jitSource func() (text, entry string, err error)
+
+type jitKernel struct {
+	lastUse uint64
+	// mu is held from compiling to launching, and so only holds up this kernel's users.
+	mu       sync.Mutex
+	module   driver.Module
+	function driver.Function
+	evicted  bool
+}
+
+func newJITCache(ctx driver.Context) *jitCache {
+	return &jitCache{ctx: ctx, entries: map[jitKey]*jitKernel{}}
+}
+
+// use calls launch with the kernel, which stays loaded until what that queues has run.
+func (c *jitCache) use(key jitKey, source jitSource, launch func(driver.Function) error) error {
+	k, oldest := c.find(key)
+	if oldest != nil {
+		if err := c.unload(oldest); err != nil {
+			return err
+		}
+	}
+	k.mu.Lock()
+	if k.evicted {
+		k.mu.Unlock()
+		return c.use(key, source, launch)
+	}
+	defer k.mu.Unlock()
+	if k.function == 0 {
+		if err := c.compile(k, source); err != nil {
+			return err
+		}
+	}
+	return launch(k.function)
+}
+
+// find returns a key's entry, and any that it pushed out.
+func (c *jitCache) find(key jitKey) (k, oldest *jitKernel) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if k = c.entries[key]; k == nil {
+		if len(c.entries) == maxJITKernels {
+			var oldestKey jitKey
+			for key, other := range c.entries {
+				if oldest == nil || other.lastUse < oldest.lastUse {
+					oldestKey, oldest = key, other
+				}
+			}
+			delete(c.entries, oldestKey)
+		}
+		k, key.program = new(jitKernel), strings.Clone(key.program)
+		c.entries[key] = k
+	}
+	c.clock++
+	k.lastUse = c.clock
+	return k, oldest
+}
+
+func (c *jitCache) compile(k *jitKernel, source jitSource) error {
+	text, entry, err := source()
+	if err == nil && k.module == 0 {
+		k.module, err = c.ctx.Load(append([]byte(text), 0))
+	}
+	if err == nil {
+		k.function, err = c.ctx.Function(k.module, entry)
+	}
+	return err
+}
+
+func (c *jitCache) unload(k *jitKernel) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.evicted = true; k.module == 0 {
+		return nil
+	}
+	if err := c.ctx.Sync(); err != nil {
+		return err
+	}
+	return c.ctx.Unload(k.module)
+}
