@@ -1,6 +1,85 @@
 package compiled
 
-import "github.com/layouttensor/layouttensor/internal/gocode"
+import (
+	"embed"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
 
-// Function is a kernel or a map function, as cmd/ltgen compiled it.
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/fingerprint"
+	"github.com/layouttensor/layouttensor/internal/gocode"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// Function is the GPU code of a map function or a kernel.
 type Function gocode.Function
+
+// New describes a compiled function. files has its source as it is now, and sum is what the
+// declarations of names came to when ptx was made from them. Each of unchanged says that a
+// constant of another package is what it was. Nothing is checked until a GPU needs the code.
+func New(format int, name string, files embed.FS, names, sum, ptx string, unchanged ...bool) *Function {
+	current := sync.OnceValue(func() error {
+		if format > fingerprint.Format {
+			return fmt.Errorf("%w: %s was compiled by a newer ltgen: update the module github.com/layouttensor/layouttensor, or run go generate in its package",
+				fault.ErrNotCompiled, name)
+		}
+		parsed, err := parse(files)
+		if err != nil {
+			return fmt.Errorf("%w: the source of %s cannot be read (%w): run go generate in its package", fault.ErrNotCompiled, name, err)
+		}
+		if parsed.Sum(strings.Fields(names)) != sum || slices.Contains(unchanged, false) {
+			return fmt.Errorf("%w: %s, or something that it uses, has changed since it was compiled: run go generate in its package",
+				fault.ErrNotCompiled, name)
+		}
+		return nil
+	})
+	return &Function{Name: name, PTX: ptx, Source: source{files, current}}
+}
+
+// Map makes code the GPU's version of f in ops.Map, and returns it.
+func Map[T, U tensor.Element](f func(T) U, code *Function) *Function {
+	gocode.RegisterMap(reflect.ValueOf(f).Pointer(), (*gocode.Function)(code))
+	return code
+}
+
+type source struct {
+	files   embed.FS
+	current func() error
+}
+
+func (s source) Current() error { return s.current() }
+
+func (s source) Where(site string) string {
+	parsed, err := parse(s.files)
+	if err != nil {
+		return site
+	}
+	return parsed.Where(site)
+}
+
+// parsedFiles holds a *fingerprint.Files for each embed.FS, since a package's functions share one.
+var parsedFiles sync.Map
+
+func parse(files embed.FS) (*fingerprint.Files, error) {
+	if known, ok := parsedFiles.Load(files); ok {
+		return known.(*fingerprint.Files), nil
+	}
+	entries, err := files.ReadDir(".")
+	if err != nil {
+		return nil, err
+	}
+	sources := map[string][]byte{}
+	for _, entry := range entries {
+		if sources[entry.Name()], err = files.ReadFile(entry.Name()); err != nil {
+			return nil, err
+		}
+	}
+	parsed, err := fingerprint.Parse(sources)
+	if err == nil {
+		parsedFiles.Store(files, parsed)
+	}
+	return parsed, err
+}

@@ -1,0 +1,42 @@
+package compiled
+
+import (
+	"embed"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/fingerprint"
+	"github.com/layouttensor/layouttensor/internal/gocode"
+)
+
+//go:embed function_test.go
+var thisFile embed.FS
+
+func doubled(x int) int { return 2 * x }
+
+func TestFunctionKnowsWhetherItIsCurrent(t *testing.T) {
+	files, err := parse(thisFile)
+	require.NoError(t, err)
+	sum := files.Sum([]string{"doubled", "int"})
+	f := New(1, "doubled", thisFile, "doubled int", sum, "", true)
+	require.NoError(t, f.Source.Current())
+	require.Equal(t, "function_test.go:18", f.Source.Where("doubled#3"))
+
+	Map(doubled, f)
+	require.Same(t, (*gocode.Function)(f), gocode.MapAt(reflect.ValueOf(doubled).Pointer()))
+
+	for _, stale := range []struct {
+		f    *Function
+		want string
+	}{
+		{New(1, "doubled", thisFile, "doubled int", "0", ""), "doubled, .* has changed .* run go generate"},
+		{New(1, "doubled", thisFile, "doubled int", sum, "", true, false), "doubled, .* has changed .* run go generate"},
+		{New(fingerprint.Format+1, "doubled", thisFile, "doubled int", sum, ""), "doubled .* newer ltgen: update"},
+	} {
+		require.ErrorIs(t, stale.f.Source.Current(), fault.ErrNotCompiled)
+		require.Regexp(t, stale.want, stale.f.Source.Current().Error())
+	}
+}
