@@ -10,6 +10,7 @@
 #   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
 #   examples    the examples, which check themselves, at their full sizes
+#   outside     a user's program with Go kernels, and the same edited without go generate
 #   quickstart  the quickstart against NumPy, on a 16384 x 16384 file
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -23,7 +24,25 @@ step_build() {
   local flags=(-trimpath -ldflags='-s -w')
   CGO_ENABLED=0 go test -c "${flags[@]}" -o "$bin/" . "${packages[@]/#/./}"
   CGO_ENABLED=0 go build "${flags[@]}" -o "$bin/" ./examples/...
+  build_outside "${flags[@]}"
 }
+
+# As a user would: in a module of its own, outside the checkout.
+build_outside() (
+  root=$PWD
+  module=$(mktemp -d)
+  trap 'rm -rf "$module"' EXIT
+  cp -R cmd/ltgen/testdata/outside/. go.sum "$module"
+  cd "$module"
+  export CGO_ENABLED=0 GOWORK=off
+  go mod init example.com/outside
+  go mod edit -replace "github.com/layouttensor/layouttensor=$root"
+  go mod tidy
+  go generate
+  go build "$@" -o "$bin/outside"
+  sed -e 's/math.Log1p/math.Log/' -e 's/= 10$/= 11/' "$root/cmd/ltgen/testdata/outside/main.go" > main.go
+  go build "$@" -o "$bin/outside-edited"
+)
 
 step_test() {
   local failed=0
@@ -72,13 +91,24 @@ step_examples() {
   done
 }
 
+step_outside() {
+  "$bin/outside"
+  local output
+  if output=$("$bin/outside-edited"); then
+    echo "the edited program ran its old GPU code" >&2
+    return 1
+  fi
+  echo "$output"
+  [ "$(grep -c ': stale: .*go generate' <<< "$output")" = 2 ]
+}
+
 step_quickstart() {
   python3 scripts/check_quickstart.py "$bin/quickstart"
 }
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build test huge sanitize nsight speed examples quickstart
+[ $# -gt 0 ] || set -- build test huge sanitize nsight speed examples outside quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"go/build"
+	"go/build/constraint"
+	"go/constant"
+	"go/format"
+	"go/types"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/layouttensor/layouttensor/internal/fingerprint"
+)
+
+// emitter writes the declarations of a generated file.
+type emitter struct {
+	*unit
+	body bytes.Buffer
+	// importNames is by path.
+	importNames map[string]string
+	// filesName is the variable that embeds the source.
+	filesName string
+}
+
+func (u *unit) emit(sources map[string][]byte, embedded *fingerprint.Files) ([]byte, error) {
+	e := &emitter{unit: u, importNames: map[string]string{}, filesName: "ltgenFiles"}
+	if u.output != packageOutput {
+		e.filesName = "ltgenTestFiles"
+	}
+	e.filesName = u.taken.claim(e.filesName)
+	files := slices.Sorted(maps.Keys(sources))
+	e.printf("// The program compares its GPU code with this source before it runs it.\n//\n//go:embed")
+	for _, name := range files {
+		if strings.Contains(name, " ") {
+			name = strconv.Quote(name)
+		}
+		e.printf(" %s", name)
+	}
+	e.printf("\nvar %s %s.FS\n\n", e.filesName, e.use("embed"))
+	e.guardBuiltins()
+	for _, f := range u.functions {
+		code := e.code(f, embedded)
+		if f.isKernel {
+			e.launcher(f, code)
+		} else {
+			// Unlike an init function, this runs before the package's own.
+			e.printf("var _ = %s.Map(%s, %s)\n\n", e.use(simtPath+"/compiled"), f.name(), code)
+		}
+	}
+	return format.Source(append(e.preamble(files), e.body.Bytes()...))
+}
+
+func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(&e.body, format, args...) }
+
+// use imports a package, and returns its name in the file.
+func (e *emitter) use(importPath string) string { return e.useAs(importPath, path.Base(importPath)) }
+
+func (e *emitter) useAs(importPath, name string) string {
+	if e.importNames[importPath] == "" {
+		for e.taken[name] || name == "t" || name == "launch" || slices.Contains(slices.Collect(maps.Values(e.importNames)), name) {
+			name += "_"
+		}
+		e.importNames[importPath] = name
+	}
+	return e.importNames[importPath]
+}
+
+func (e *emitter) qualifier(p *types.Package) string {
+	if p == e.pkg {
+		return ""
+	}
+	return e.useAs(p.Path(), p.Name())
+}
+
+func (e *emitter) preamble(files []string) []byte {
+	text := fmt.Appendf(nil, "%s\n\n", header)
+	if needed := e.constraint(files); needed != nil {
+		text = fmt.Appendf(text, "//go:build %s\n\n", needed)
+	}
+	var standard, others string
+	for importPath, name := range e.importNames {
+		line := strconv.Quote(importPath) + "\n"
+		if name != path.Base(importPath) {
+			line = name + " " + line
+		}
+		if strings.Contains(importPath, ".") {
+			others += line
+		} else {
+			standard += line
+		}
+	}
+	// format.Source sorts them.
+	return fmt.Appendf(text, "package %s\n\nimport (\n%s\n%s)\n\n", e.pkg.Name(), standard, others)
+}
+
+// constraint returns what keeps the generated file out of builds that lack one of the files.
+func (e *emitter) constraint(files []string) constraint.Expr {
+	var all constraint.Expr
+	seen := nameSet{}
+	require := func(expr constraint.Expr) {
+		if expr == nil || seen[expr.String()] {
+			return
+		}
+		seen[expr.String()] = true
+		if all != nil {
+			expr = &constraint.AndExpr{X: all, Y: expr}
+		}
+		all = expr
+	}
+	for _, file := range e.built {
+		if !slices.Contains(files, file.name) {
+			continue
+		}
+		require(fingerprint.Constraint(file.syntax))
+		stem := strings.TrimSuffix(strings.TrimSuffix(file.name, ".go"), "_test")
+		for _, tag := range []string{build.Default.GOARCH, build.Default.GOOS} {
+			var named bool
+			if stem, named = strings.CutSuffix(stem, "_"+tag); named {
+				require(&constraint.TagExpr{Tag: tag})
+			}
+		}
+	}
+	return all
+}
+
+// guardBuiltins covers what the fingerprint cannot see: a min or max in a file that is not embedded.
+func (e *emitter) guardBuiltins() {
+	for _, name := range []string{"min", "max"} {
+		used := slices.ContainsFunc(e.functions, func(f *function) bool { return f.needs.names[name] })
+		if used && e.declarations[name] == nil {
+			e.printf("// If this fails to compile, the package now has a %s of its own: run go generate.\nconst _ = %[1]s(0, 1)\n\n", name)
+		}
+	}
+}
+
+// code returns the expression for a function's *compiled.Function.
+func (e *emitter) code(f *function, embedded *fingerprint.Files) string {
+	names := f.needs.names.sorted()
+	ptx := strings.ReplaceAll(f.ptx, "`", "` + \"`\" + `")
+	code := fmt.Sprintf("%s.New(%d, %q, %s,\n%q,\n%q, `%s`",
+		e.use(simtPath+"/compiled"), fingerprint.Format, f.name(), e.filesName, strings.Join(names, " "), embedded.Sum(names), ptx)
+	for _, c := range f.needs.constants {
+		code += ",\n" + e.unchanged(c)
+	}
+	return code + ")"
+}
+
+// unchanged returns a test that a constant of another package is still the same.
+func (e *emitter) unchanged(c *types.Const) string {
+	name, value := e.qualifier(c.Pkg())+"."+c.Name(), c.Val().ExactString()
+	if c.Val().Kind() == constant.Bool || c.Val().Kind() == constant.String {
+		return name + " == " + value
+	}
+	if numerator, denominator, ok := strings.Cut(value, "/"); ok && c.Val().Kind() == constant.Float {
+		value = numerator + ".0/" + denominator + ".0"
+	}
+	// The type counts too: 3/2 is not 3.0/2. Zero fits any, which a large untyped constant does not.
+	kind := types.Typ[types.Default(c.Type()).Underlying().(*types.Basic).Kind()].Name()
+	return fmt.Sprintf("%s == %s && %s.TypeOf(%[1]s*0).Kind() == %[3]s.%s", name, value, e.use("reflect"), capitalized(kind))
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var identifier = regexp.MustCompile(`[\pL\pN_]+`)
+
+func (e *emitter) launcher(f *function, code string) {
+	variable := e.taken.claim("ltgen" + capitalized(f.name()))
+	simt, tensor, compiled := e.use(simtPath), e.use(tensorPath), e.use(simtPath+"/compiled")
+	parameters := slices.Collect(e.signature(f).Params().Variables())[1:]
+
+	// No parameter may hide a name in the launcher's body.
+	taken := nameSet{"launch": true, "t": true, simt: true, compiled: true, variable: true, f.name(): true}
+	for _, parameter := range parameters {
+		if element, rank := asTensor(parameter.Type()); rank > 0 {
+			for _, name := range identifier.FindAllString(types.TypeString(element, e.qualifier), -1) {
+				taken[name] = true
+			}
+		}
+	}
+
+	var declared, passed, arguments []string
+	tensors := 0
+	for i, parameter := range parameters {
+		name := parameter.Name()
+		if name == "" || name == "_" {
+			name = fmt.Sprint("arg", i+1)
+		}
+		name = taken.claim(name)
+		element, rank := asTensor(parameter.Type())
+		if rank == 0 {
+			declared = append(declared, name+" "+types.TypeString(parameter.Type(), e.qualifier))
+			passed = append(passed, name)
+			arguments = append(arguments, fmt.Sprintf("%s.Value(%s)", compiled, name))
+			continue
+		}
+		elementName := types.TypeString(element, e.qualifier)
+		declared = append(declared, fmt.Sprintf("%s *%s.Tensor[%s]", name, tensor, elementName))
+		passed = append(passed, fmt.Sprintf("%s.Tensor%d[%s](t, %d)", compiled, rank, elementName, tensors))
+		arguments = append(arguments, fmt.Sprintf("%s.Tensor(%s, %d)", compiled, name, rank))
+		tensors++
+	}
+
+	e.printf("// %s runs %s once for each thread of launch, on the device of its tensors.\n", launcherName(f), f.name())
+	e.printf("func %s(launch %s.Launch, %s) error {\n", launcherName(f), simt, strings.Join(declared, ", "))
+	e.printf("return %s.Run(%s, launch, func(t *%s.Thread) {\n", compiled, variable, simt)
+	e.printf("%s(t, %s)\n}, %s)\n}\n\n", f.name(), strings.Join(passed, ", "), strings.Join(arguments, ", "))
+	e.printf("var %s = %s\n\n", variable, code)
+}

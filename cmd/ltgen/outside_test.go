@@ -1,0 +1,70 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestFromAnotherModule(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	t.Setenv("LAYOUTTENSOR_DEVICE", "cpu")
+	m := newModule(t, nil)
+	require.NoError(t, os.CopyFS(m.dir, os.DirFS("testdata/outside")))
+	m.mustGo("mod", "tidy")
+	m.mustGo("generate")
+	m.mustGo("mod", "tidy", "-diff")
+	require.Equal(t, "softplus: ok on cpu\namplify: ok on cpu\n", m.mustGo("run", "."))
+	require.NotContains(t, m.mustGo("list", "-deps"), "golang.org/x/tools")
+
+	generated := m.read(packageOutput)
+	m.edit("main.go", "func main() {", "// This is new.\nfunc main() {\n\tfmt.Print()")
+	m.edit("main.go", "37, 53", "53, 37")
+	m.edit("line.go", "{ return l.slope*x + l.intercept }", "{\r\n\treturn l.slope*x + // A comment.\r\n\t\tl.intercept\r\n}")
+	m.mustGo("run", ".", "-standin")
+	require.NoError(t, m.generate())
+	require.Equal(t, generated, m.read(packageOutput))
+
+	const (
+		staleMap    = "softplus: stale: .*softplus.*run go generate.*\namplify: ok"
+		staleKernel = "softplus: ok.*\namplify: stale: .*amplify.*run go generate"
+	)
+	for _, edit := range []struct{ file, old, replacement, want string }{
+		{"main.go", "math.Log1p", "math.Log", staleMap},
+		{"main.go", "= 10", "= 11", staleKernel},
+		{"line.go", "slope, intercept", "intercept, slope", staleKernel},
+		{"units/units.go", "= 3", "= 4", staleKernel},
+		{"units/units.go", "= 3", "= 3.0", staleKernel},
+	} {
+		undo := m.edit(edit.file, edit.old, edit.replacement)
+		output, err := m.goCommand("run", ".", "-standin")
+		require.Error(t, err, edit)
+		require.Regexp(t, edit.want, output)
+		undo()
+	}
+
+	m.write("min.go", "package main\n\nfunc min(a, b float32) float32 { return a }\n")
+	_, err := m.goCommand("build")
+	require.Error(t, err, "a min in a file that is not embedded")
+	m.mustGo("generate")
+	m.mustGo("run", ".", "-standin")
+}
+
+func TestOpsOrSimtAloneKeepsTheGeneratorRunnable(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	for _, library := range []string{"ops", "simt"} {
+		m := newModule(t, map[string]string{
+			"p.go":   negation,
+			"use.go": "package p\n\n//go:generate go run " + modulePath + "/cmd/ltgen\n\nimport _ \"" + modulePath + "/" + library + "\"\n",
+		})
+		m.mustGo("mod", "tidy")
+		require.NotContains(t, m.mustGo("list", "-deps"), "go/parser")
+		m.mustGo("generate")
+		m.mustGo("build")
+	}
+}

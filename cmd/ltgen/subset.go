@@ -1,0 +1,260 @@
+package main
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"strings"
+
+	"github.com/layouttensor/layouttensor/internal/compiler"
+)
+
+const (
+	useArray  = "use an array, or a simt.Tensor1 in a kernel"
+	useHelper = "call a top-level helper, and pass it what it needs"
+	useTypes  = "use a concrete type, or a helper with a type parameter"
+	useShared = "let threads exchange values through simt.Shared1 and Barrier, or simt.Shuffle"
+	useParts  = "use a struct of two floats"
+	useCPU    = "debug on the CPU and take it out again, or write the value to a tensor"
+)
+
+// builtinAdvice has what to write in place of each built-in function that is refused.
+var builtinAdvice = map[string]string{
+	"append": useArray, "make": useArray, "delete": useArray,
+	"copy": "assign the array, or copy in a loop", "clear": "assign a zero value",
+	"close":   useShared,
+	"complex": useParts, "real": useParts, "imag": useParts,
+	"new":   "declare a local variable, and take its address",
+	"panic": "return early, or give a value such as NaN", "recover": "test for the bad case first",
+	"print": useCPU, "println": useCPU,
+}
+
+func (r *refusals) unsupported(at ast.Node, what, advice string) {
+	r.refuse(at.Pos(), "GPU code cannot have %s: %s", what, advice)
+}
+
+// subset checks one declaration.
+type subset struct {
+	*unit
+	// called has the names that stand for the function in a call.
+	called map[*ast.Ident]bool
+	// refusedTypes keeps a type from being reported at each of its uses.
+	refusedTypes map[limit]bool
+}
+
+func (u *unit) checkSubset(d *declaration) {
+	s := subset{u, map[*ast.Ident]bool{}, map[limit]bool{}}
+	if d.Keyword == token.CONST {
+		ast.Inspect(d.Node, s.checkNames)
+	} else {
+		ast.Inspect(d.Node, s.check)
+	}
+}
+
+// check reports whether to look inside the node.
+func (s subset) check(node ast.Node) bool {
+	if what, advice := s.refusedSyntax(node); what != "" {
+		s.unsupported(node, what, advice)
+		return false
+	}
+	switch node := node.(type) {
+	case *ast.FuncDecl:
+		s.checkFields(node.Type.TypeParams, s.checkNames)
+		s.checkFields(node.Recv, s.check)
+		s.checkFields(node.Type.Params, s.check)
+		s.checkFields(node.Type.Results, s.check)
+		ast.Inspect(node.Body, s.check)
+		return false
+	case *ast.TypeSpec:
+		s.checkFields(node.TypeParams, s.checkNames)
+		if types.IsInterface(s.info.TypeOf(node.Type)) {
+			ast.Inspect(node.Type, s.checkNames)
+		} else if s.checkType(node.Name, s.info.TypeOf(node.Name)) {
+			ast.Inspect(node.Type, s.check)
+		}
+		return false
+	case *ast.CallExpr:
+		if callee := s.calleeName(node.Fun); callee != nil {
+			s.called[callee] = true
+			if !s.checkName(callee) {
+				return false
+			}
+		}
+	case *ast.SelectorExpr:
+		if !s.checkName(node.Sel) {
+			return false
+		}
+	case *ast.Ident:
+		if !s.checkName(node) {
+			return false
+		}
+	}
+	if expr, ok := node.(ast.Expr); ok {
+		return s.checkExpression(expr)
+	}
+	return true
+}
+
+func (s subset) refusedSyntax(node ast.Node) (what, advice string) {
+	switch node := node.(type) {
+	case *ast.FuncDecl:
+		if node.Body == nil {
+			return "a function without a body", "write it in Go"
+		}
+	case *ast.FuncType:
+		return "a function value", useHelper
+	case *ast.FuncLit:
+		return "a closure", useHelper
+	case *ast.GoStmt:
+		return "a go statement", "launch more threads"
+	case *ast.DeferStmt:
+		return "defer", "make the call before each return"
+	case *ast.SelectStmt:
+		return "select", useShared
+	case *ast.TypeSwitchStmt, *ast.TypeAssertExpr:
+		return "a type switch or assertion", "write a function for each type, or convert with tensor.Const and tensor.ToFloat64"
+	case *ast.BranchStmt:
+		if node.Tok == token.GOTO {
+			return "goto", "use a loop, with a label for break or continue"
+		}
+	case *ast.RangeStmt:
+		if _, ok := s.info.TypeOf(node.X).Underlying().(*types.Signature); ok {
+			return "a range over a function", "range over an int or an array"
+		}
+	case *ast.Field:
+		if _, ok := node.Type.(*ast.Ellipsis); ok {
+			return "a variadic function", "pass an array, or each value by itself"
+		}
+	}
+	return "", ""
+}
+
+func (s subset) checkFields(fields *ast.FieldList, check func(ast.Node) bool) {
+	if fields != nil {
+		ast.Inspect(fields, check)
+	}
+}
+
+func (s subset) checkExpression(expr ast.Expr) bool {
+	t := s.info.TypeOf(expr)
+	if ident, ok := expr.(*ast.Ident); ok {
+		switch s.info.ObjectOf(ident).(type) {
+		case *types.PkgName, *types.Label, *types.Builtin:
+			return true
+		}
+	}
+	// checkName has made sure that a function is only called.
+	if _, isFunction := t.(*types.Signature); isFunction || t == nil || s.info.Types[expr].IsBuiltin() {
+		return true
+	}
+	if !s.checkType(expr, t) {
+		return false
+	}
+	if s.info.Types[expr].Value != nil {
+		// Only the value of a constant expression gets to the GPU.
+		ast.Inspect(expr, s.checkNames)
+		return false
+	}
+	return true
+}
+
+// checkNames is for constraints and constant expressions, in which any type may appear.
+func (s subset) checkNames(node ast.Node) bool {
+	if ident, ok := node.(*ast.Ident); ok {
+		s.checkName(ident)
+	}
+	return true
+}
+
+// calleeName returns the f of f, p.f, x.f and f[T].
+func (s subset) calleeName(fun ast.Expr) *ast.Ident {
+	switch fun := ast.Unparen(fun).(type) {
+	case *ast.Ident:
+		return fun
+	case *ast.SelectorExpr:
+		return fun.Sel
+	case *ast.IndexExpr:
+		return s.calleeName(fun.X)
+	case *ast.IndexListExpr:
+		return s.calleeName(fun.X)
+	}
+	return nil
+}
+
+func (s subset) checkName(ident *ast.Ident) bool {
+	if what, advice := s.refusedName(ident); what != "" {
+		s.unsupported(ident, what, advice)
+		return false
+	}
+	for argument := range s.info.Instances[ident].TypeArgs.Types() {
+		if !s.checkType(ident, argument) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s subset) refusedName(ident *ast.Ident) (what, advice string) {
+	switch object := s.info.Uses[ident].(type) {
+	case *types.Nil:
+		return "nil", "point to a local variable, or return a bool beside the value"
+	case *types.Builtin:
+		if object.Pkg() == types.Unsafe {
+			return "package unsafe", "use a constant, or math.Float32bits and the like"
+		}
+		if advice := builtinAdvice[object.Name()]; advice != "" {
+			return object.Name(), advice
+		}
+	case *types.Var:
+		if object.Kind() == types.PackageVar {
+			return "the package variable " + object.Name(), "use a constant, or an argument of the kernel"
+		}
+	case *types.TypeName:
+		if s.isForeign(object) && !isLibraryType(object) && !isTypeSet(object.Type()) {
+			broken := foreignType(object)
+			return broken.what, broken.advice
+		}
+	case *types.Func:
+		if s.isForeign(object) && !compiler.Knows(object.Origin()) {
+			return "a call of " + qualifiedName(object), insteadOfCalling(object)
+		}
+		if !s.called[ident] {
+			return "the function value " + object.Name(), "call it directly"
+		}
+	}
+	return "", ""
+}
+
+func (s subset) checkType(at ast.Node, t types.Type) bool {
+	broken, found := s.limitBrokenBy(t)
+	if found && !s.refusedTypes[broken] {
+		s.refusedTypes[broken] = true
+		s.unsupported(at, broken.what, broken.advice)
+	}
+	return !found
+}
+
+func qualifiedName(f *types.Func) string {
+	if receiver := f.Signature().Recv(); receiver != nil {
+		return strings.TrimPrefix(shortType(receiver.Type()), "*") + "." + f.Name()
+	}
+	return f.Pkg().Name() + "." + f.Name()
+}
+
+func insteadOfCalling(f *types.Func) string {
+	var known []string
+	for _, name := range f.Pkg().Scope().Names() {
+		if other, ok := f.Pkg().Scope().Lookup(name).(*types.Func); ok && compiler.Knows(other) {
+			known = append(known, name)
+		}
+	}
+	switch {
+	case f.Pkg().Path() == "fmt" || f.Pkg().Path() == "log":
+		return useCPU
+	case len(known) == 0:
+		return "write it as a helper in this package; of others, only simt, math, math32 and bits can be called"
+	case f.Signature().Recv() != nil:
+		return "call it outside, and pass in the result"
+	}
+	return "write it as a helper in this package; of " + f.Pkg().Name() + " there are " + strings.Join(known, ", ")
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// maxScalars is the most numbers in one value, each of which takes a register.
+const maxScalars = 256
+
+// limit is something that the subset lacks, and what to write instead.
+type limit struct{ what, advice string }
+
+func shortType(t types.Type) string { return types.TypeString(t, (*types.Package).Name) }
+
+func foreignType(name *types.TypeName) limit {
+	advice := "declare a type in this package"
+	if name.Pkg().Path() == tensorPath && name.Name() == "Tensor" {
+		advice = "a kernel gets it as a simt.Tensor1 to Tensor4"
+	}
+	return limit{"the type " + name.Pkg().Name() + "." + name.Name(), advice}
+}
+
+var libraryTypes = map[string][]string{
+	simtPath:   {"Thread", "Dim3", "Tensor1", "Tensor2", "Tensor3", "Tensor4", "Atomic"},
+	tensorPath: {"Float16", "BFloat16"},
+}
+
+func isLibraryType(name *types.TypeName) bool {
+	return name.Pkg() != nil && slices.Contains(libraryTypes[name.Pkg().Path()], name.Name())
+}
+
+// libraryName returns a name in libraryTypes, or "".
+func libraryName(t types.Type) string {
+	if named, ok := types.Unalias(t).(*types.Named); ok && isLibraryType(named.Obj()) {
+		return named.Obj().Name()
+	}
+	return ""
+}
+
+func isHalf(t types.Type) bool { return strings.HasSuffix(libraryName(t), "Float16") }
+
+// asTensor returns rank 0 for what is not a simt.TensorN.
+func asTensor(t types.Type) (element types.Type, rank int) {
+	digit, ok := strings.CutPrefix(libraryName(t), "Tensor")
+	if !ok {
+		return nil, 0
+	}
+	return types.Unalias(t).(*types.Named).TypeArgs().At(0), int(digit[0] - '0')
+}
+
+// isTypeSet reports whether t is a constraint without methods, such as cmp.Ordered.
+func isTypeSet(t types.Type) bool {
+	constraint, ok := t.Underlying().(*types.Interface)
+	return ok && constraint.NumMethods() == 0
+}
+
+// limitBrokenBy says why GPU code cannot hold a value of type t.
+func (u *unit) limitBrokenBy(t types.Type) (limit, bool) {
+	broken := u.limitWithin(t, nil)
+	if broken == (limit{}) && scalarsIn(t) > maxScalars {
+		broken = limit{
+			fmt.Sprintf("%s, a value of more than %d numbers", shortType(t), maxScalars),
+			"make it smaller, or use a tensor, such as a simt.Shared1",
+		}
+	}
+	return broken, broken != limit{}
+}
+
+// outer has the named types that t is a part of.
+func (u *unit) limitWithin(t types.Type, outer []*types.TypeName) limit {
+	switch t := types.Unalias(t).(type) {
+	case *types.Basic:
+		return limitOfBasic(t)
+	case *types.Named:
+		switch name := t.Obj(); {
+		case isLibraryType(name):
+		case u.isForeign(name):
+			return foreignType(name)
+		case slices.Contains(outer, name) && t.TypeArgs() == nil || len(outer) > maxScalars:
+			return limit{"the recursive type " + name.Name(), "use an array, and indices into it"}
+		default:
+			return u.limitWithin(t.Underlying(), append(outer, name))
+		}
+	case *types.Pointer:
+		return u.limitWithin(t.Elem(), outer)
+	case *types.Array:
+		return u.limitWithin(t.Elem(), outer)
+	case *types.Struct:
+		for field := range t.Fields() {
+			if u.isForeign(field) && !field.Exported() {
+				return limit{"a type that is defined from one of package " + field.Pkg().Name(), "use that type itself, or an alias"}
+			}
+			if broken := u.limitWithin(field.Type(), outer); broken != (limit{}) {
+				return broken
+			}
+		}
+	case *types.Slice:
+		return limit{"a slice", useArray}
+	case *types.Map:
+		return limit{"a map", "use a switch or an array"}
+	case *types.Chan:
+		return limit{"a channel", useShared}
+	case *types.Interface:
+		return limit{"an interface value", useTypes}
+	case *types.Signature:
+		return limit{"a function value", useHelper}
+	}
+	return limit{}
+}
+
+func limitOfBasic(t *types.Basic) limit {
+	switch {
+	case t.Kind() == types.Invalid:
+		return limit{"a value whose type has errors", "see what go vet says"}
+	case t.Kind() == types.UnsafePointer:
+		return limit{"package unsafe", "use math.Float32bits and the like"}
+	case t.Info()&types.IsString != 0:
+		return limit{"a string", "use numbered constants, or an array of bytes"}
+	case t.Info()&types.IsComplex != 0:
+		return limit{"a complex number", useParts}
+	}
+	return limit{}
+}
+
+// scalarsIn counts no further than just past the limit.
+func scalarsIn(t types.Type) int64 {
+	if name := libraryName(t); name != "" && name != "Dim3" {
+		return 1
+	}
+	count := int64(1)
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		count = min(t.Len(), maxScalars+1) * scalarsIn(t.Elem())
+	case *types.Struct:
+		count = 0
+		for field := range t.Fields() {
+			count += scalarsIn(field.Type())
+		}
+	}
+	return min(count, maxScalars+1)
+}
