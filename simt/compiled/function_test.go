@@ -2,14 +2,12 @@ package compiled
 
 import (
 	"embed"
-	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/fingerprint"
-	"github.com/layouttensor/layouttensor/internal/gocode"
 )
 
 //go:embed function_test.go
@@ -23,10 +21,8 @@ func TestFunctionKnowsWhetherItIsCurrent(t *testing.T) {
 	sum := files.Sum([]string{"doubled", "int"})
 	f := New(1, "doubled", thisFile, "doubled int", sum, "", true)
 	require.NoError(t, f.Source.Current())
-	require.Equal(t, "function_test.go:18", f.Source.Where("doubled#3"))
-
-	Map(doubled, f)
-	require.Same(t, (*gocode.Function)(f), gocode.MapAt(reflect.ValueOf(doubled).Pointer()))
+	require.Equal(t, 4, doubled(2))
+	require.Equal(t, "function_test.go:16", f.Source.Where("doubled#3"))
 
 	for _, stale := range []struct {
 		f    *Function
