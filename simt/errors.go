@@ -6,7 +6,10 @@ import "github.com/layouttensor/layouttensor/internal/fault"
 // a tensor, ErrShape for an argument of the wrong rank, and ErrPanic for any other panic.
 var (
 	// ErrLaunch reports a grid, a block or an amount of shared memory that is past a limit.
+	// From a [Module], it also reports a missing kernel, or arguments that do not fit it.
 	ErrLaunch = fault.ErrLaunch
+	// ErrImage reports PTX, a cubin or a fatbin that [Load] cannot use.
+	ErrImage = fault.ErrImage
 	// ErrNotCompiled reports that a function has no GPU code, or that its source has
 	// changed since go generate ran.
 	ErrNotCompiled = fault.ErrNotCompiled

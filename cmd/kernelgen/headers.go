@@ -18,6 +18,8 @@ func headers() map[string]string {
 		"definitions_gen.cuh": definitions(),
 		"ops_gen.cuh":         operations(),
 
+		"../simt/layouttensor.cuh": usersHeader(),
+
 		"matmul_gen.cuh": descriptors("matmul.go",
 			map[string]int{"LargeTile": kernels.LargeTile, "SmallTile": kernels.SmallTile, "WorkerTerms": kernels.WorkerTerms},
 			reflect.TypeFor[kernels.Factor](), reflect.TypeFor[kernels.Product]()),

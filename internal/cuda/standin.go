@@ -57,3 +57,8 @@ func (*idleCard) Parameters(driver.Function) ([]driver.Parameter, bool, error) {
 	return nil, false, nil
 }
 func (*idleCard) LaunchPacked(driver.Function, [3]int, [3]int, int, []byte) error { return nil }
+
+func (*idleCard) Within(func(uintptr) error) error       { return errNothingToShare }
+func (*idleCard) Allocation(uint64) (uint64, int, error) { return 0, 0, errNothingToShare }
+
+var errNothingToShare = fmt.Errorf("%w: a stand-in GPU has no stream and no memory to share", fault.ErrDevice)

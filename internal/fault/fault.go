@@ -23,6 +23,7 @@ var (
 	ErrLaunch      = errors.New("bad launch")
 	ErrRace        = errors.New("race on shared memory")
 	ErrBarrier     = errors.New("threads diverged")
+	ErrImage       = errors.New("bad kernel image")
 	ErrOutOfMemory = errors.New("out of memory")
 	ErrUnavailable = errors.New("device unavailable")
 	ErrDriver      = errors.New("CUDA driver error")

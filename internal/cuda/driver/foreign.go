@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -16,13 +17,30 @@ var (
 
 // Values from cuda.h.
 const (
-	pastLastParameter      = 1 // CUDA_ERROR_INVALID_VALUE
 	attributeDynamicShared = 8
 	attributeDevicePointer = 3
 	launchEnd              = 0
 	launchBuffer           = 1
 	launchBufferSize       = 2
 )
+
+// The codes of errors that a user's kernel or address can cause.
+const (
+	InvalidValue   = 1
+	InvalidImage   = 200
+	NoCodeForCard  = 209
+	InvalidPTX     = 218
+	PTXTooNew      = 222
+	InvalidSource  = 300
+	NotFound       = 500
+	OutOfResources = 701
+)
+
+// HasCode reports whether err is the driver's, with one of the codes.
+func HasCode(err error, codes ...int) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, failure.Code)
+}
 
 func (c *context) Parameters(f Function) (parameters []Parameter, known bool, err error) {
 	if cuFuncGetParamInfo.address == 0 {
@@ -31,7 +49,7 @@ func (c *context) Parameters(f Function) (parameters []Parameter, known bool, er
 	for {
 		var p Parameter
 		err := c.call(cuFuncGetParamInfo, uintptr(f), uintptr(len(parameters)), uintptr(unsafe.Pointer(&p.Offset)), uintptr(unsafe.Pointer(&p.Size)))
-		if failure, ok := errors.AsType[*Error](err); ok && failure.Code == pastLastParameter {
+		if HasCode(err, InvalidValue) { // the only way to learn their number
 			return parameters, true, nil
 		} else if err != nil {
 			return nil, false, err

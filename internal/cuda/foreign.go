@@ -1,0 +1,51 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+// Of returns the back end of a GPU, for users' own kernels and memory.
+func Of(dev *backend.Device) (*Backend, error) {
+	if err := dev.Err(); err != nil {
+		return nil, err
+	}
+	gpu, ok := dev.Info().Backend.(interface{ cuda() *Backend })
+	if !ok {
+		return nil, fmt.Errorf("%w: this needs a GPU, and the device is %s", fault.ErrDevice, dev.Info().Name)
+	}
+	return gpu.cuda(), nil
+}
+
+// cuda finds the back end inside one that embeds it.
+func (b *Backend) cuda() *Backend { return b }
+
+// Context returns the GPU's context and stream.
+func (b *Backend) Context() driver.Context { return b.ctx }
+
+// LoadForeign loads a user's image.
+func (b *Backend) LoadForeign(image []byte) (module driver.Module, err error) {
+	err = b.withRoom(func() error {
+		module, err = b.ctx.Load(image)
+		return err
+	})
+	return module, err
+}
+
+// FindForeign finds a kernel in it, which is when the driver may move its code to the card.
+func (b *Backend) FindForeign(module driver.Module, name string) (f driver.Function, err error) {
+	err = b.withRoom(func() error {
+		f, err = b.ctx.Function(module, name)
+		return err
+	})
+	return f, err
+}
+
+// LaunchForeign queues a user's kernel.
+func (b *Backend) LaunchForeign(l backend.Launch, f driver.Function, sharedBytes int, arguments []byte) error {
+	b.tracer.Emit(func() backend.Launch { return l })
+	return b.withRoom(func() error { return b.ctx.LaunchPacked(f, l.Grid, l.Block, sharedBytes, arguments) })
+}
