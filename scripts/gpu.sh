@@ -3,8 +3,10 @@
 #
 #   scripts/gpu.sh [step...]     with no steps: all of them, in this order
 #
-#   build       compile into .build/gpu; the only step that needs Go, and needs no GPU
+#   build       compile into .build/gpu; needs Go, and no GPU
+#   build-cu    the same for the step cu; also needs a C compiler, and CUDA 12 in CUDA_HOME
 #   test        the suite, on the GPU and the CPU
+#   cu          the suite through gorgonia.org/cu, and the bridge to it
 #   huge        the tests past 2^32 elements (60 GB on the card)
 #   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
 #   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
@@ -17,7 +19,8 @@ cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
 examples=(kmeans heat attention)
 notebooks=(coordinates grids coalescing triangle mean tiles)
-packages=(device tensor ops tensorio interop/tensormat interop/tensorimage explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
+packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
+cu_packages=(device tensor ops simt interop/tensorcu)
 
 step_build() {
   mkdir -p "$bin"
@@ -45,12 +48,21 @@ build_outside() (
 )
 
 step_test() {
+cu_packages=(device tensor ops simt interop/tensorcu)
   local failed=0
-  for package in "${packages[@]}"; do
+  for package in "${@:2}"; do
     printf '%s: ' "$package"
-    (cd "$package" && "$bin/${package##*/}.test") || failed=1
+    (cd "$package" && "$1/${package##*/}.test") || failed=1
   done
   return "$failed"
+}
+
+step_test() {
+  run_tests "$bin" "${packages[@]}"
+}
+
+step_cu() {
+  run_tests "$bin/cu" "${cu_packages[@]}"
 }
 
 step_huge() {
@@ -109,6 +121,7 @@ step_quickstart() {
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
 [ $# -gt 0 ] || set -- build test huge sanitize nsight speed examples outside quickstart
+cu_packages=(device tensor ops simt interop/tensorcu)
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"strings"
@@ -9,18 +8,12 @@ import (
 	"unsafe"
 )
 
-// Count returns the number of GPUs.
-func Count() (int, error) {
-	if err := initialise(); err != nil {
-		return 0, err
-	}
-	var count int32
-	err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count)))
-	return int(count), err
-}
-
 // maxParameter is the size that a kernel's parameters may have on every card.
 const maxParameter = 4096
+
+// By default a miss in L2 fetches 64 bytes, and a view with short rows wastes much of
+// that. The limit is only a hint, so a card may refuse it.
+const l2FetchBytes = 32
 
 type context struct {
 	card Card
@@ -32,65 +25,10 @@ type context struct {
 	arguments *arguments
 }
 
-// pinned holds each context's arguments in place for good, because a launch passes
-// the driver a pointer to a pointer into them.
-var pinned struct {
-	sync.Mutex
-	runtime.Pinner
-}
-
 type arguments struct {
 	call      [11]uintptr
 	pointer   uintptr
 	parameter [maxParameter]byte
-}
-
-// Open returns a new stream in the primary context of a GPU. It is never closed:
-// releasing that context could destroy the memory of other libraries.
-func Open(ordinal int) (Context, error) {
-	if err := initialise(); err != nil {
-		return nil, err
-	}
-	var device int32
-	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&device)), uintptr(ordinal)); err != nil {
-		return nil, err
-	}
-	card, err := describeCard(uintptr(device))
-	if err != nil {
-		return nil, err
-	}
-	c := &context{card: card, arguments: new(arguments)}
-	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&c.handle)), uintptr(device)); err != nil {
-		return nil, err
-	}
-	if err := c.call(cuStreamCreate, uintptr(unsafe.Pointer(&c.stream)), streamNonBlocking); err != nil {
-		return nil, err
-	}
-	// By default a miss in L2 fetches 64 bytes, and a view with short rows wastes
-	// much of that. The limit is only a hint, so a card may refuse it.
-	_ = c.call(cuCtxSetLimit, limitL2Fetch, 32)
-	pinned.Lock()
-	defer pinned.Unlock()
-	pinned.Pin(c.arguments)
-	c.arguments.pointer = uintptr(unsafe.Pointer(&c.arguments.parameter))
-	return c, nil
-}
-
-func describeCard(device uintptr) (Card, error) {
-	var (
-		name                                   [256]byte
-		memory                                 uintptr
-		multiprocessors, major, minor, version int32
-	)
-	err := cmp.Or(
-		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), device),
-		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&memory)), device),
-		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&multiprocessors)), attributeMultiprocessors, device),
-		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&major)), attributeMajor, device),
-		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&minor)), attributeMinor, device),
-		cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version))),
-	)
-	return Card{goString(&name[0]), int(memory), int(multiprocessors), int(major), int(minor), int(version)}, err
 }
 
 // call makes the context current first. That state belongs to the OS thread, and a

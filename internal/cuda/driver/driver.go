@@ -1,4 +1,5 @@
-// Package driver binds the CUDA driver API, and cuBLAS, without cgo.
+// Package driver binds the CUDA driver API, and cuBLAS, without cgo. With the build tag cu,
+// it calls the driver through gorgonia.org/cu instead.
 package driver
 
 // Context is one GPU's primary context and one stream in it. Work runs in the order

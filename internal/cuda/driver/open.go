@@ -1,0 +1,85 @@
+//go:build !cu
+
+package driver
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+var (
+	cuDriverGetVersion       = declare("cuDriverGetVersion")
+	cuDeviceGetCount         = declare("cuDeviceGetCount")
+	cuDeviceGet              = declare("cuDeviceGet")
+	cuDeviceGetName          = declare("cuDeviceGetName")
+	cuDeviceGetAttribute     = declare("cuDeviceGetAttribute")
+	cuDeviceTotalMem         = declare("cuDeviceTotalMem_v2")
+	cuDevicePrimaryCtxRetain = declare("cuDevicePrimaryCtxRetain")
+	cuCtxSetLimit            = declare("cuCtxSetLimit")
+	cuStreamCreate           = declare("cuStreamCreate")
+)
+
+// Count returns the number of GPUs.
+func Count() (int, error) {
+	if err := initialise(); err != nil {
+		return 0, err
+	}
+	var count int32
+	err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count)))
+	return int(count), err
+}
+
+// pinned holds each context's arguments in place for good, because a launch passes
+// the driver a pointer to a pointer into them.
+var pinned struct {
+	sync.Mutex
+	runtime.Pinner
+}
+
+// Open returns a new stream in the primary context of a GPU. It is never closed:
+// releasing that context could destroy the memory of other libraries.
+func Open(ordinal int) (Context, error) {
+	if err := initialise(); err != nil {
+		return nil, err
+	}
+	var device int32
+	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&device)), uintptr(ordinal)); err != nil {
+		return nil, err
+	}
+	card, err := describeCard(uintptr(device))
+	if err != nil {
+		return nil, err
+	}
+	c := &context{card: card, arguments: new(arguments)}
+	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&c.handle)), uintptr(device)); err != nil {
+		return nil, err
+	}
+	if err := c.call(cuStreamCreate, uintptr(unsafe.Pointer(&c.stream)), streamNonBlocking); err != nil {
+		return nil, err
+	}
+	_ = c.call(cuCtxSetLimit, limitL2Fetch, l2FetchBytes)
+	pinned.Lock()
+	defer pinned.Unlock()
+	pinned.Pin(c.arguments)
+	c.arguments.pointer = uintptr(unsafe.Pointer(&c.arguments.parameter))
+	return c, nil
+}
+
+func describeCard(device uintptr) (Card, error) {
+	var (
+		name                                   [256]byte
+		memory                                 uintptr
+		multiprocessors, major, minor, version int32
+	)
+	err := cmp.Or(
+		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), device),
+		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&memory)), device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&multiprocessors)), attributeMultiprocessors, device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&major)), attributeMajor, device),
+		cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&minor)), attributeMinor, device),
+		cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version))),
+	)
+	return Card{goString(&name[0]), int(memory), int(multiprocessors), int(major), int(minor), int(version)}, err
+}
