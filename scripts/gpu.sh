@@ -47,8 +47,15 @@ build_outside() (
   go build "$@" -o "$bin/outside-edited"
 )
 
-step_test() {
-cu_packages=(device tensor ops simt interop/tensorcu)
+step_build-cu() {
+  local cuda=${CUDA_HOME:-/usr/local/cuda}
+  cuda=$(echo "$cuda"/targets/*-linux)
+  CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$cuda/include -Wno-deprecated-declarations" CGO_LDFLAGS="-L$cuda/lib/stubs" \
+    go test -c -tags cu -trimpath -ldflags='-s -w' -o "$bin/cu/" "${cu_packages[@]/#/./}"
+}
+
+# run_tests takes the folder of the binaries, and then the packages.
+run_tests() {
   local failed=0
   for package in "${@:2}"; do
     printf '%s: ' "$package"
