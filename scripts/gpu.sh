@@ -127,8 +127,7 @@ step_quickstart() {
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build test huge sanitize nsight speed examples outside quickstart
-cu_packages=(device tensor ops simt interop/tensorcu)
+[ $# -gt 0 ] || set -- build build-cu test cu huge sanitize nsight speed examples outside quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"
