@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -125,7 +126,7 @@ func (f *fakeCard) Load(image []byte) (driver.Module, error) {
 		return 0, &driver.Error{Call: "cuModuleLoadData", Code: 2}
 	}
 	f.loads++
-	if text, ok := strings.CutSuffix(string(image), "\x00"); ok && strings.HasPrefix(text, ".version") {
+	if text, ok := strings.CutSuffix(string(image), "\x00"); ok && utf8.ValidString(text) {
 		f.fused = append(f.fused, text)
 	}
 	return 1, nil

@@ -112,7 +112,6 @@ func expressionsOfEveryForm(dev *device.Device) []error {
 	}
 }
 
-// The variable PTXAS names NVIDIA's assembler, which needs no GPU.
 func TestTheAssemblerAcceptsFusedKernels(t *testing.T) {
 	card := newFakeCard(1 << 30)
 	expressions := expressionsOfEveryForm(card.device(t))
@@ -120,14 +119,19 @@ func TestTheAssemblerAcceptsFusedKernels(t *testing.T) {
 		require.NoError(t, err)
 	}
 	require.Len(t, card.fused, len(expressions))
+	assemble(t, card.fused)
+}
+
+// assemble passes modules to the assembler that the variable PTXAS names. It needs no GPU.
+func assemble(t *testing.T, modules []string) {
 	ptxas := os.Getenv("PTXAS")
 	if ptxas == "" {
 		t.Skip("PTXAS is not set")
 	}
-	for i, text := range card.fused {
+	for i, text := range modules {
 		path := filepath.Join(t.ArtifactDir(), fmt.Sprint(i, ".ptx"))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 		output, err := exec.Command(ptxas, "-arch=sm_90", "-o", path+".cubin", path).CombinedOutput()
-		assert.NoError(t, err, "expression %d: %s", i, output)
+		assert.NoError(t, err, "module %d: %s", i, output)
 	}
 }
