@@ -36,8 +36,8 @@ func TestLaunchShapes(t *testing.T) {
 	} {
 		grid, block, err := c.launch.Shape()
 		require.NoError(t, err, name)
-		assert.Equal(t, c.grid, [3]int{grid.X, grid.Y, grid.Z}, name)
-		assert.Equal(t, c.block, [3]int{block.X, block.Y, block.Z}, name)
+		got := [2][3]int{{grid.X, grid.Y, grid.Z}, {block.X, block.Y, block.Z}}
+		assert.Equal(t, [2][3]int{c.grid, c.block}, got, name)
 	}
 }
 
