@@ -11,13 +11,14 @@
 #   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
 #   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
+#   kernels     Map against its floor, and kernels in Go beside CUDA C++; needs nvcc
 #   examples    the examples, which check themselves, at their full sizes
 #   outside     a user's program with Go kernels, and the same edited without go generate
 #   quickstart  the quickstart against NumPy, on a 16384 x 16384 file
 set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
-examples=(kmeans heat attention)
+examples=(kernels kmeans heat attention)
 notebooks=(coordinates grids coalescing triangle mean tiles)
 packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
 cu_packages=(device tensor ops simt interop/tensorcu)
@@ -104,6 +105,12 @@ step_speed() {
   python3 scripts/peers.py "$bin/bench.txt"
 }
 
+step_kernels() {
+  local run=(-test.run '^$' -test.benchtime 5x -test.bench)
+  "$bin/layouttensor.test" "${run[@]}" GoMap
+  (cd examples/kernels && "$bin/kernels.test" "${run[@]}" BesideCUDA)
+}
+
 step_examples() {
   for example in "${examples[@]}"; do
     "$bin/$example"
@@ -127,7 +134,7 @@ step_quickstart() {
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build build-cu test cu huge sanitize nsight speed examples outside quickstart
+[ $# -gt 0 ] || set -- build build-cu test cu huge sanitize nsight speed kernels examples outside quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"

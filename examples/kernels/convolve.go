@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/layouttensor/layouttensor/simt"
+)
+
+// maxTaps bounds the length of a filter, since the size of a shared tensor is a constant.
+const maxTaps = 64
+
+// convolve sets out[i] to the sum of signal[i+k]*filter[k], with zeros after the signal.
+// Neighbouring threads want nearly the same samples, so a block fetches them once.
+//
+//layouttensor:kernel
+func convolve(t *simt.Thread, out, signal, filter simt.Tensor1[float32]) {
+	me, start := t.Local().X, t.Block().X*blockThreads
+	samples := simt.Shared1[float32](t, blockThreads+maxTaps-1)
+	for i := me; i < samples.Dim(0); i += blockThreads {
+		samples.Set(i, elementOrZero(signal, start+i))
+	}
+	t.Barrier()
+
+	var sum float32
+	for k := range filter.Dim(0) {
+		sum += samples.At(me+k) * filter.At(k)
+	}
+	if start+me < out.Dim(0) {
+		out.Set(start+me, sum)
+	}
+}
+
+func runConvolve(out, signal, filter floats) error {
+	if filter.Dim(0) > maxTaps {
+		return fmt.Errorf("the filter has %d taps, and at most %d fit", filter.Dim(0), maxTaps)
+	}
+	return launchConvolve(simt.Cover(out).Block(blockThreads), out, signal, filter)
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/layouttensor/layouttensor/simt"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+const bins = 64
+
+// histogram counts the elements of a in equal bins from 0 up to 1, and ignores the rest.
+// Threads that add to one place take turns, so each block first counts on its own.
+//
+//layouttensor:kernel
+func histogram(t *simt.Thread, counts simt.Tensor1[int64], a simt.Tensor1[float32]) {
+	me, ofBlock := t.Local().X, simt.Shared1[int32](t, bins)
+	if me < bins {
+		ofBlock.Set(me, 0) // shared memory starts undefined
+	}
+	t.Barrier()
+	for i := t.Global().X; i < a.Dim(0); i += t.GlobalDim().X {
+		if x := a.At(i); x >= 0 && x < 1 {
+			ofBlock.Atomic(int(x * bins)).Add(1)
+		}
+	}
+	t.Barrier()
+	if me < bins {
+		counts.Atomic(me).Add(int64(ofBlock.At(me)))
+	}
+}
+
+func runHistogram(a floats) (*tensor.Tensor[int64], error) {
+	counts := tensor.Zeros[int64](a.Device(), bins)
+	return counts, launchHistogram(stridingLaunch(a), counts, a)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"github.com/layouttensor/layouttensor/simt"
+	"github.com/layouttensor/layouttensor/simt/math32"
+)
+
+// matMul gives each thread one element of out. A block goes along a and down b one tile
+// at a time, and uses every element that it fetches 32 times.
+//
+//layouttensor:kernel
+func matMul(t *simt.Thread, out, a, b simt.Tensor2[float32]) {
+	left, right := simt.Shared2[float32](t, tile, tile), simt.Shared2[float32](t, tile, tile)
+	y, x, row, col := t.Local().Y, t.Local().X, t.Global().Y, t.Global().X
+	var sum float32
+	for start := 0; start < a.Dim(1); start += tile {
+		left.Set(y, x, entryOrZero(a, row, start+x))
+		right.Set(y, x, entryOrZero(b, start+y, col))
+		t.Barrier() // the tiles are full
+		for k := range tile {
+			sum = math32.FMA(left.At(y, k), right.At(k, x), sum)
+		}
+		t.Barrier() // and everyone is done with them
+	}
+	if row < out.Dim(0) && col < out.Dim(1) {
+		out.Set(row, col, sum)
+	}
+}
+
+func matMulLaunch(out floats) simt.Launch { return simt.Cover(out).Block(tile, tile) }
+
+// In matMulRegisters a block has side×side threads, each with held×held elements of out.
+const (
+	side = 16
+	held = 4
+	span = side * held
+)
+
+// matMulRegisters keeps its sums in a small array, which lives in registers. It does 16
+// multiplications for 8 reads of shared memory, where matMul does one for 2.
+//
+//layouttensor:kernel
+func matMulRegisters(t *simt.Thread, out, a, b simt.Tensor2[float32]) {
+	left, right := simt.Shared2[float32](t, span, side), simt.Shared2[float32](t, side, span)
+	y, x := t.Local().Y, t.Local().X
+	row, col := t.Block().Y*span+y, t.Block().X*span+x
+	myRows := left.Distribute([2]int{side, 1}, [2]int{y, 0})
+	myCols := right.Distribute([2]int{1, side}, [2]int{0, x})
+	var sums [held][held]float32
+	for start := 0; start < a.Dim(1); start += side {
+		for i := range held {
+			myRows.Set(i, x, entryOrZero(a, row+i*side, start+x))
+			myCols.Set(y, i, entryOrZero(b, start+y, col+i*side))
+		}
+		t.Barrier()
+		for k := range side {
+			for i := range held {
+				for j := range held {
+					sums[i][j] = math32.FMA(myRows.At(i, k), myCols.At(k, j), sums[i][j])
+				}
+			}
+		}
+		t.Barrier()
+	}
+	for i := range held {
+		for j := range held {
+			if r, c := row+i*side, col+j*side; r < out.Dim(0) && c < out.Dim(1) {
+				out.Set(r, c, sums[i][j])
+			}
+		}
+	}
+}
+
+func matMulRegistersLaunch(out floats) simt.Launch {
+	return simt.Threads(ceilDiv(out.Dim(1), held), ceilDiv(out.Dim(0), held)).Block(side, side)
+}
