@@ -18,7 +18,7 @@ func Grid(blocks ...int) Launch { return Launch(grid.OfBlocks(blocks)) }
 // Threads returns a launch with enough blocks for so many threads along X, Y and Z. The last
 // blocks may stick out, so the kernel must check its position. Without [Launch.Block], a
 // block is whole warps, at most 256 threads, in a shape that suits the counts. The grid may
-// have up to 2^31-1 blocks along each axis.
+// have up to 65535×2^15 blocks along Y and Z, which a GPU runs in parts.
 func Threads(counts ...int) Launch { return Launch(grid.OfThreads(counts)) }
 
 // Cover is [Threads] for the elements of a: X runs along its last axis, Y along the one

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/gocode"
 	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
@@ -113,9 +114,10 @@ func (l Launch) Plan() (Plan, error) {
 		return p, nil
 	}
 	threads := p.Block[0] * p.Block[1] * p.Block[2]
-	for axis, blocks := range p.Grid {
-		if blocks > maxGridWidth {
-			return Plan{}, refusal("Threads%v needs %d blocks along %c, and the limit is %d", l.counts, blocks, 'X'+axis, maxGridWidth)
+	for axis, limit := range [3]int{maxGridWidth, gocode.MaxGrid, gocode.MaxGrid} {
+		blocks := p.Grid[axis]
+		if blocks > limit {
+			return Plan{}, refusal("Threads%v needs %d blocks along %c, and the limit is %d", l.counts, blocks, 'X'+axis, limit)
 		}
 		if threads > math.MaxInt/blocks {
 			return Plan{}, refusal("a grid %v of blocks %v has more threads than the limit of %d", p.Grid, p.Block, math.MaxInt)
