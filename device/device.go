@@ -26,6 +26,9 @@ var (
 	ErrOutOfMemory = fault.ErrOutOfMemory
 	// ErrDriver reports a failure of the CUDA driver or of a kernel.
 	ErrDriver = fault.ErrDriver
+	// ErrLost reports a fatal CUDA error. The GPU's tensors are gone, and only a new
+	// process can use it again. Such an error also matches [ErrDriver].
+	ErrLost = fault.ErrLost
 )
 
 // Device is the CPU or one GPU. Each has one handle, so == compares devices.
@@ -45,7 +48,7 @@ const variable = "LAYOUTTENSOR_DEVICE"
 
 // Default returns the device that the environment variable LAYOUTTENSOR_DEVICE
 // names: cpu, cuda or cuda:N. If that is unset, it returns the first GPU that
-// opens, or else the CPU.
+// opens, or else the CPU. The error of CUDA(0) then says why, and what to do.
 //
 // A named device that cannot be opened is never replaced by another: [Device.Err]
 // gives the reason, and so does every tensor made on it.
@@ -79,7 +82,11 @@ var firstUsable = sync.OnceValue(func() *Device {
 
 func (d *Device) info() *backend.Info { return (*backend.Device)(d).Info() }
 
-// Err returns why the device cannot be used, or nil.
+// opened reports whether the device has a back end, as even a lost one does.
+func (d *Device) opened() bool { return d.info() != nil && d.info().Err == nil }
+
+// Err returns why the device cannot be used, or nil: it did not open, or an earlier
+// call found it lost ([ErrLost]). Err does not wait for queued work, as [Device.Sync] does.
 func (d *Device) Err() error { return (*backend.Device)(d).Err() }
 
 // String returns "cpu" or "cuda:N".
@@ -98,30 +105,12 @@ func (d *Device) Sync() error {
 	return d.info().Backend.Sync()
 }
 
-// MemoryStats counts a device's bytes.
-type MemoryStats struct {
-	// InUse is held by tensors, including dropped ones that the garbage
-	// collector has not found yet.
-	InUse int
-	// Cached was freed, and is kept for reuse.
-	Cached int
-	// Peak is the most that InUse has been.
-	Peak int
-}
-
-// Memory returns the device's memory figures. Wrapped slices are not counted.
-func (d *Device) Memory() MemoryStats {
-	if d.Err() != nil {
-		return MemoryStats{}
-	}
-	return MemoryStats(d.info().Backend.Memory())
-}
-
 // Properties describes a device's hardware.
 type Properties struct {
 	// Model is the GPU's name, or the CPU's architecture.
 	Model string
-	// Memory is the size of the device's memory in bytes. No more is allocated.
+	// Memory is the size of the device's memory in bytes. For the CPU that is the
+	// machine's, or the limit of the process's container if that is less.
 	Memory int
 	// Processors counts a GPU's multiprocessors, or the CPU's logical cores.
 	Processors int
@@ -129,9 +118,9 @@ type Properties struct {
 	ComputeCapability string
 }
 
-// Properties returns the zero value for a device that cannot be used.
+// Properties returns the zero value for a device that did not open.
 func (d *Device) Properties() Properties {
-	if d.Err() != nil {
+	if !d.opened() {
 		return Properties{}
 	}
 	return Properties(d.info().Properties)

@@ -14,7 +14,6 @@ import (
 	"embed"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -23,9 +22,6 @@ import (
 
 //go:embed images/*.zst
 var images embed.FS
-
-// The code for different cards is much alike, and zstd's long window finds that.
-var decoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil) })
 
 // Family names a source file, compiled to an image that is loaded on first use.
 type Family string
@@ -82,10 +78,12 @@ func (f Family) Image() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := decoder()
+	// The code for different cards is much alike, and zstd's long window finds that.
+	d, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}
+	defer d.Close()
 	return d.DecodeAll(packed, nil)
 }
 

@@ -47,7 +47,12 @@ type Backend interface {
 
 	// Sync waits for every task so far, and reports any that failed.
 	Sync() error
+
 	Memory() MemoryStats
+	// SetMemoryLimit bounds the bytes in use and cached. It takes no more than the device has.
+	SetMemoryLimit(bytes int) error
+	// FreeUnused gives back the memory of the cache and of dropped buffers.
+	FreeUnused() error
 }
 
 // Buffer is one allocation.
@@ -166,4 +171,14 @@ type Generation struct {
 }
 
 // MemoryStats counts a device's bytes.
-type MemoryStats struct{ InUse, Cached, Peak int }
+type MemoryStats struct{ InUse, Cached, Peak, Limit int }
+
+// OutOfMemory returns the error for a request, which with its rounding would have taken size bytes.
+func OutOfMemory(device string, bytes, size int, stats MemoryStats) error {
+	rounding := ""
+	if size > bytes {
+		rounding = fmt.Sprintf(" (%d when rounded up)", size)
+	}
+	return fmt.Errorf("%w: %s cannot allocate %d bytes%s with %d in use and a limit of %d",
+		fault.ErrOutOfMemory, device, bytes, rounding, stats.InUse, stats.Limit)
+}

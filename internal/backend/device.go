@@ -2,6 +2,7 @@ package backend
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
 )
@@ -29,6 +30,9 @@ func (d *Device) Err() error {
 	if d.Info() == nil {
 		return fmt.Errorf("%w: no device was given", fault.ErrNil)
 	}
+	if lost := d.info.Lost; lost != nil && lost.Load() != nil {
+		return *lost.Load()
+	}
 	return d.info.Err
 }
 
@@ -41,6 +45,8 @@ type Info struct {
 	Tracer     *Tracer
 	// Err is why the device did not open. It then has no back end.
 	Err error
+	// Lost is where a GPU keeps its fatal error, once it has had one.
+	Lost *atomic.Pointer[error]
 }
 
 // Properties describes the hardware.

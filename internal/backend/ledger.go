@@ -14,6 +14,9 @@ type Ledger struct {
 	// Reclaim, if set, is given the memory of each dropped buffer.
 	Reclaim func(Block)
 
+	// sweeping is also held for a whole collection, in which a sweep would keep every claim alive.
+	sweeping sync.Mutex
+
 	mu          sync.Mutex
 	leases      []*lease
 	inUse, peak int
@@ -50,8 +53,10 @@ func (l *Ledger) Track(b *Buffer) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.leases) > 2*l.sweptLeases+minSweepLeases || l.inUse > 2*l.sweptBytes+minSweepBytes {
+	due := len(l.leases) > 2*l.sweptLeases+minSweepLeases || l.inUse > 2*l.sweptBytes+minSweepBytes
+	if due && l.sweeping.TryLock() {
 		l.sweep()
+		l.sweeping.Unlock()
 	}
 	b.claim.lease.block, b.claim.lease.index = b.Block, len(l.leases)
 	l.leases = append(l.leases, b.claim.lease)
@@ -77,11 +82,7 @@ func (l *Ledger) remove(gone *lease) {
 }
 
 // Sweep reclaims the buffers that the collector has already found dropped.
-func (l *Ledger) Sweep() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sweep()
-}
+func (l *Ledger) Sweep() { l.Collect(func() {}) }
 
 func (l *Ledger) sweep() {
 	for _, lease := range slices.Backward(l.leases) {
@@ -95,12 +96,14 @@ func (l *Ledger) sweep() {
 	l.sweptLeases, l.sweptBytes = len(l.leases), l.inUse
 }
 
-// Collect reclaims every dropped buffer, with a function that runs the collector.
+// Collect reclaims every dropped buffer, with a function that runs the collector. Other
+// goroutines can track and forget buffers meanwhile.
 func (l *Ledger) Collect(runCollector func()) {
-	// Another sweep in the meantime would keep every claim alive.
+	l.sweeping.Lock()
+	defer l.sweeping.Unlock()
+	runCollector()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	runCollector()
 	l.sweep()
 }
 

@@ -23,6 +23,9 @@ func Check(op string, operands ...*Tensor) error {
 		if err := t.unusable(); err != nil {
 			return Explain(op, err, operands...)
 		}
+		if err := t.storage.device.Err(); err != nil {
+			return Explain(op, err, operands...)
+		}
 	}
 	return nil
 }

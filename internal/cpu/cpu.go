@@ -12,19 +12,25 @@ import (
 	"math"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 )
 
+const name = "cpu"
+
 // Device returns the one CPU device.
 var Device = sync.OnceValue(func() *backend.Device {
-	// TotalMemory gives 0 on a system that it cannot ask.
-	host := &Backend{limit: cmp.Or(int(min(memory.TotalMemory(), math.MaxInt)), math.MaxInt)}
+	// Each figure is 0 where there is none.
+	container, _ := memlimit.FromCgroup()
+	bytes := int(min(cmp.Or(memory.TotalMemory(), math.MaxInt), cmp.Or(container, math.MaxInt), math.MaxInt))
+	host := newBackend(bytes)
 	return backend.NewDevice(&backend.Info{
-		Name:       "cpu",
-		Properties: backend.Properties{Model: runtime.GOARCH, Memory: host.limit, Processors: runtime.NumCPU()},
+		Name:       name,
+		Properties: backend.Properties{Model: runtime.GOARCH, Memory: bytes, Processors: runtime.NumCPU()},
 		Backend:    host,
 		Tracer:     &host.tracer,
 	})
@@ -32,7 +38,7 @@ var Device = sync.OnceValue(func() *backend.Device {
 
 // Backend implements backend.Backend on Go's heap.
 type Backend struct {
-	limit  int
+	limit  atomic.Int64
 	ledger backend.Ledger
 	pool   pool
 	tracer backend.Tracer
@@ -41,6 +47,13 @@ type Backend struct {
 	// resident bounds the bytes that buffers may still occupy. Freed and dropped
 	// ones count until their pages have gone back to the system.
 	resident int
+}
+
+func newBackend(limit int) *Backend {
+	c := new(Backend)
+	c.limit.Store(int64(limit))
+	c.ledger.Reclaim = c.pool.writeOff
+	return c
 }
 
 func (*Backend) Write(dst *backend.Buffer, offset int, src []byte) error {

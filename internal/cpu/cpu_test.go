@@ -16,7 +16,7 @@ import (
 const mebibyte = 1 << 20
 
 func TestTheLimitCountsOnlyLiveBuffers(t *testing.T) {
-	c := &Backend{limit: 20 * mebibyte}
+	c := newBackend(20 * mebibyte)
 	kept, err := c.Alloc(12 * mebibyte)
 	require.NoError(t, err)
 	var (
@@ -42,23 +42,20 @@ func TestTheLimitCountsOnlyLiveBuffers(t *testing.T) {
 }
 
 func TestRoundingUpNeverPassesTheLimit(t *testing.T) {
-	c := &Backend{limit: 65 * mebibyte} // whose size class has 72
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	c.Free(mustAlloc(t, c, c.limit))
-	runtime.ReadMemStats(&after)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(66*mebibyte))
-	_, err := c.Alloc(c.limit + 1)
+	c := newBackend(71 * mebibyte)
+	_, err := c.Alloc(65 * mebibyte)
 	require.ErrorIs(t, err, fault.ErrOutOfMemory)
+	require.ErrorContains(t, err, "68157440 bytes (75497472 when rounded up) with 0 in use and a limit of 74448896")
+	c.Free(mustAlloc(t, c, 64*mebibyte))
 }
 
 func TestFreedBuffersLeaveTheHeapBeforeTheLimitIsPassed(t *testing.T) {
-	c := &Backend{limit: 100 * mebibyte}
+	c := newBackend(100 * mebibyte)
 	debug.FreeOSMemory()
 	before := mappedBytes()
 	for range 5 {
 		b := mustAlloc(t, c, 60*mebibyte)
-		assert.Less(t, mappedBytes()-before, c.limit)
+		assert.Less(t, mappedBytes()-before, 100*mebibyte)
 		b.Expose() // so that it is not simply reused
 		c.Free(b)
 	}

@@ -24,7 +24,7 @@ func linewiseTask[T dtype.Float](out, in []T, axis int, shape ...int) *backend.L
 
 func TestAChainGoesOnPastACoreThatHasStopped(t *testing.T) {
 	const columns, links, skipped = 3, 5, 2
-	c, r := &Backend{limit: math.MaxInt}, rand.New(rand.NewPCG(1, 2))
+	c, r := newBackend(math.MaxInt), rand.New(rand.NewPCG(1, 2))
 	rows := (links - 1) * plan.LinkBytes / 2 / 8 / columns
 	in, want, got := make([]float64, (rows+9)*columns), make([]float64, (rows+9)*columns), make([]float64, (rows+9)*columns)
 	for i := range in {
@@ -44,7 +44,7 @@ func TestNegativeZerosLastThroughAChain(t *testing.T) {
 	in := slices.Repeat([]float32{float32(negativeZero)}, 3<<16)
 	for _, columns := range []int{1, 3, 1024} {
 		out := make([]float32, len(in))
-		require.NoError(t, (&Backend{limit: math.MaxInt}).CumSum(linewiseTask(out, in, 0, len(in)/columns, columns)))
+		require.NoError(t, newBackend(math.MaxInt).CumSum(linewiseTask(out, in, 0, len(in)/columns, columns)))
 		assert.True(t, slices.Equal(dtype.Bytes(in), dtype.Bytes(out)), columns)
 	}
 }
@@ -52,7 +52,7 @@ func TestNegativeZerosLastThroughAChain(t *testing.T) {
 // These results are large enough to be streamed.
 func TestLargeLinesAreRightAtAnyAddressAndOnAnyCores(t *testing.T) {
 	const side = 1451
-	c, in := &Backend{limit: math.MaxInt}, make([]float32, side*side+1)
+	c, in := newBackend(math.MaxInt), make([]float32, side*side+1)
 	require.GreaterOrEqual(t, 4*side*side, streamedBytes)
 	for _, shape := range [][]int{{1, side * side, 1}, {side, side, 1}, {1, side, side}} {
 		for name, run := range map[string]func(*backend.Linewise) error{"CumSum": c.CumSum, "Softmax": c.Softmax} {

@@ -27,18 +27,19 @@ func (c *Backend) MatMul(task *backend.MatMul) error {
 	})
 	if task.Kind == dtype.Float32 {
 		if blas := blas32.Implementation(); blas != (gonum.Implementation{}) {
-			return multiplyWithBLAS(task, blas.Sgemm)
+			return multiplyWithBLAS(c, task, blas.Sgemm)
 		}
-		return multiplyInBlocks[float32](task)
+		return multiplyInBlocks[float32](c, task)
 	}
 	if blas := blas64.Implementation(); blas != (gonum.Implementation{}) {
-		return multiplyWithBLAS(task, blas.Dgemm)
+		return multiplyWithBLAS(c, task, blas.Dgemm)
 	}
-	return multiplyInBlocks[float64](task)
+	return multiplyInBlocks[float64](c, task)
 }
 
 // A multiplier cuts the long sums of a product into short ones.
 type multiplier[T dtype.Float] struct {
+	host     *Backend
 	maxTerms int
 	// short computes a batch of products that have no more terms than that.
 	short func(p *plan.Product, out []T)
@@ -70,7 +71,13 @@ func (m *multiplier[T]) addParts(p *plan.Product, out []T) {
 		terms = roundUp(terms, panelBytes) // so that every part is aligned like the first
 	}
 	parts = plan.CeilDiv(p.Inner.Size, terms)
-	partials := make([]T, (parts-1)*rows*columns)
+	scratch, err := backend.AllocArray(m.host, dtype.Of[T](), (parts-1)*rows*columns)
+	if err != nil {
+		m.fail(err)
+		return
+	}
+	defer m.host.Free(scratch)
+	partials := dtype.Elements[T](scratch.HostBytes())
 	m.share(parts, rows, columns, terms, func(first, end int) {
 		for i := first; i < end && m.failure.Load() == nil; i++ {
 			part, sums := *p, out

@@ -15,11 +15,11 @@ const maxBLASTerms = 1 << 11
 
 type gemmFunc[T dtype.Float] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int)
 
-func multiplyWithBLAS[T dtype.Float](task *backend.MatMul, gemm gemmFunc[T]) error {
+func multiplyWithBLAS[T dtype.Float](host *Backend, task *backend.MatMul, gemm gemmFunc[T]) error {
 	p := &task.Product
 	memory := func(operand int) []T { return dtype.Elements[T](task.Buffers[operand].HostBytes()) }
 	left, right, out := memory(p.Left), memory(p.Right), memory(plan.Out)
-	m := multiplier[T]{maxTerms: maxBLASTerms, short: func(p *plan.Product, out []T) { gemm.call(p, left, right, out) }}
+	m := multiplier[T]{host: host, maxTerms: maxBLASTerms, short: func(p *plan.Product, out []T) { gemm.call(p, left, right, out) }}
 	if steps := &p.Inner.Strides; max(steps[p.Left], steps[p.Right]) > math.MaxInt32 {
 		m.maxTerms = 1 // a lone term needs no step
 	}

@@ -49,9 +49,9 @@ type method struct {
 	rightNext int
 }
 
-func multiplyInBlocks[T dtype.Float](task *backend.MatMul) error {
+func multiplyInBlocks[T dtype.Float](host *Backend, task *backend.MatMul) error {
 	how := methodFor(task)
-	m := multiplier[T]{maxTerms: maxAddends * how.terms, short: func(p *plan.Product, out []T) { how.batch(p, unsafe.Pointer(&out[0])) }}
+	m := multiplier[T]{host: host, maxTerms: maxAddends * how.terms, short: func(p *plan.Product, out []T) { how.batch(p, unsafe.Pointer(&out[0])) }}
 	m.multiply(&task.Product, dtype.Elements[T](task.Buffers[plan.Out].HostBytes()))
 	return m.err()
 }

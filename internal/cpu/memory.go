@@ -1,14 +1,13 @@
 package cpu
 
 import (
-	"fmt"
+	"math"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
-	"github.com/layouttensor/layouttensor/internal/fault"
 )
 
 // alwaysCacheable is what the pool may hold however little has been in use.
@@ -17,52 +16,76 @@ const alwaysCacheable = 64 << 20
 // Alloc takes a freed buffer if there is one, and else memory from Go's heap. So the
 // collector reclaims a dropped buffer at its own pace, and any pointer keeps one alive.
 func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
-	var b *backend.Buffer
 	// The limit comes first, since a heap that cannot grow ends the program.
-	if bytes <= c.limit {
-		if b = c.pool.take(bytes); b != nil {
-			c.ledger.Track(b)
-			return b, nil
-		}
-		b = c.admit(bytes)
+	if bytes > min(int(c.limit.Load()), math.MaxInt/2) {
+		return nil, backend.OutOfMemory(name, bytes, bytes, c.stats())
 	}
+	b := c.pool.take(bytes)
 	if b == nil {
-		return nil, fmt.Errorf("%w: cpu cannot allocate %d bytes with %d in use: the machine has %d",
-			fault.ErrOutOfMemory, bytes, c.ledger.Stats().InUse, c.limit)
+		_, capacity := sizeClass(bytes)
+		if !c.admit(capacity) {
+			return nil, backend.OutOfMemory(name, bytes, capacity, c.stats())
+		}
+		b = &backend.Buffer{Block: backend.Block{Bytes: bytes}}
+		b.SetHost(uncleared(capacity))
+		preferHugePages(b.HostBytes())
+		poison(b.HostBytes())
 	}
-	_, capacity := sizeClass(bytes)
-	b.SetHost(uncleared(min(capacity, c.limit))) // the system may refuse to map more
-	preferHugePages(b.HostBytes())
-	poison(b.HostBytes())
+	c.ledger.Track(b)
 	return b, nil
 }
 
-// admit returns a buffer that is counted and still lacks its memory, or nil.
-func (c *Backend) admit(bytes int) *backend.Buffer {
+// admit counts a new buffer, if the limit has room for it.
+func (c *Backend) admit(capacity int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if bytes > c.limit-c.resident {
-		// The heap has probably reused the same pages many times. What is in use counts
+	most := int(c.limit.Load()) - capacity
+	if c.resident > most {
+		// The heap has probably reused the same pages many times. What is held counts
 		// again because another goroutine's buffer may still lack its memory.
-		c.resident = min(c.resident, mappedBytes()+c.ledger.Stats().InUse)
+		c.ledger.Sweep()
+		c.resident = min(c.resident, mappedBytes()+int(c.pool.held.Load()))
 	}
-	if bytes > c.limit-c.resident {
-		c.pool.empty()
-		c.ledger.Collect(debug.FreeOSMemory)
-		c.resident = c.ledger.Stats().InUse + c.pool.cached()
-	}
-	if bytes > c.limit-c.resident {
-		return nil
+	if c.resident > most {
+		if c.freeUnused(); c.resident > most {
+			return false
+		}
 	}
 	// Sizes that never come again must not pile up.
 	if c.pool.cached() > max(c.ledger.Stats().Peak, alwaysCacheable) {
 		c.pool.empty()
 	}
-	c.resident += bytes
-	b := &backend.Buffer{Block: backend.Block{Bytes: bytes}}
-	c.ledger.Track(b)
-	return b
+	c.resident += capacity
+	c.pool.held.Add(int64(capacity))
+	return true
 }
+
+func (c *Backend) freeUnused() {
+	c.pool.empty()
+	c.ledger.Collect(debug.FreeOSMemory)
+	c.pool.empty() // of what was freed meanwhile
+	c.resident = int(c.pool.held.Load())
+}
+
+// FreeUnused returns the pages of cached and dropped buffers to the system.
+func (c *Backend) FreeUnused() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.freeUnused()
+	return nil
+}
+
+// SetMemoryLimit frees what is unused, if more than the new limit is held.
+func (c *Backend) SetMemoryLimit(bytes int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.limit.Store(int64(bytes)); c.overLimit() {
+		c.freeUnused()
+	}
+	return nil
+}
+
+func (c *Backend) overLimit() bool { return c.pool.held.Load() > c.limit.Load() }
 
 // mappedBytes returns all the memory that Go's runtime holds.
 func mappedBytes() int {
@@ -84,16 +107,22 @@ func uncleared(capacity int) unsafe.Pointer {
 // the slices that share it stay valid.
 func (c *Backend) Free(b *backend.Buffer) {
 	c.ledger.Forget(b)
-	if !b.Exposed() {
-		poison(b.HostBytes())
-		c.pool.keep(b)
+	if b.Exposed() || c.overLimit() {
+		c.pool.writeOff(b.Block)
+		return
 	}
+	poison(b.HostBytes())
+	c.pool.keep(b)
 }
 
 // Memory counts as in use the tensors that the collector has not found dead.
 func (c *Backend) Memory() backend.MemoryStats {
 	c.ledger.Sweep()
+	return c.stats()
+}
+
+func (c *Backend) stats() backend.MemoryStats {
 	stats := c.ledger.Stats()
-	stats.Cached = c.pool.cached()
+	stats.Cached, stats.Limit = c.pool.cached(), int(c.limit.Load())
 	return stats
 }

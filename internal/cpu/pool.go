@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -27,6 +28,9 @@ func sizeClass(bytes int) (class, capacity int) {
 
 // A pool keeps freed buffers, whose pages are mapped and may still be in the cache.
 type pool struct {
+	// held is the capacity of all buffers, in the pool or in use.
+	held atomic.Int64
+
 	mu      sync.Mutex
 	shelves [bits.UintSize * classesPerDoubling]shelf
 	bytes   int
@@ -67,9 +71,24 @@ func (p *pool) keep(b *backend.Buffer) {
 	s.buffers = append(s.buffers, b)
 	p.bytes += capacity
 	if !p.ageing {
-		p.ageing = true
+		p.scheduleAgeing()
+	}
+}
+
+var started = time.Now()
+
+// scheduleAgeing does nothing under testing/synctest, whose clock is in the past. A timer
+// from there would stop for good with its test.
+func (p *pool) scheduleAgeing() {
+	if p.ageing = p.bytes > 0 && time.Since(started) >= 0; p.ageing {
 		time.AfterFunc(idlePeriod, p.age)
 	}
+}
+
+// writeOff stops counting a buffer that is left to the collector.
+func (p *pool) writeOff(block backend.Block) {
+	_, capacity := sizeClass(block.Bytes)
+	p.held.Add(-int64(capacity))
 }
 
 // age gives up the buffers that a whole period did not need.
@@ -81,14 +100,13 @@ func (p *pool) age() {
 		for _, b := range s.buffers[:s.idle] {
 			_, capacity := sizeClass(b.Bytes)
 			p.bytes -= capacity
+			p.writeOff(b.Block)
 			unused = append(unused, b)
 		}
 		s.buffers = slices.Delete(s.buffers, 0, s.idle)
 		s.idle = len(s.buffers)
 	}
-	if p.ageing = p.bytes > 0; p.ageing {
-		time.AfterFunc(idlePeriod, p.age)
-	}
+	p.scheduleAgeing()
 	p.mu.Unlock()
 	// An idle program may not run the collector for minutes.
 	for _, b := range unused {
@@ -101,6 +119,7 @@ func (p *pool) empty() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	clear(p.shelves[:])
+	p.held.Add(-int64(p.bytes))
 	p.bytes = 0
 }
 

@@ -22,7 +22,7 @@ func mustAlloc(t *testing.T, c *Backend, bytes int) *backend.Buffer {
 }
 
 func TestSizeClassesAreAlignedAndWasteAtMostAnEighth(t *testing.T) {
-	c := &Backend{limit: math.MaxInt}
+	c := newBackend(math.MaxInt)
 	for want, least := 0, 1; least < math.MaxInt/2; want++ {
 		class, capacity := sizeClass(least)
 		require.Equal(t, want, class)
@@ -36,53 +36,61 @@ func TestSizeClassesAreAlignedAndWasteAtMostAnEighth(t *testing.T) {
 		}
 		least = capacity + 1
 	}
-	_, err := (&Backend{limit: mebibyte}).Alloc(math.MaxInt)
+	_, err := newBackend(mebibyte).Alloc(math.MaxInt)
 	require.Error(t, err)
 }
 
 func TestAFreedBufferServesNearSizes(t *testing.T) {
-	c := &Backend{limit: math.MaxInt}
+	c := newBackend(math.MaxInt)
 	first := mustAlloc(t, c, mebibyte-100)
 	address := first.Address
 	c.Free(first)
-	assert.Equal(t, backend.MemoryStats{Cached: mebibyte, Peak: mebibyte - 100}, c.Memory())
+	assert.Equal(t, backend.MemoryStats{Cached: mebibyte, Peak: mebibyte - 100, Limit: math.MaxInt}, c.Memory())
 	second := mustAlloc(t, c, mebibyte)
 	assert.Equal(t, address, second.Address)
-	assert.Equal(t, backend.MemoryStats{InUse: mebibyte, Peak: mebibyte}, c.Memory())
+	assert.Equal(t, backend.MemoryStats{InUse: mebibyte, Peak: mebibyte, Limit: math.MaxInt}, c.Memory())
 	second.Expose()
 	c.Free(second)
-	assert.Equal(t, backend.MemoryStats{Peak: mebibyte}, c.Memory())
+	assert.Equal(t, backend.MemoryStats{Peak: mebibyte, Limit: math.MaxInt}, c.Memory())
 }
 
 func TestThePoolKeepsOnlyWhatIsStillUsed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := &Backend{limit: math.MaxInt}
+	synctest.Test(t, func(t *testing.T) { // where no timer ages it
+		c := newBackend(math.MaxInt)
 		for range 2 {
 			for _, b := range []*backend.Buffer{mustAlloc(t, c, 4096), mustAlloc(t, c, 4096), mustAlloc(t, c, 8*mebibyte)} {
 				c.Free(b)
 			}
-			for range 10 {
-				time.Sleep(idlePeriod / 3)
+			for range 3 {
+				c.pool.age()
 				c.Free(mustAlloc(t, c, 4096))
 			}
 			assert.Equal(t, 4096, c.Memory().Cached)
-			time.Sleep(2 * idlePeriod)
-			synctest.Wait()
+			c.pool.age()
+			c.pool.age()
 			assert.Zero(t, c.Memory().Cached)
-			assert.False(t, c.pool.ageing)
+			assert.Zero(t, c.pool.held.Load())
 		}
 	})
 }
 
+func TestAFirstFreeUnderSynctestDoesNotStopTheAgeing(t *testing.T) {
+	t.Parallel()
+	c := newBackend(math.MaxInt)
+	synctest.Test(t, func(t *testing.T) { c.Free(mustAlloc(t, c, mebibyte)) })
+	c.Free(mustAlloc(t, c, 4096))
+	require.Eventually(t, func() bool { return c.pool.cached() == 0 }, time.Minute, idlePeriod/20)
+}
+
 func TestThePoolIsEmptiedBeforeMemoryRunsOut(t *testing.T) {
-	c := &Backend{limit: 20 * mebibyte}
+	c := newBackend(20 * mebibyte)
 	c.Free(mustAlloc(t, c, 12*mebibyte))
 	mustAlloc(t, c, 16*mebibyte)
 	assert.Zero(t, c.Memory().Cached)
 }
 
 func TestSizesThatNeverRepeatDoNotPileUp(t *testing.T) {
-	c := &Backend{limit: math.MaxInt}
+	c := newBackend(math.MaxInt)
 	for size := 1; size <= 32; size++ {
 		c.Free(mustAlloc(t, c, size*mebibyte))
 		require.LessOrEqual(t, c.Memory().Cached, alwaysCacheable+32*mebibyte)
@@ -96,10 +104,11 @@ func TestDroppedBuffersNeitherPileUpNorForceCollections(t *testing.T) {
 		return stats.NumForcedGC
 	}
 	debug.FreeOSMemory()
-	c, before := &Backend{limit: 4*mappedBytes() + 1024*mebibyte}, forced()
-	for range 4 * c.limit / (16 * mebibyte) {
+	limit := 4*mappedBytes() + 1024*mebibyte
+	c, before := newBackend(limit), forced()
+	for range 4 * limit / (16 * mebibyte) {
 		mustAlloc(t, c, 16*mebibyte)
 	}
 	assert.Equal(t, before, forced())
-	assert.Less(t, c.Memory().Peak, c.limit/2)
+	assert.Less(t, c.Memory().Peak, limit/2)
 }

@@ -72,8 +72,10 @@ func (c *crew) catchPanic(finished *bool) {
 	default:
 		err = fmt.Errorf("%w: %v", fault.ErrPanic, cause)
 	}
-	c.failure.CompareAndSwap(nil, &err)
+	c.fail(err)
 }
+
+func (c *crew) fail(err error) { c.failure.CompareAndSwap(nil, &err) }
 
 func (c *crew) err() error {
 	if err := c.failure.Load(); err != nil {

@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -14,197 +13,219 @@ import (
 )
 
 // allocator keeps freed buffers for reuse, because the driver's own calls take far
-// longer than a launch. Go's collector cannot see device memory, so the allocator
-// starts a collection itself as that grows.
+// longer than a launch. Each buffer is an allocation of its own, so any can go back.
 type allocator struct {
-	name     string
-	ctx      driver.Context
-	capacity int
-	ledger   backend.Ledger
+	name         string
+	ctx          driver.Context
+	capacity     int
+	runCollector func()
+	ledger       backend.Ledger
+	cache        cache
+	// held is the bytes that the driver has given. It and the limit change under growing.
+	held, limit atomic.Int64
 
-	// growing lets one goroutine at a time collect or ask the driver for memory.
+	// growing lets one goroutine at a time collect or call the driver.
 	growing sync.Mutex
-	// survivors is the bytes that were in use after the last collection.
-	survivors int
-	// starved makes other goroutines queue behind one that found the card full, or
-	// they would take what it reclaims.
+	pacer   pacer
+	// starved makes other goroutines queue behind one that found no room, or they
+	// would take what it reclaims.
 	starved atomic.Bool
-
-	mu          sync.Mutex
-	cache       map[int]*shelf
-	cachedBytes int
+	// givenBack counts by size the buffers that the cache gave up as surplus, and regretted
+	// is the bytes of those that were then needed again.
+	givenBack map[int]int
+	regretted int
 }
 
-// A shelf holds the free buffers of one size.
-type shelf struct{ buffers []*backend.Buffer }
+// cacheShare is the part of the card that the cache may hold however little has been in use.
+const cacheShare = 16
+
+var errPastLimit = fmt.Errorf("%w: past the limit", fault.ErrOutOfMemory)
 
 func newAllocator(name string, ctx driver.Context) *allocator {
-	a := &allocator{name: name, ctx: ctx, capacity: ctx.Card().Memory, cache: map[int]*shelf{}}
-	a.ledger.Reclaim = func(block backend.Block) { a.keep(&backend.Buffer{Block: block}) }
+	a := &allocator{name: name, ctx: ctx, capacity: ctx.Card().Memory, runCollector: runtime.GC, givenBack: map[int]int{}}
+	a.cache.shelves, a.pacer.capacity = map[int]*shelf{}, a.capacity
+	a.limit.Store(int64(a.capacity))
+	a.ledger.Reclaim = func(block backend.Block) { a.cache.keep(&backend.Buffer{Block: block}) }
 	return a
 }
 
-const (
-	// minGranule is far more than the aligned vector that a kernel may read around
-	// a tensor's last element.
-	minGranule = 512
-	maxGranule = 32 << 20
-	// headroomShare is the part of the card that dropped tensors may always take
-	// before they are worth a collection.
-	headroomShare = 16
-)
-
-// sizeClass rounds up by at most an eighth, so that near sizes share buffers.
-func sizeClass(bytes int) int {
-	granule := min(max(1<<bits.Len(uint(bytes))/16, minGranule), maxGranule)
-	return (bytes + granule - 1) &^ (granule - 1)
-}
+// excess is positive only while live tensors hold more than a lowered limit.
+func (a *allocator) excess() int { return int(a.held.Load() - a.limit.Load()) }
 
 func (a *allocator) Alloc(bytes int) (*backend.Buffer, error) {
-	if bytes > a.capacity {
-		return nil, a.outOfMemory(bytes)
+	if bytes > int(a.limit.Load()) {
+		return nil, backend.OutOfMemory(a.name, bytes, bytes, a.stats())
 	}
 	size := sizeClass(bytes)
-	var buffer *backend.Buffer
-	if !a.starved.Load() {
-		buffer = a.take(size)
+	if !a.starved.Load() && a.excess() <= 0 {
+		if buffer := a.cache.take(size); buffer != nil {
+			a.ledger.Track(buffer)
+			return buffer, nil
+		}
 	}
-	if buffer == nil {
-		var err error
-		if buffer, err = a.grow(size); errors.Is(err, fault.ErrOutOfMemory) {
-			return nil, a.outOfMemory(bytes)
-		} else if err != nil {
+	a.growing.Lock()
+	defer a.growing.Unlock()
+	buffer, err := a.grow(size)
+	switch {
+	case err == nil:
+		a.ledger.Track(buffer)
+	case errors.Is(err, errPastLimit):
+		err = backend.OutOfMemory(a.name, bytes, size, a.stats())
+	case errors.Is(err, fault.ErrOutOfMemory):
+		err = fmt.Errorf("%w: other programs and the driver hold more than %d of the card's %d",
+			backend.OutOfMemory(a.name, bytes, size, a.stats()), a.capacity-int(a.held.Load())-size, a.capacity)
+	}
+	return buffer, err
+}
+
+// grow finds a buffer that the cache lacked.
+func (a *allocator) grow(size int) (*backend.Buffer, error) {
+	stats := a.stats()
+	if a.pacer.due(stats.InUse, stats.Limit) {
+		a.collect()
+	} else if stats.Cached > max(stats.Peak, a.capacity/cacheShare)+a.regretted {
+		// Sizes that never come again must not fill the card.
+		if err := a.giveBack(stats.Cached, a.givenBack); err != nil {
 			return nil, err
 		}
 	}
-	a.ledger.Track(buffer)
-	return buffer, nil
-}
-
-func (a *allocator) outOfMemory(bytes int) error {
-	return fmt.Errorf("%w: %s cannot allocate %d bytes with %d in use: the card has %d",
-		fault.ErrOutOfMemory, a.name, bytes, a.ledger.Stats().InUse, a.capacity)
-}
-
-// grow finds a buffer that the cache lacks.
-func (a *allocator) grow(size int) (*backend.Buffer, error) {
-	a.growing.Lock()
-	defer a.growing.Unlock()
-	headroom := a.capacity / headroomShare
-	before := a.stats()
-	a.survivors = min(a.survivors, before.InUse)
-	if before.InUse > a.survivors+max(a.survivors, headroom) {
-		a.collect()
-	}
-	// Sizes that never come again must not fill the card.
-	buffer, err := a.obtain(size, before.Cached > max(before.Peak, headroom))
+	buffer, err := a.obtain(size)
 	if errors.Is(err, fault.ErrOutOfMemory) {
-		a.starved.Store(true)
-		defer a.starved.Store(false)
-		a.collect()
-		return a.obtain(size, true)
+		return a.makeRoom(size)
 	}
 	return buffer, err
+}
+
+// makeRoom tries ever more costly ways to a buffer.
+func (a *allocator) makeRoom(size int) (buffer *backend.Buffer, err error) {
+	a.starved.Store(true)
+	defer a.starved.Store(false)
+	// Each time waits for the stream, so it pays to free more than is needed.
+	some := func() error { return a.giveBack(max(size, a.capacity/headroomShare), nil) }
+	all := func() error { return a.giveBack(a.capacity, nil) }
+	collect := func() error { a.collect(); return nil }
+	remedies := []func() error{some, collect, some, all}
+	if stats := a.stats(); stats.Cached < max(size, a.pacer.suspects(stats.InUse)) {
+		remedies = remedies[1:]
+	}
+	for _, remedy := range remedies {
+		if err := remedy(); err != nil {
+			return nil, err
+		}
+		if buffer, err = a.obtain(size); !errors.Is(err, fault.ErrOutOfMemory) {
+			break
+		}
+	}
+	return buffer, err
+}
+
+// obtain tries the cache, and then the driver.
+func (a *allocator) obtain(size int) (*backend.Buffer, error) {
+	if a.excess() <= 0 {
+		if buffer := a.cache.take(size); buffer != nil {
+			return buffer, nil
+		}
+	}
+	if a.excess()+size > 0 {
+		return nil, errPastLimit
+	}
+	address, err := a.ctx.Alloc(size)
+	if err != nil {
+		return nil, err
+	}
+	a.held.Add(int64(size))
+	if a.givenBack[size] > 0 {
+		a.givenBack[size]--
+		a.regretted += size
+	}
+	return &backend.Buffer{Block: backend.Block{Address: address, Bytes: size}}, nil
+}
+
+func (a *allocator) collect() {
+	a.pacer.time(func() int {
+		a.ledger.Collect(a.runCollector)
+		return a.ledger.Stats().InUse
+	})
+}
+
+// giveBack frees that many bytes of the cache, and counts the sizes in a tally if there is one.
+func (a *allocator) giveBack(bytes int, tally map[int]int) error {
+	buffers := a.cache.takeSurplus(bytes)
+	if len(buffers) == 0 {
+		return nil
+	}
+	// Queued kernels may still use the buffers, and cuMemFree need not wait for them.
+	err := a.ctx.Sync()
+	for _, buffer := range buffers {
+		if err == nil {
+			err = a.ctx.Free(buffer.Address)
+		}
+		if err != nil {
+			a.cache.keep(buffer)
+		} else if a.held.Add(-int64(buffer.Bytes)); tally != nil {
+			tally[buffer.Bytes]++
+		}
+	}
+	return err
 }
 
 // withRoom runs something for which the driver needs memory, such as a kernel's code and
 // stacks. If there is none, it tries again without the cache.
 func (a *allocator) withRoom(attempt func() error) error {
 	err := attempt()
-	if errors.Is(err, fault.ErrOutOfMemory) && a.surrender() == nil {
-		return attempt()
+	if !errors.Is(err, fault.ErrOutOfMemory) {
+		return err
+	}
+	if err := a.FreeUnused(); err != nil {
+		return err
+	}
+	if err = attempt(); errors.Is(err, fault.ErrOutOfMemory) {
+		return fmt.Errorf("%w: the driver needs room on %s, where tensors hold %d bytes of %d: %w",
+			fault.ErrOutOfMemory, a.name, a.held.Load(), a.capacity, err)
 	}
 	return err
 }
 
-// surrender gives all unused memory back to the driver.
-func (a *allocator) surrender() error {
+func (a *allocator) FreeUnused() error {
 	a.growing.Lock()
 	defer a.growing.Unlock()
 	a.collect()
-	return a.emptyCache()
+	clear(a.givenBack)
+	a.regretted = 0
+	return a.giveBack(a.capacity, nil)
 }
 
-func (a *allocator) collect() {
-	a.ledger.Collect(runtime.GC)
-	a.survivors = a.ledger.Stats().InUse
-}
-
-// obtain tries the cache again, and then the driver.
-func (a *allocator) obtain(size int, emptyCache bool) (*backend.Buffer, error) {
-	if buffer := a.take(size); buffer != nil {
-		return buffer, nil
+func (a *allocator) SetMemoryLimit(bytes int) error {
+	a.growing.Lock()
+	defer a.growing.Unlock()
+	if a.limit.Store(int64(bytes)); a.excess() > a.cache.size() {
+		a.collect()
 	}
-	if emptyCache {
-		if err := a.emptyCache(); err != nil {
-			return nil, err
-		}
-	}
-	address, err := a.ctx.Alloc(size)
-	if err != nil {
-		return nil, err
-	}
-	return &backend.Buffer{Block: backend.Block{Address: address, Bytes: size}}, nil
-}
-
-func (a *allocator) emptyCache() error {
-	a.mu.Lock()
-	cache := a.cache
-	a.cache, a.cachedBytes = map[int]*shelf{}, 0
-	a.mu.Unlock()
-	// Queued kernels may still use the buffers, and cuMemFree need not wait for them.
-	err := a.ctx.Sync()
-	for _, free := range cache {
-		for _, buffer := range free.buffers {
-			if err == nil {
-				err = a.ctx.Free(buffer.Address)
-			}
-		}
-	}
-	return err
+	return a.giveBack(a.excess(), nil)
 }
 
 func (a *allocator) Free(buffer *backend.Buffer) {
 	a.ledger.Forget(buffer)
-	a.keep(buffer)
+	a.cache.keep(buffer)
+	a.shedExcess()
 }
 
-func (a *allocator) keep(buffer *backend.Buffer) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	free := a.cache[buffer.Bytes]
-	if free == nil {
-		free = new(shelf)
-		a.cache[buffer.Bytes] = free
+func (a *allocator) shedExcess() {
+	if a.excess() > 0 {
+		a.growing.Lock()
+		defer a.growing.Unlock()
+		_ = a.giveBack(a.excess(), nil) // the next allocation tries again, and reports a failure
 	}
-	free.buffers = append(free.buffers, buffer)
-	a.cachedBytes += buffer.Bytes
-}
-
-func (a *allocator) take(size int) *backend.Buffer {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	free := a.cache[size]
-	if free == nil || len(free.buffers) == 0 {
-		return nil
-	}
-	last := len(free.buffers) - 1
-	buffer := free.buffers[last]
-	free.buffers[last] = nil // or the cache would keep it from being found dropped
-	free.buffers = free.buffers[:last]
-	a.cachedBytes -= size
-	return buffer
 }
 
 func (a *allocator) Memory() backend.MemoryStats {
 	a.ledger.Sweep()
+	a.shedExcess()
 	return a.stats()
 }
 
 func (a *allocator) stats() backend.MemoryStats {
 	stats := a.ledger.Stats()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	stats.Cached = a.cachedBytes
+	stats.Cached, stats.Limit = a.cache.size(), int(a.limit.Load())
 	return stats
 }

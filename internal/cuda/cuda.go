@@ -5,6 +5,7 @@
 package cuda
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
@@ -33,27 +34,30 @@ func Device(ordinal int) *backend.Device {
 		return dev
 	}
 	name := fmt.Sprintf("cuda:%d", ordinal)
-	info, err := open(name, ordinal)
+	ctx, err := open(ordinal)
 	if err != nil {
-		return backend.NewDevice(&backend.Info{Name: name, Err: fmt.Errorf("%w: %s: %w", fault.ErrUnavailable, name, err)})
+		return unavailable(name, err)
 	}
-	opened[ordinal] = backend.NewDevice(info)
+	// A card that is refused is remembered too, since its context is never closed.
+	opened[ordinal] = New(name, ctx)
 	return opened[ordinal]
 }
 
-func open(name string, ordinal int) (*backend.Info, error) {
+func unavailable(name string, cause error) *backend.Device {
+	return backend.NewDevice(&backend.Info{Name: name, Err: fmt.Errorf("%w: %s: %w", fault.ErrUnavailable, name, cause)})
+}
+
+func open(ordinal int) (driver.Context, error) {
 	count, err := driver.Count()
-	if err != nil {
+	if _, answered := errors.AsType[*driver.Error](err); answered {
 		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: install NVIDIA's driver 535 or later, and give a container the GPU (docker run --gpus all)", err)
 	}
 	if ordinal < 0 || ordinal >= count {
-		return nil, fmt.Errorf("the number of GPUs is %d", count)
+		return nil, fmt.Errorf("the number of GPUs is %d: they count from 0, among those that CUDA_VISIBLE_DEVICES shows", count)
 	}
-	ctx, err := driver.Open(ordinal)
-	if err != nil {
-		return nil, err
-	}
-	return New(name, ctx)
+	return driver.Open(ordinal)
 }
 
 // The oldest that the kernel images run on.
@@ -62,22 +66,27 @@ const (
 	minDriverVersion = 12000
 )
 
-// New returns a device that runs in the given context.
-func New(name string, ctx driver.Context) (*backend.Info, error) {
+// New returns a device that runs in the given context, or that says why it cannot.
+func New(name string, ctx driver.Context) *backend.Device {
 	card := ctx.Card()
 	if 10*card.Major+card.Minor < minCapability {
-		return nil, fmt.Errorf("the %s has compute capability %s, and the kernels need 7.5 or later", card.Name, capabilityOf(card))
+		return unavailable(name, fmt.Errorf("the %s has compute capability %s, and the kernels need 7.5 or later: use a newer card, or the CPU",
+			card.Name, capabilityOf(card)))
 	}
 	if card.DriverVersion < minDriverVersion {
-		return nil, fmt.Errorf("the driver supports CUDA %d.%d, and the kernels need 12.0: update it to version 525 or later",
-			card.DriverVersion/1000, card.DriverVersion%1000/10)
+		return unavailable(name, fmt.Errorf("the driver supports CUDA %s, and the kernels need 12.0: update it to version 535 or later", cudaVersionOf(card)))
 	}
-	return newBackend(name, ctx).info(), nil
+	return backend.NewDevice(newBackend(name, ctx).info())
+}
+
+func cudaVersionOf(card driver.Card) string {
+	return fmt.Sprintf("%d.%d", card.DriverVersion/1000, card.DriverVersion%1000/10)
 }
 
 func capabilityOf(card driver.Card) string { return fmt.Sprintf("%d.%d", card.Major, card.Minor) }
 
-func newBackend(name string, ctx driver.Context) *Backend {
+func newBackend(name string, binding driver.Context) *Backend {
+	ctx := &guard{Context: binding, name: name}
 	return &Backend{
 		allocator: newAllocator(name, ctx),
 		transfers: newStaging(ctx),
@@ -92,7 +101,7 @@ func newBackend(name string, ctx driver.Context) *Backend {
 func (b *Backend) info() *backend.Info {
 	card := b.ctx.Card()
 	properties := backend.Properties{Model: card.Name, Memory: card.Memory, Processors: card.Multiprocessors, ComputeCapability: capabilityOf(card)}
-	return &backend.Info{Name: b.name, Properties: properties, Backend: b, Tracer: &b.tracer}
+	return &backend.Info{Name: b.name, Properties: properties, Backend: b, Tracer: &b.tracer, Lost: &b.ctx.lost}
 }
 
 type transfers interface {
@@ -108,7 +117,7 @@ type Backend struct {
 	jit     *jitCache
 	cublas  cublas
 	faults  faults
-	ctx     driver.Context
+	ctx     *guard
 	gpu     plan.GPU
 	tracer  backend.Tracer
 }

@@ -24,28 +24,32 @@ const (
 type staging struct {
 	ctx driver.Context
 
-	mu   sync.Mutex
-	ring chan slot
+	pinning sync.Once
+	// The ring is no channel, since one made under testing/synctest cannot be used outside.
+	ring  [slotCount]slot
+	turns atomic.Uint64
 }
 
 type slot struct {
+	sync.Mutex
 	memory []byte
-	// idle marks the end of the slot's last transfer.
-	idle driver.Event
+	// idle marks the end of the slot's last transfer, unless that failed.
+	idle   driver.Event
+	failed bool
 }
 
 func newStaging(ctx driver.Context) *staging { return &staging{ctx: ctx} }
 
 // Write returns once the last bytes are in a slot, ahead of their transfer.
 func (s *staging) Write(dst *backend.Buffer, offset int, src []byte) error {
-	return s.eachChunk(src, func(slot slot, chunk []byte, at int) error {
+	return s.eachChunk(src, func(slot *slot, chunk []byte, at int) error {
 		copy(slot.memory, chunk)
 		return cmp.Or(s.ctx.Upload(dst.Address+uint64(offset+at), slot.memory[:len(chunk)]), s.ctx.Record(slot.idle))
 	})
 }
 
 func (s *staging) Read(dst []byte, src *backend.Buffer, offset int) error {
-	return s.eachChunk(dst, func(slot slot, chunk []byte, at int) error {
+	return s.eachChunk(dst, func(slot *slot, chunk []byte, at int) error {
 		err := cmp.Or(s.ctx.Download(slot.memory[:len(chunk)], src.Address+uint64(offset+at)), s.ctx.Record(slot.idle), s.ctx.Wait(slot.idle))
 		if err == nil {
 			copy(chunk, slot.memory)
@@ -55,11 +59,8 @@ func (s *staging) Read(dst []byte, src *backend.Buffer, offset int) error {
 }
 
 // eachChunk calls transfer for each piece of host memory, with an idle slot.
-func (s *staging) eachChunk(host []byte, transfer func(slot slot, chunk []byte, at int) error) error {
-	ring, err := s.slots()
-	if err != nil {
-		return err
-	}
+func (s *staging) eachChunk(host []byte, transfer func(slot *slot, chunk []byte, at int) error) error {
+	s.pinning.Do(s.pin)
 	var taken atomic.Int64
 	copier := func() (err error) {
 		for err == nil {
@@ -67,11 +68,12 @@ func (s *staging) eachChunk(host []byte, transfer func(slot slot, chunk []byte, 
 			if at >= len(host) {
 				break
 			}
-			slot := <-ring
-			if err = s.ctx.Wait(slot.idle); err == nil {
+			slot := s.take()
+			if err = s.await(slot); err == nil {
 				err = transfer(slot, host[at:min(at+slotBytes, len(host))], at)
 			}
-			ring <- slot
+			slot.failed = err != nil
+			slot.Unlock()
 		}
 		return err
 	}
@@ -85,26 +87,38 @@ func (s *staging) eachChunk(host []byte, transfer func(slot slot, chunk []byte, 
 	return cmp.Or(failures...)
 }
 
-// slots makes the ring on first use.
-func (s *staging) slots() (chan slot, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ring != nil {
-		return s.ring, nil
+// take locks the next slot that is free, or waits for one.
+func (s *staging) take() *slot {
+	next := func() *slot { return &s.ring[s.turns.Add(1)%slotCount] }
+	for range slotCount {
+		if slot := next(); slot.TryLock() {
+			return slot
+		}
 	}
+	slot := next()
+	slot.Lock()
+	return slot
+}
+
+// await waits for a slot's last transfer.
+func (s *staging) await(slot *slot) (err error) {
+	switch {
+	case slot.idle == 0:
+		slot.idle, err = s.ctx.NewEvent()
+		return err
+	case slot.failed:
+		return s.ctx.Sync()
+	}
+	return s.ctx.Wait(slot.idle)
+}
+
+func (s *staging) pin() {
 	memory, err := s.ctx.AllocPinned(slotCount * slotBytes)
 	if err != nil {
 		// Pinning is limited on WSL. Transfers from Go's memory are slower, and as right.
 		memory = make([]byte, slotCount*slotBytes)
 	}
-	ring := make(chan slot, slotCount)
-	for i := range slotCount {
-		idle, err := s.ctx.NewEvent()
-		if err != nil {
-			return nil, err
-		}
-		ring <- slot{memory[i*slotBytes:][:slotBytes], idle}
+	for i := range s.ring {
+		s.ring[i].memory = memory[i*slotBytes:][:slotBytes]
 	}
-	s.ring = ring
-	return ring, nil
 }

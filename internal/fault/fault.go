@@ -26,5 +26,6 @@ var (
 	ErrImage       = errors.New("bad kernel image")
 	ErrOutOfMemory = errors.New("out of memory")
 	ErrUnavailable = errors.New("device unavailable")
+	ErrLost        = errors.New("device lost")
 	ErrDriver      = errors.New("CUDA driver error")
 )

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/fault"
 )
@@ -14,16 +15,32 @@ type Error struct {
 	Text string
 }
 
-const codeOutOfMemory = 2
+// Values from cuda.h.
+const (
+	codeOutOfMemory = 2
+	// CodePTXTooNew is the answer to PTX of a later version than the driver knows.
+	CodePTXTooNew = 222
+)
+
+// fatalCodes leave a context unusable: the faults of kernels, of the hardware and of an MPS
+// server, and another library's reset of the context.
+var fatalCodes = []int{214, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911}
 
 var advice = map[int]string{
-	34:  "this is the toolkit's stub library: install the NVIDIA driver",
-	100: "check that a GPU is installed, and that CUDA_VISIBLE_DEVICES does not hide it",
-	209: "the kernels need compute capability 7.5 or later",
-	222: "the kernels' PTX 8.2 needs driver 535 (CUDA 12.2) or later",
-	803: "the driver's library and its kernel module differ in version: restart, or reinstall the driver",
-	804: "this GPU cannot use a forward-compatibility package: remove that, or update the driver",
+	34:            "this is the toolkit's stub library: install the NVIDIA driver, and take the stubs folder off the library path",
+	46:            "another process may have the GPU to itself: check the compute mode with nvidia-smi",
+	100:           "check that a GPU is installed, and that CUDA_VISIBLE_DEVICES does not hide it",
+	209:           "the kernels need compute capability 7.5 or later: use a newer card, or the CPU",
+	221:           "install the driver's library nvidia-ptxjitcompiler",
+	CodePTXTooNew: "the kernels' PTX 8.2 needs CUDA 12.2: update the driver to version 535 or later",
+	223:           "unset CUDA_DISABLE_PTX_JIT",
+	802:           "the system's GPUs are not ready: where they share an NVSwitch, start nvidia-fabricmanager",
+	803:           "the driver's library and its kernel module differ in version: restart, or reinstall the driver",
+	804:           "this GPU cannot use a forward-compatibility package: remove that, or update the driver",
 }
+
+// Fatal reports whether every later call in the process will fail too.
+func (e *Error) Fatal() bool { return slices.Contains(fatalCodes, e.Code) }
 
 func (e *Error) Error() string {
 	message := fmt.Sprintf("%s: %s (CUDA error %d)", e.Call, e.Text, e.Code)

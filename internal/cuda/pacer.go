@@ -1,0 +1,52 @@
+package cuda
+
+import "time"
+
+// A pacer decides when the memory of dropped tensors is worth a collection. Go's collector
+// cannot see device memory, and takes from 0.1 ms to 100 ms, depending on the program's heap.
+type pacer struct {
+	capacity int
+	// survivors is the bytes that were in use after the last collection.
+	survivors int
+	took      time.Duration
+	ended     time.Time
+}
+
+const (
+	// headroomShare is the part of the card that dropped tensors may always take.
+	headroomShare = 64
+	// workPerCollection is how many times as long as a collection the work between two should take.
+	workPerCollection = 4
+	// fillTime is about how long elementwise ops take to write a whole card. Larger cards are faster.
+	fillTime = 80 * time.Millisecond
+)
+
+// suspects returns the bytes that have come into use since the last collection.
+func (p *pacer) suspects(inUse int) int {
+	p.survivors = min(p.survivors, inUse)
+	return inUse - p.survivors
+}
+
+// due reports whether to collect, rather than ask the driver for more memory.
+func (p *pacer) due(inUse, limit int) bool {
+	suspects := p.suspects(inUse)
+	switch {
+	case suspects <= p.capacity/headroomShare:
+		return false
+	case suspects > (limit-p.survivors)/4*3:
+		return true
+	case suspects <= p.survivors:
+		return false // the live tensors may just be growing
+	}
+	// The host runs ahead of the card, so the work may also be waiting in the queue.
+	queued := time.Duration(float64(fillTime) * float64(suspects) / float64(p.capacity))
+	return max(queued, time.Since(p.ended)) >= workPerCollection*p.took
+}
+
+// time runs a collection, which returns the bytes that are still in use.
+func (p *pacer) time(collect func() int) {
+	start := time.Now()
+	p.survivors = collect()
+	p.ended = time.Now()
+	p.took = p.ended.Sub(start)
+}
