@@ -20,18 +20,19 @@ func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
 	if bytes > min(int(c.limit.Load()), math.MaxInt/2) {
 		return nil, backend.OutOfMemory(name, bytes, bytes, c.stats())
 	}
-	b := c.pool.take(bytes)
-	if b == nil {
-		_, capacity := sizeClass(bytes)
-		if !c.admit(capacity) {
-			return nil, backend.OutOfMemory(name, bytes, capacity, c.stats())
-		}
-		b = &backend.Buffer{Block: backend.Block{Bytes: bytes}}
-		b.SetHost(uncleared(capacity))
-		preferHugePages(b.HostBytes())
-		poison(b.HostBytes())
+	if b := c.pool.take(bytes); b != nil {
+		c.ledger.Track(b)
+		return b, nil
 	}
-	c.ledger.Track(b)
+	_, capacity := sizeClass(bytes)
+	if !c.admit(capacity) {
+		return nil, backend.OutOfMemory(name, bytes, capacity, c.stats())
+	}
+	b := &backend.Buffer{Block: backend.Block{Bytes: bytes}}
+	c.ledger.Track(b) // before the heap starts a collection, which a sweep would spoil
+	b.SetHost(uncleared(capacity))
+	preferHugePages(b.HostBytes())
+	poison(b.HostBytes())
 	return b, nil
 }
 
@@ -43,7 +44,6 @@ func (c *Backend) admit(capacity int) bool {
 	if c.resident > most {
 		// The heap has probably reused the same pages many times. What is held counts
 		// again because another goroutine's buffer may still lack its memory.
-		c.ledger.Sweep()
 		c.resident = min(c.resident, mappedBytes()+int(c.pool.held.Load()))
 	}
 	if c.resident > most {

@@ -105,7 +105,7 @@ func (a *allocator) makeRoom(size int) (buffer *backend.Buffer, err error) {
 	all := func() error { return a.giveBack(a.capacity, nil) }
 	collect := func() error { a.collect(); return nil }
 	remedies := []func() error{some, collect, some, all}
-	if stats := a.stats(); stats.Cached < max(size, a.pacer.suspects(stats.InUse)) {
+	if stats := a.stats(); stats.Cached < size || !a.pacer.premature(stats.InUse) {
 		remedies = remedies[1:]
 	}
 	for _, remedy := range remedies {

@@ -8,11 +8,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/ops"
@@ -21,13 +23,36 @@ import (
 
 const mebibyte = 1 << 20
 
-func TestOldCardsAndDriversAreRefusedWithTheReason(t *testing.T) {
+func TestOldCardsAndDriversAreRefusedWithWhatToDo(t *testing.T) {
 	oldCard, oldDriver := newFakeCard(mebibyte), newFakeCard(mebibyte)
 	oldCard.card.Major, oldDriver.card.DriverVersion = 7, 11080
-	_, err := cuda.New("cuda:0", oldCard)
-	require.ErrorContains(t, err, "compute capability 7.0")
-	_, err = cuda.New("cuda:0", oldDriver)
-	require.ErrorContains(t, err, "supports CUDA 11.8")
+	for card, want := range map[*fakeCard]string{
+		oldCard:   "compute capability 7.0, and the kernels need 7.5 or later: use a newer card",
+		oldDriver: "supports CUDA 11.8, and the kernels need 12.0: update it to version 535",
+	} {
+		err := cuda.New("cuda:0", card).Err()
+		require.ErrorIs(t, err, device.ErrUnavailable)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestADriverThatDoesNotStartSaysWhatToDo(t *testing.T) {
+	for code, want := range map[int]string{34: "install the NVIDIA driver", 100: "CUDA_VISIBLE_DEVICES", 803: "restart"} {
+		require.ErrorContains(t, &driver.Error{Call: "cuInit", Code: code}, want)
+	}
+	if _, err := driver.Count(); err != nil && !errors.Is(err, device.ErrDriver) {
+		require.ErrorContains(t, cuda.Device(0).Err(), "install NVIDIA's driver 535 or later")
+	}
+}
+
+func TestPTXThatIsTooNewNamesBothVersions(t *testing.T) {
+	card := newFakeCard(mebibyte)
+	card.card.DriverVersion = 12010
+	card.failing("Load", driver.CodePTXTooNew)
+	err := tensor.Ones[float32](card.device(t), 8).Err()
+	require.ErrorIs(t, err, device.ErrDriver)
+	require.ErrorContains(t, err, "the driver supports CUDA 12.1")
+	require.ErrorContains(t, err, "PTX 8.2 needs CUDA 12.2: update the driver")
 }
 
 func TestReleasedMemoryIsReusedForNearSizes(t *testing.T) {
@@ -38,17 +63,19 @@ func TestReleasedMemoryIsReusedForNearSizes(t *testing.T) {
 	}
 	assert.Equal(t, 1, card.allocs)
 	assert.Equal(t, 1, card.loads)
-	assert.Equal(t, device.MemoryStats{Cached: mebibyte, Peak: mebibyte}, dev.Memory())
+	assert.Equal(t, device.MemoryStats{Cached: mebibyte, Peak: mebibyte, Limit: 64 * mebibyte}, dev.Memory())
 }
 
 func TestDroppedTensorsAreReclaimedLongBeforeTheCardFills(t *testing.T) {
-	dev := newFakeCard(256 * mebibyte).device(t)
-	for range 1000 {
-		require.NoError(t, tensor.Zeros[uint8](dev, mebibyte).Err())
-	}
-	runtime.GC()
-	assert.Zero(t, dev.Memory().InUse)
-	assert.Less(t, dev.Memory().Peak, 32*mebibyte)
+	synctest.Test(t, func(t *testing.T) { // where a collection takes no time
+		dev := newFakeCard(256 * mebibyte).device(t)
+		for range 1000 {
+			require.NoError(t, tensor.Zeros[uint8](dev, mebibyte).Err())
+		}
+		runtime.GC()
+		assert.Zero(t, dev.Memory().InUse)
+		assert.Less(t, dev.Memory().Peak, 8*mebibyte)
+	})
 }
 
 func TestAFullCardGivesUpItsDroppedAndCachedMemory(t *testing.T) {
@@ -95,12 +122,62 @@ func TestTheCacheMakesRoomForAKernelsCode(t *testing.T) {
 }
 
 func TestOutOfMemoryGivesTheFiguresAndTheNextOpWorks(t *testing.T) {
-	dev := newFakeCard(64 * mebibyte).device(t)
+	card := newFakeCard(64 * mebibyte)
+	dev := card.device(t)
 	a := tensor.Zeros[uint8](dev, 40*mebibyte)
 	err := ops.Neg(a).Err()
 	require.ErrorIs(t, err, tensor.ErrOutOfMemory)
-	require.ErrorContains(t, err, "cuda:7 cannot allocate 41943040 bytes with 41943040 in use")
+	assert.Regexp(t, "cuda:7 cannot allocate 41943040 bytes with 41943040 in use and a limit of 67108864$", err.Error())
+
+	card.used += 20 * mebibyte
+	err = tensor.Zeros[uint8](dev, 8*mebibyte).Err()
+	require.ErrorIs(t, err, tensor.ErrOutOfMemory)
+	require.ErrorContains(t, err, "other programs and the driver hold more than 16777216 of the card's 67108864")
 	require.NoError(t, ops.Sum(a).Err())
+}
+
+func TestGoroutinesNeverTakeMoreThanTheLimitFromTheDriver(t *testing.T) {
+	card := newFakeCard(1024 * mebibyte)
+	dev := card.device(t)
+	require.NoError(t, dev.SetMemoryLimit(16*mebibyte))
+	card.before = func(string) error {
+		card.mu.Lock()
+		defer card.mu.Unlock()
+		assert.LessOrEqual(t, card.used, 16*mebibyte)
+		return nil
+	}
+	var workers sync.WaitGroup
+	for worker := range 4 {
+		workers.Go(func() {
+			for i := range 200 {
+				a := tensor.Zeros[uint8](dev, mebibyte+(i+worker)%8*mebibyte/8)
+				if assert.NoError(t, a.Err()); i%2 == 0 {
+					a.Release()
+				}
+			}
+		})
+	}
+	workers.Wait()
+	require.NoError(t, dev.FreeUnused())
+	assert.Zero(t, card.used)
+}
+
+func TestStaleSizesOnAFullCardMakeWayInsteadOfForcingCollections(t *testing.T) {
+	dev := newFakeCard(256 * mebibyte).device(t)
+	require.NoError(t, dev.SetMemoryLimit(128*mebibyte))
+	var stale []*tensor.Tensor[uint8]
+	for range 63 {
+		stale = append(stale, tensor.Zeros[uint8](dev, 2*mebibyte))
+	}
+	for _, a := range stale {
+		a.Release()
+	}
+	collections := 0
+	cuda.SetCollector((*backend.Device)(dev), func() { collections++; runtime.GC() })
+	for range 200 {
+		require.NoError(t, tensor.Zeros[uint8](dev, mebibyte).Err())
+	}
+	assert.LessOrEqual(t, collections, 200/4)
 }
 
 func TestSizesThatNeverRepeatDoNotFillTheCard(t *testing.T) {
@@ -112,23 +189,13 @@ func TestSizesThatNeverRepeatDoNotFillTheCard(t *testing.T) {
 	}
 }
 
-func TestAFailedLaunchIsReportedAndFreesItsResult(t *testing.T) {
-	card := newFakeCard(mebibyte)
-	dev := card.device(t)
-	card.launchErr = &driver.Error{Call: "cuLaunchKernel", Code: 222, Text: "unsupported PTX"}
-	err := tensor.Ones[float32](dev, 8).Err()
-	require.ErrorIs(t, err, device.ErrDriver)
-	require.ErrorContains(t, err, "driver 535")
-	assert.Zero(t, dev.Memory().InUse)
-}
-
 func TestTransfersWaitBeforeTheyReuseASlot(t *testing.T) {
 	sent := make([]byte, 70*mebibyte+13)
 	_, err := rand.NewChaCha8([32]byte{}).Read(sent)
 	require.NoError(t, err)
-	for name, pinErr := range map[string]error{"pinned": nil, "where pinning fails": errors.New("no")} {
+	for name, call := range map[string]string{"pinned": "", "where pinning fails": "AllocPinned"} {
 		card := newFakeCard(128 * mebibyte)
-		card.pinErr = pinErr
+		card.failing(call, 2)
 		source := slices.Clone(sent)
 		there := tensor.FromSlice(card.device(t), source)
 		clear(source)
@@ -136,6 +203,48 @@ func TestTransfersWaitBeforeTheyReuseASlot(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, slices.Equal(sent, back), name)
 	}
+}
+
+func TestADeviceFirstUsedUnderSynctestWorksOutside(t *testing.T) {
+	var dev *device.Device
+	roundTrip := func(t *testing.T) {
+		back, err := tensor.FromSlice(dev, []int32{1, 2}).ToSlice()
+		require.NoError(t, err)
+		assert.Equal(t, []int32{1, 2}, back)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		dev = newFakeCard(mebibyte).device(t)
+		roundTrip(t)
+		require.NoError(t, tensor.Ones[int32](dev, 2).Err())
+	})
+	roundTrip(t)
+	require.NoError(t, tensor.Arange[int32](dev, 2).Err())
+}
+
+func TestGoroutinesThatSynchroniseWaitInTheDriverOneAtATime(t *testing.T) {
+	card := newFakeCard(mebibyte)
+	dev := card.device(t)
+	var waiting atomic.Int64
+	card.before = func(call string) error {
+		if call == "Sync" {
+			assert.EqualValues(t, 1, waiting.Add(1))
+			runtime.Gosched()
+			waiting.Add(-1)
+		}
+		return nil
+	}
+	var workers sync.WaitGroup
+	for range 64 {
+		workers.Go(func() {
+			for range 20 {
+				ran := false
+				assert.NoError(t, card.enqueue("Launch", func() { ran = true }))
+				assert.NoError(t, dev.Sync())
+				assert.True(t, ran)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // BenchmarkHostWork is what a small op costs apart from the driver.

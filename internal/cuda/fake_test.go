@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -9,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
-	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 )
@@ -18,11 +18,14 @@ import (
 // transfers run as late as they may, so that a missing wait shows.
 type fakeCard struct {
 	driver.Foreign
-	card                  driver.Card
-	pinErr, launchErr     error
+	card driver.Card
+	// pinned, if set, spares AllocPinned an allocation.
+	pinned []byte
+	// before, if set, sees each call first, and fails it by returning an error.
+	before                func(call string) error
 	mu                    sync.Mutex
 	blocks                map[uint64]*fakeBlock
-	used, allocs          int
+	used, allocs, pins    int
 	loads, unloads        int
 	fused                 []string
 	queue                 []func()
@@ -48,33 +51,52 @@ func newFakeCard(memory int) *fakeCard {
 
 func (f *fakeCard) device(tb testing.TB) *device.Device {
 	tb.Helper()
-	info, err := cuda.New("cuda:7", f)
-	require.NoError(tb, err)
-	return (*device.Device)(backend.NewDevice(info))
+	dev := (*device.Device)(cuda.New("cuda:7", f))
+	require.NoError(tb, dev.Err())
+	return dev
 }
 
-func (f *fakeCard) locked(work func()) error {
+// failing makes every call of one kind fail with a CUresult.
+func (f *fakeCard) failing(name string, code int) {
+	f.before = func(call string) error {
+		if call == name {
+			return &driver.Error{Call: call, Code: code}
+		}
+		return nil
+	}
+}
+
+func (f *fakeCard) try(call string, work func() error) error {
+	if f.before != nil {
+		if err := f.before(call); err != nil {
+			return err
+		}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	work()
-	return nil
+	return work()
+}
+
+func (f *fakeCard) do(call string, work func()) error {
+	return f.try(call, func() error { work(); return nil })
 }
 
 func (f *fakeCard) Card() driver.Card { return f.card }
 
-func (f *fakeCard) Alloc(bytes int) (uint64, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.used+bytes > f.card.Memory {
-		return 0, &driver.Error{Call: "cuMemAlloc", Code: 2}
-	}
-	f.used, f.allocs = f.used+bytes, f.allocs+1
-	f.blocks[uint64(f.allocs)] = &fakeBlock{size: bytes}
-	return uint64(f.allocs) << blockShift, nil
+func (f *fakeCard) Alloc(bytes int) (address uint64, err error) {
+	err = f.try("Alloc", func() error {
+		if f.used+bytes > f.card.Memory {
+			return &driver.Error{Call: "cuMemAlloc", Code: 2}
+		}
+		f.used, f.allocs = f.used+bytes, f.allocs+1
+		f.blocks[uint64(f.allocs)], address = &fakeBlock{size: bytes}, uint64(f.allocs)<<blockShift
+		return nil
+	})
+	return address, err
 }
 
 func (f *fakeCard) Free(address uint64) error {
-	return f.locked(func() {
+	return f.do("Free", func() {
 		f.freedWithWorkInFlight = f.freedWithWorkInFlight || f.done < f.queued
 		f.used -= f.blocks[address>>blockShift].size
 		delete(f.blocks, address>>blockShift)
@@ -89,8 +111,8 @@ func (f *fakeCard) at(address uint64) []byte {
 	return block.memory[address%(1<<blockShift):]
 }
 
-func (f *fakeCard) enqueue(work func()) error {
-	return f.locked(func() { f.queue, f.queued = append(f.queue, work), f.queued+1 })
+func (f *fakeCard) enqueue(call string, work func()) error {
+	return f.do(call, func() { f.queue, f.queued = append(f.queue, work), f.queued+1 })
 }
 
 func (f *fakeCard) runUntil(mark int) {
@@ -100,63 +122,71 @@ func (f *fakeCard) runUntil(mark int) {
 	}
 }
 
-func (f *fakeCard) AllocPinned(bytes int) ([]byte, error) {
-	if f.pinErr != nil {
-		return nil, f.pinErr
-	}
-	return make([]byte, bytes), nil
+func (f *fakeCard) AllocPinned(bytes int) (memory []byte, err error) {
+	err = f.do("AllocPinned", func() { memory, f.pins = slices.Grow(f.pinned[:0], bytes)[:bytes], f.pins+1 })
+	return memory, err
 }
 
 func (f *fakeCard) Upload(dst uint64, src []byte) error {
-	return f.enqueue(func() { copy(f.at(dst), src) })
+	return f.enqueue("Upload", func() { copy(f.at(dst), src) })
 }
 
 func (f *fakeCard) Download(dst []byte, src uint64) error {
-	return f.enqueue(func() { copy(dst, f.at(src)) })
+	return f.enqueue("Download", func() { copy(dst, f.at(src)) })
 }
 
 func (f *fakeCard) Copy(dst, src uint64, bytes int) error {
-	return f.enqueue(func() { copy(f.at(dst), f.at(src)[:bytes]) })
+	return f.enqueue("Copy", func() { copy(f.at(dst), f.at(src)[:bytes]) })
 }
 
 func (f *fakeCard) Load(image []byte) (driver.Module, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.used == f.card.Memory {
-		return 0, &driver.Error{Call: "cuModuleLoadData", Code: 2}
-	}
-	f.loads++
-	if text, ok := strings.CutSuffix(string(image), "\x00"); ok && utf8.ValidString(text) {
-		f.fused = append(f.fused, text)
-	}
-	return 1, nil
+	return 1, f.try("Load", func() error {
+		if f.used == f.card.Memory {
+			return &driver.Error{Call: "cuModuleLoadData", Code: 2}
+		}
+		f.loads++
+		if text, ok := strings.CutSuffix(string(image), "\x00"); ok && utf8.ValidString(text) {
+			f.fused = append(f.fused, text)
+		}
+		return nil
+	})
 }
 
 func (f *fakeCard) Unload(driver.Module) error {
-	return f.locked(func() {
+	return f.do("Unload", func() {
 		f.unloads++
 		f.freedWithWorkInFlight = f.freedWithWorkInFlight || f.done < f.queued
 	})
 }
 
-func (f *fakeCard) Function(driver.Module, string) (driver.Function, error) { return 1, nil }
+func (f *fakeCard) Function(driver.Module, string) (driver.Function, error) {
+	return 1, f.do("Function", func() {})
+}
 
 func (f *fakeCard) Launch(driver.Function, [3]int, [3]int, int, []byte) error {
-	if f.launchErr != nil {
-		return f.launchErr
-	}
-	return f.enqueue(func() {})
+	return f.enqueue("Launch", func() {})
+}
+
+func (f *fakeCard) LaunchPacked(driver.Function, [3]int, [3]int, int, []byte) error {
+	return f.enqueue("Launch", func() {})
 }
 
 func (f *fakeCard) Within(work func(uintptr) error) error { return work(0) }
 
-func (f *fakeCard) NewEvent() (driver.Event, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.events = append(f.events, 0)
-	return driver.Event(len(f.events) - 1), nil
+func (f *fakeCard) NewEvent() (event driver.Event, err error) {
+	err = f.do("NewEvent", func() {
+		f.events = append(f.events, 0)
+		event = driver.Event(len(f.events))
+	})
+	return event, err
 }
 
-func (f *fakeCard) Record(e driver.Event) error { return f.locked(func() { f.events[e] = f.queued }) }
-func (f *fakeCard) Wait(e driver.Event) error   { return f.locked(func() { f.runUntil(f.events[e]) }) }
-func (f *fakeCard) Sync() error                 { return f.locked(func() { f.runUntil(f.queued) }) }
+func (f *fakeCard) Record(e driver.Event) error {
+	return f.do("Record", func() { f.events[e-1] = f.queued })
+}
+
+func (f *fakeCard) Wait(e driver.Event) error {
+	return f.do("Wait", func() { f.runUntil(f.events[e-1]) })
+}
+
+func (f *fakeCard) Sync() error { return f.do("Sync", func() { f.runUntil(f.queued) }) }

@@ -11,7 +11,7 @@ import (
 )
 
 // A guard stands between the back end and a binding of the driver. It keeps the first
-// fatal error, and from then on gives that in place of every call.
+// fatal error, and from then on gives that in place of every call but the mere queries.
 type guard struct {
 	driver.Context
 	name string
@@ -95,6 +95,10 @@ func (g *guard) Load(image []byte) (driver.Module, error) {
 
 func (g *guard) Launch(f driver.Function, grid, block [3]int, sharedBytes int, parameter []byte) error {
 	return g.do(func() error { return g.Context.Launch(f, grid, block, sharedBytes, parameter) })
+}
+
+func (g *guard) LaunchPacked(f driver.Function, grid, block [3]int, sharedBytes int, arguments []byte) error {
+	return g.do(func() error { return g.Context.LaunchPacked(f, grid, block, sharedBytes, arguments) })
 }
 
 func (g *guard) Alloc(bytes int) (uint64, error) {

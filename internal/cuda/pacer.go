@@ -38,9 +38,20 @@ func (p *pacer) due(inUse, limit int) bool {
 	case suspects <= p.survivors:
 		return false // the live tensors may just be growing
 	}
-	// The host runs ahead of the card, so the work may also be waiting in the queue.
-	queued := time.Duration(float64(fillTime) * float64(suspects) / float64(p.capacity))
-	return max(queued, time.Since(p.ended)) >= workPerCollection*p.took
+	return p.work(suspects) >= workPerCollection*p.took
+}
+
+// premature reports whether a collection now would find little, or take longer than the
+// work since the last. Any other hides behind the queue.
+func (p *pacer) premature(inUse int) bool {
+	suspects := p.suspects(inUse)
+	return suspects <= p.capacity/headroomShare || p.work(suspects) < p.took
+}
+
+// work estimates the work since the last collection. The host runs ahead of the card, so
+// most of it may still be in the queue.
+func (p *pacer) work(suspects int) time.Duration {
+	return max(time.Since(p.ended), time.Duration(float64(fillTime)*float64(suspects)/float64(p.capacity)))
 }
 
 // time runs a collection, which returns the bytes that are still in use.

@@ -1,0 +1,6 @@
+package cuda
+
+import "github.com/layouttensor/layouttensor/internal/backend"
+
+// SetCollector replaces runtime.GC for a device's allocator.
+func SetCollector(dev *backend.Device, run func()) { dev.Info().Backend.(*Backend).runCollector = run }
