@@ -3,11 +3,12 @@
 #
 #   scripts/gpu.sh [step...]     with no steps: all of them, in this order
 #
-#   build       compile into .build/gpu; needs Go, and no GPU
+#   build       compile into .build/gpu; needs Go and a C compiler, and no GPU
 #   build-cu    the same for the step cu; also needs a C compiler, and CUDA 12 in CUDA_HOME
 #   test        the suite, on the GPU and the CPU
 #   cu          the suite through gorgonia.org/cu, and the bridge to it
 #   huge        the tests past 2^32 elements (60 GB on the card)
+#   endurance   the long tests of concurrency, memory and a fatal error; they fill the card
 #   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
 #   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
@@ -20,7 +21,7 @@ cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
 examples=(kernels kmeans heat attention)
 notebooks=(coordinates grids coalescing triangle mean tiles)
-packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
+packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz internal/endurance "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
 cu_packages=(device tensor ops simt interop/tensorcu)
 
 step_build() {
@@ -28,6 +29,7 @@ step_build() {
   local flags=(-trimpath -ldflags='-s -w')
   CGO_ENABLED=0 go test -c "${flags[@]}" -o "$bin/" . "${packages[@]/#/./}"
   CGO_ENABLED=0 go build "${flags[@]}" -o "$bin/" ./examples/...
+  CGO_ENABLED=1 go test -c -race "${flags[@]}" -o "$bin/endurance-race.test" ./internal/endurance
   build_outside "${flags[@]}"
 }
 
@@ -75,6 +77,14 @@ step_cu() {
 
 step_huge() {
   LAYOUTTENSOR_HUGE=1 "$bin/ops.test" -test.v -test.run '^TestHuge/gpu'
+}
+
+step_endurance() {
+  local failed=0 run=(env LAYOUTTENSOR_ENDURANCE=1)
+  "${run[@]}" "$bin/endurance-race.test" -test.v -test.timeout 3m -test.run 'MixedOps/gpu' || failed=1
+  "${run[@]}" "$bin/endurance.test" -test.v -test.timeout 1m -test.run '/gpu' -test.skip MixedOps || failed=1
+  "$bin/endurance.test" -test.run '^$' -test.bench . -test.benchtime 1x || failed=1
+  return "$failed"
 }
 
 sanitize() {
@@ -134,7 +144,7 @@ step_quickstart() {
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build build-cu test cu huge sanitize nsight speed kernels examples outside quickstart
+[ $# -gt 0 ] || set -- build build-cu test cu huge endurance sanitize nsight speed kernels examples outside quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"
