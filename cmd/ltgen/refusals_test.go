@@ -13,7 +13,7 @@ import (
 
 // The package of each case starts with this. Unused imports are among the errors that ltgen lets pass.
 const refusalPrelude = `package p
-import ("fmt"; "math"; "os"; "strconv"; "time"; "unsafe"; "example.com/outside/absent")
+import ("fmt"; "maps"; "math"; "os"; "strconv"; "time"; "unsafe"; "example.com/outside/absent")
 import ("github.com/layouttensor/layouttensor/simt"; "github.com/layouttensor/layouttensor/tensor")
 `
 
@@ -43,6 +43,8 @@ var refusalCases = []struct{ source, want string }{
 	{inMap("x += n") + "const n = len(‸table)\nvar table [3]int", "the package variable table"},
 	{inMap("‸go g()") + "func g() {}", "a go statement: launch more threads"},
 	{inMap("‸defer g()") + "func g() {}", "defer: make the call"},
+	{inMap("x = h(x)") + "func h(x int) int { ‸for range maps.Keys(map[int]int{}) { x++ }; return x }", "a range over a function: range over an int"},
+	{inMap("x = g(v(x))") + "type v int\nfunc (x v) m() int { return g‸(x) }\nfunc g[T interface{ m() int }](x T) int { return x.m() }", "recursive.*write a loop"},
 	{inMap("‸goto end\nend:"), "goto: use a loop"},
 	{inMap("if x > 0 { ‸select {} }"), "select"},
 	{inMap("if x < 0 { ‸panic(`negative`) }"), "panic: return early"},
