@@ -107,7 +107,7 @@ func TestOwnKernelGetsItsAlignment(t *testing.T) {
 		out := tensor.Zeros[float32](dev)
 		require.NoError(t, m.Launch("weigh", simt.Grid(1), simt.Out(out), simt.Value(true), simt.Value([4]float32{1, 2, 3, 4})))
 		assert.Equal(t, []float32{-4321}, ownResult(t, out))
-		assert.ErrorContains(t, m.Launch("weigh", simt.Grid(1), simt.Out(out)), "takes 3 arguments, and got 1")
+		require.ErrorContains(t, m.Launch("weigh", simt.Grid(1), simt.Out(out)), "takes 3 arguments, and got 1")
 	})
 }
 
@@ -116,7 +116,7 @@ func TestLoadGivesTheLogOfBadPTX(t *testing.T) {
 		dev := devicetest.GPU(t)
 		_, err := simt.Load(dev, []byte(".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { frobnicate; }\n"))
 		require.ErrorIs(t, err, simt.ErrImage)
-		assert.ErrorContains(t, err, "frobnicate")
+		require.ErrorContains(t, err, "frobnicate")
 		_, err = simt.Load(dev, ownImage(t, "ptx")[:2000])
 		require.ErrorIs(t, err, simt.ErrImage)
 		assert.Equal(t, []float32{1, 1}, ownResult(t, tensor.Ones[float32](dev, 2)))

@@ -46,9 +46,9 @@ func (r *recorder) load(t *testing.T, format string) (*device.Device, *simt.Modu
 	return dev, m
 }
 
-func image(tb testing.TB, format string) []byte {
+func image(t *testing.T, format string) []byte {
 	content, err := os.ReadFile("../../simt/testdata/own/kernels." + format)
-	require.NoError(tb, err)
+	require.NoError(t, err)
 	return content
 }
 

@@ -47,7 +47,7 @@ func TestExportNeedsMemoryOnAGPU(t *testing.T) {
 		tensor.ErrNil: nil, tensor.ErrDevice: tensor.Zeros[float32](device.CPU(), 2), tensor.ErrLazy: ops.Lazy(tensor.Zeros[float32](new(recorder).device(), 2)),
 	} {
 		_, done, err := export(a)
-		assert.ErrorIs(t, err, want)
+		require.ErrorIs(t, err, want)
 		done()
 	}
 }
@@ -82,5 +82,5 @@ func TestWrapStaysWithinTheAllocation(t *testing.T) {
 		wrapped.Release()
 	}
 	assert.Zero(t, dev.Memory())
-	assert.ErrorIs(t, foreign.Wrap((*backend.Device)(device.CPU()), dtype.Float32, rangeStart, layout.RowMajor(1)).Err(), tensor.ErrDevice)
+	require.ErrorIs(t, foreign.Wrap((*backend.Device)(device.CPU()), dtype.Float32, rangeStart, layout.RowMajor(1)).Err(), tensor.ErrDevice)
 }

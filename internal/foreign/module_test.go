@@ -61,10 +61,10 @@ func TestKnownParametersDecideThePlaces(t *testing.T) {
 		require.NoError(t, m.Launch("weigh", simt.Grid(1), out, simt.Value(true), vector))
 		assert.Equal(t, slices.Concat([]byte{1}, make([]byte, 15), []byte{5}, make([]byte, 15)), r.arguments[288:])
 
-		assert.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out), "takes 3 arguments, and got 1")
-		assert.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out, vector, vector, vector), "takes 3 arguments, and got 4")
-		assert.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out, simt.Value(1), vector), "parameter 2 of the kernel has size 1, and its argument 8")
-		assert.ErrorIs(t, m.Launch("weigh", simt.Grid(1), out.Pointer(), simt.Value(true), vector), simt.ErrLaunch)
+		require.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out), "takes 3 arguments, and got 1")
+		require.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out, vector, vector, vector), "takes 3 arguments, and got 4")
+		require.ErrorContains(t, m.Launch("weigh", simt.Grid(1), out, simt.Value(1), vector), "parameter 2 of the kernel has size 1, and its argument 8")
+		require.ErrorIs(t, m.Launch("weigh", simt.Grid(1), out.Pointer(), simt.Value(true), vector), simt.ErrLaunch)
 		assert.Equal(t, 1, r.launches)
 	}
 }
@@ -80,7 +80,7 @@ func TestParametersAreReadFromAnyPTX(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, m.Launch("a", simt.Grid(1), simt.Value(true), simt.Value(uintptr(7)), simt.Value([3]tensor.Float16{})))
 	assert.Equal(t, slices.Concat(le.AppendUint64(nil, 1), le.AppendUint64(nil, 7), make([]byte, 6)), r.arguments)
-	assert.ErrorContains(t, m.Launch("bare", simt.Grid(1), simt.Value(1)), "takes 0 arguments")
+	require.ErrorContains(t, m.Launch("bare", simt.Grid(1), simt.Value(1)), "takes 0 arguments")
 	assert.NoError(t, m.Launch("odd", simt.Grid(1), simt.Value(1)))
 }
 
@@ -123,21 +123,21 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 		"negative memory":    {simt.DynamicShared(-1), simt.ErrLaunch},
 		"vast memory":        {simt.DynamicShared(1<<32 + 4), simt.ErrLaunch},
 	} {
-		assert.ErrorIs(t, m.Launch("k", simt.Grid(1), c.arg), c.want, name)
+		require.ErrorIs(t, m.Launch("k", simt.Grid(1), c.arg), c.want, name)
 	}
 	for _, launch := range []simt.Launch{simt.Grid(1, 65536), simt.Grid(1).Block(2000), simt.Threads(1, 1<<30)} {
-		assert.ErrorIs(t, m.Launch("k", launch), simt.ErrLaunch)
+		require.ErrorIs(t, m.Launch("k", launch), simt.ErrLaunch)
 	}
-	assert.ErrorContains(t, m.Launch("absent", simt.Grid(1)), `no kernel "absent"`)
-	assert.ErrorIs(t, (*simt.Module)(nil).Launch("k", simt.Grid(1)), tensor.ErrNil)
-	assert.ErrorIs(t, new(simt.Module).Launch("k", simt.Grid(1)), tensor.ErrNil)
+	require.ErrorContains(t, m.Launch("absent", simt.Grid(1)), `no kernel "absent"`)
+	require.ErrorIs(t, (*simt.Module)(nil).Launch("k", simt.Grid(1)), tensor.ErrNil)
+	require.ErrorIs(t, new(simt.Module).Launch("k", simt.Grid(1)), tensor.ErrNil)
 	require.NoError(t, m.Launch("k", simt.Threads(0)))
 	assert.Zero(t, r.launches)
 
 	require.NoError(t, m.Launch("k", simt.Grid(1).Wait(), simt.Value([4096]byte{})))
 	assert.EqualValues(t, 1, r.syncs.Load())
 	r.launchErr = &driver.Error{Code: driver.OutOfResources}
-	assert.ErrorIs(t, m.Launch("k", simt.Grid(1)), simt.ErrLaunch)
+	require.ErrorIs(t, m.Launch("k", simt.Grid(1)), simt.ErrLaunch)
 }
 
 func TestBadImagesAreRefused(t *testing.T) {
@@ -152,19 +152,19 @@ func TestBadImagesAreRefused(t *testing.T) {
 	}
 	for i, content := range bad {
 		_, err := simt.Load(dev, content)
-		assert.ErrorIs(t, err, simt.ErrImage, i)
+		require.ErrorIs(t, err, simt.ErrImage, i)
 	}
 	assert.Nil(t, r.image, "the driver got a bad image")
 
 	_, err := simt.Load(device.CPU(), image(t, "ptx"))
-	assert.ErrorIs(t, err, tensor.ErrDevice)
+	require.ErrorIs(t, err, tensor.ErrDevice)
 	_, err = simt.Load(nil, image(t, "ptx"))
-	assert.ErrorIs(t, err, tensor.ErrNil)
+	require.ErrorIs(t, err, tensor.ErrNil)
 	for code, want := range map[int]string{driver.InvalidPTX: "the log", driver.NoCodeForCard: "capability 8.0", driver.PTXTooNew: "older nvcc"} {
 		r.loadErr = fmt.Errorf("%w: %w", &driver.Error{Code: code}, errors.New("the log"))
 		_, err = simt.Load(dev, image(t, "ptx"))
-		assert.ErrorIs(t, err, simt.ErrImage)
-		assert.ErrorContains(t, err, want)
+		require.ErrorIs(t, err, simt.ErrImage)
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -172,7 +172,7 @@ func TestModuleIsUnloadedOnceAfterItsWork(t *testing.T) {
 	r := new(recorder)
 	_, m := r.load(t, "ptx")
 	require.NoError(t, errors.Join(m.Close(), m.Close(), new(simt.Module).Close(), (*simt.Module)(nil).Close()))
-	assert.ErrorContains(t, m.Launch("idle", simt.Grid(1)), "closed")
+	require.ErrorContains(t, m.Launch("idle", simt.Grid(1)), "closed")
 	assert.EqualValues(t, 1, r.syncs.Load())
 	assert.EqualValues(t, 1, r.unloads.Load())
 
