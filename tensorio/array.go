@@ -3,6 +3,7 @@ package tensorio
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -13,12 +14,17 @@ import (
 // Info describes a stored array.
 type Info struct {
 	// Type is the element type as NumPy names it: "bool", "int8" to "int64",
-	// "uint8" to "uint64", or "float16" to "float64".
+	// "uint8" to "uint64", "bfloat16", or "float16" to "float64".
 	Type string
 	// Shape is the size of each axis. It is empty for a 0-d array.
 	Shape []int
 	// ColMajor says that the first coordinate varies fastest: Fortran order.
 	ColMajor bool
+}
+
+func (i Info) clone() Info {
+	i.Shape = slices.Clone(i.Shape)
+	return i
 }
 
 // An array is what a header says of the elements after it, in any format.
@@ -28,6 +34,13 @@ type array struct {
 	colMajor bool
 	// swapped says that the byte order is not this machine's.
 	swapped bool
+}
+
+// arrayOf describes t as NumPy would save it. Check t afterwards, so that a concurrent
+// Release cannot pass for a 0-d tensor.
+func arrayOf(kind dtype.Kind, t *core.Tensor) array {
+	l := t.Layout()
+	return array{kind: kind, shape: l.Shape(), colMajor: isColMajorOnly(l)}
 }
 
 // checkShape must pass before layout or bytes is called on an array from a file.
@@ -49,22 +62,6 @@ func badShape(format string, args ...any) error {
 	return fmt.Errorf("%w: %w: %s", ErrFormat, tensor.ErrShape, fmt.Sprintf(format, args...))
 }
 
-func (a array) checkKind(want dtype.Kind) error {
-	if a.kind == want {
-		return nil
-	}
-	return fmt.Errorf("%w: the array holds %v, not %v: load it as %s, then convert with ops.Cast[%s]",
-		ErrType, a.kind, want, goType(a.kind), goType(want))
-}
-
-// goType returns what a user writes between the brackets for a kind.
-func goType(kind dtype.Kind) string {
-	if kind == dtype.Float16 || kind == dtype.BFloat16 {
-		return "tensor." + kind.Ident()
-	}
-	return kind.String()
-}
-
 func (a array) layout() layout.Layout {
 	if a.colMajor {
 		return layout.ColMajor(a.shape...)
@@ -74,7 +71,21 @@ func (a array) layout() layout.Layout {
 
 func (a array) bytes() int { return a.layout().Size() * a.kind.Size() }
 
-func (a array) info() Info { return Info{Type: a.kind.String(), Shape: a.shape, ColMajor: a.colMajor} }
+// inStorageOrder returns a view of t whose row-major order is the array's order.
+func (a array) inStorageOrder(t *core.Tensor) *core.Tensor {
+	if !a.colMajor {
+		return t
+	}
+	reversed := make([]int, len(a.shape))
+	for i := range reversed {
+		reversed[i] = len(reversed) - 1 - i
+	}
+	return t.Permute(reversed)
+}
+
+func (a array) info() Info {
+	return Info{Type: a.kind.String(), Shape: a.shape, ColMajor: a.colMajor}.clone()
+}
 
 func (a array) String() string { return core.FormatShape(a.shape) + " of " + a.kind.String() }
 

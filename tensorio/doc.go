@@ -1,9 +1,15 @@
-// Package tensorio reads and writes tensors in NumPy's .npy format.
+// Package tensorio reads and writes tensors in NumPy's .npy and .npz formats, and in
+// safetensors.
 //
-// Loading never converts: the type parameter must be the file's element type,
-// which [StatNPY] tells. A loaded tensor owns its storage. If loading fails, the
+// A .npy file holds one array: see [LoadNPY] and [SaveNPY]. The other two hold many,
+// by name. [Open] reads the index of either, [Archive.List] gives names, types and
+// shapes, [Load] reads one tensor straight to a device, and [Save] writes several.
+//
+// The type parameter of a load must be the stored element type. Only [LoadAs] and
+// [LoadNPYAs] convert. A loaded tensor owns its storage. If loading fails, the
 // tensor that comes back carries the same error, so a chain of ops on it needs only
-// its one check at the end.
+// its one check at the end. Sizes in a header are checked against the file before
+// anything is allocated for them.
 //
 // Saving goes by coordinates, so any view on any device loads back with the same
 // shape and elements.

@@ -40,6 +40,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{fixture(t, "matrix.txt"), format, "looks like text"},
 		{[]byte("1,2\n"), format, `starting "1,2\n"`},
 		{[]byte("version https://"), format, "Git LFS"},
+		{[]byte("<!DOCTYPE html>"), format, "HTML"},
+		{fixture(t, "types.safetensors"), format, "a safetensors file: use Open"},
 		{[]byte("\x1f\x8b\x08\x00"), format, "gzip"},
 		{[]byte("\x89PNG\r\n\x1a\n"), format, `starts with "\x89PNG`},
 		{[]byte("\x93NUMPY\x04\x00"), format, "version 4.0"},
@@ -98,7 +100,7 @@ func TestWrongTypeNamesTheCallAndTheFix(t *testing.T) {
 	require.ErrorIs(t, err, tensorio.ErrType)
 	assert.Same(t, err, a.Err())
 	assert.Contains(t, err.Error(), "LoadNPY("+strconv.Quote(path)+") at errors_test.go:")
-	assert.Contains(t, err.Error(), "holds float64, not bfloat16: load it as float64, then convert with ops.Cast[tensor.BFloat16]")
+	assert.Contains(t, err.Error(), "holds float64, not bfloat16: load it as float64, or convert it with LoadNPYAs[tensor.BFloat16]")
 }
 
 func TestEveryPrefixIsTruncatedAndNotACleanEnd(t *testing.T) {

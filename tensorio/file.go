@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/layouttensor/layouttensor/tensor"
 )
 
 // remaining returns how many bytes r has left, if it can tell without reading.
@@ -34,6 +36,22 @@ func remaining(r io.Reader) (left int64, known bool) {
 		return info.Size() - position, err == nil && position <= info.Size()
 	}
 	return 0, false
+}
+
+// A destination gives write somewhere to write to.
+type destination func(write func(io.Writer) error) error
+
+func toFile(path string) destination {
+	return func(write func(io.Writer) error) error { return replaceFile(path, write) }
+}
+
+func toWriter(w io.Writer) destination {
+	return func(write func(io.Writer) error) error {
+		if w == nil {
+			return fmt.Errorf("%w: no writer was given", tensor.ErrNil)
+		}
+		return write(w)
+	}
 }
 
 // replaceFile gives path all that write produces, or leaves it as it was. A pipe

@@ -17,12 +17,12 @@ import (
 	"github.com/layouttensor/layouttensor/tensorio"
 )
 
-// testdata/generate.py writes the fixtures with NumPy.
+// The scripts in testdata write the fixtures with NumPy and the safetensors package.
 //
 //go:embed testdata
 var fixtures embed.FS
 
-func fixture(t *testing.T, name string) []byte {
+func fixture(t testing.TB, name string) []byte {
 	data, err := fixtures.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	return data

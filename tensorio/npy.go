@@ -1,7 +1,6 @@
 package tensorio
 
 import (
-	"fmt"
 	"io"
 	"os"
 
@@ -15,14 +14,20 @@ import (
 // file's elements are: on a 64-bit machine an int64 file also loads as int. A file
 // in Fortran order gives a column-major layout, and is not reordered.
 func LoadNPY[T tensor.Element](dev *device.Device, path string) (*tensor.Tensor[T], error) {
-	t, err := loadNPY(dev, dtype.Of[T](), path)
+	t, err := loadNPY(target{dev, dtype.Of[T](), "LoadNPYAs"}, path)
 	return loaded[T](onPath("LoadNPY", path), t, err)
+}
+
+// LoadNPYAs is [LoadNPY] for a file of any type, which it converts as [LoadAs] does.
+func LoadNPYAs[T tensor.Element](dev *device.Device, path string) (*tensor.Tensor[T], error) {
+	t, err := loadNPY(target{dev: dev, kind: dtype.Of[T]()}, path)
+	return loaded[T](onPath("LoadNPYAs", path), t, err)
 }
 
 // ReadNPY is [LoadNPY] for the next array of a stream. It reads nothing past that
 // array, and after the last one its error matches io.EOF.
 func ReadNPY[T tensor.Element](dev *device.Device, r io.Reader) (*tensor.Tensor[T], error) {
-	t, err := readNPY(dev, dtype.Of[T](), r)
+	t, err := readNPY(target{dev, dtype.Of[T](), "ops.Cast"}, r)
 	return loaded[T]("ReadNPY", t, err)
 }
 
@@ -40,9 +45,7 @@ func StatNPY(path string) (Info, error) {
 // The file is replaced in one step, so a failure leaves what was there. An existing
 // file keeps its permissions, and a symbolic link is followed.
 func SaveNPY[T tensor.Element](path string, t *tensor.Tensor[T]) error {
-	return saveNPY(onPath("SaveNPY", path), dtype.Of[T](), untyped(t), func(write func(io.Writer) error) error {
-		return replaceFile(path, write)
-	})
+	return saveNPY(onPath("SaveNPY", path), dtype.Of[T](), untyped(t), toFile(path))
 }
 
 // WriteNPY writes the bytes that numpy.save would: in Fortran order if t is
@@ -50,12 +53,7 @@ func SaveNPY[T tensor.Element](path string, t *tensor.Tensor[T]) error {
 // view or a GPU tensor is never copied whole. The format has no type for
 // [tensor.BFloat16].
 func WriteNPY[T tensor.Element](w io.Writer, t *tensor.Tensor[T]) error {
-	return saveNPY("WriteNPY", dtype.Of[T](), untyped(t), func(write func(io.Writer) error) error {
-		if w == nil {
-			return fmt.Errorf("%w: no writer was given", tensor.ErrNil)
-		}
-		return write(w)
-	})
+	return saveNPY("WriteNPY", dtype.Of[T](), untyped(t), toWriter(w))
 }
 
 func loaded[T tensor.Element](op string, t *core.Tensor, err error) (*tensor.Tensor[T], error) {
@@ -70,30 +68,33 @@ func untyped[T tensor.Element](t *tensor.Tensor[T]) *core.Tensor {
 	return (*core.Typed[T])(t).Untyped()
 }
 
-func loadNPY(dev *device.Device, kind dtype.Kind, path string) (*core.Tensor, error) {
+func loadNPY(to target, path string) (*core.Tensor, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return readNPY(dev, kind, file)
+	return readNPY(to, file)
 }
 
-func readNPY(dev *device.Device, kind dtype.Kind, r io.Reader) (*core.Tensor, error) {
+func readNPY(to target, r io.Reader) (*core.Tensor, error) {
 	if r == nil {
-		return nil, fmt.Errorf("%w: no reader was given", tensor.ErrNil)
+		return nil, errNoReader
 	}
-	if err := dev.Err(); err != nil {
+	if err := to.dev.Err(); err != nil {
 		return nil, err
 	}
 	a, err := readNPYHeader(r)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.checkKind(kind); err != nil {
+	if err := to.check(a); err != nil { // before confirmLength reads on
 		return nil, err
 	}
-	return readElements(dev, r, a)
+	if r, err = confirmLength(to.dev, r, a); err != nil {
+		return nil, err
+	}
+	return readElements(to, r, a)
 }
 
 func statNPY(path string) (array, error) {
@@ -112,15 +113,14 @@ func statNPY(path string) (array, error) {
 	return a, nil
 }
 
-// saveNPY calls deliver, which provides the destination, only if t can be saved.
-func saveNPY(op string, kind dtype.Kind, t *core.Tensor, deliver func(write func(io.Writer) error) error) error {
-	l := t.Layout()      // before the check, so that a concurrent Release cannot pass for a 0-d tensor
+// saveNPY calls deliver only if t can be saved.
+func saveNPY(op string, kind dtype.Kind, t *core.Tensor, deliver destination) error {
+	a := arrayOf(kind, t)
 	t = core.Eval(op, t) // or each piece would evaluate a lazy tensor again
 	defer t.Release()
 	if err := core.Check(op, t); err != nil {
 		return err
 	}
-	a := array{kind: kind, shape: l.Shape(), colMajor: isColMajorOnly(l)}
 	header, err := formatNPYHeader(a)
 	if err == nil {
 		err = deliver(func(w io.Writer) error {

@@ -6,8 +6,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // A .npy file starts with the magic string, two bytes of version, the length of the
@@ -60,7 +58,7 @@ func readNPYVersion(r io.Reader) (major byte, err error) {
 	case err != nil && !endedEarly(err):
 		return 0, err
 	case n == 0 && err == io.EOF:
-		return 0, fmt.Errorf("%w: there is nothing to read: %w", ErrTruncated, io.EOF)
+		return 0, errEmpty
 	case !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])):
 		return 0, fmt.Errorf("%w: not a .npy file: %s", ErrFormat, describeForeign(string(start[:n])))
 	case err != nil:
@@ -71,31 +69,6 @@ func readNPYVersion(r io.Reader) (major byte, err error) {
 		return 0, fmt.Errorf("%w: .npy version %d.%d is not 1.0, 2.0 or 3.0", ErrFormat, major, minor)
 	}
 	return major, nil
-}
-
-func insideHeader(err error) error {
-	if endedEarly(err) {
-		return fmt.Errorf("%w: it ends inside the header", ErrTruncated)
-	}
-	return err
-}
-
-// describeForeign guesses, from its first bytes, what was passed by mistake.
-func describeForeign(start string) string {
-	notText := func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }
-	switch {
-	case strings.HasPrefix(start, "PK\x03\x04"), strings.HasPrefix(start, "PK\x05\x06"):
-		return "it is a zip archive, such as .npz: unzip it, and load the .npy files inside"
-	case strings.HasPrefix(start, "\x1f\x8b"):
-		return "it is compressed with gzip: decompress it, or give ReadNPY a gzip.Reader"
-	case len(start) > 1 && start[0] == 0x80 && start[1] >= 2 && start[1] <= 5:
-		return "it is a Python pickle: write the array with numpy.save"
-	case strings.HasPrefix(start, "version "):
-		return "it looks like text, perhaps a Git LFS pointer: run git lfs pull"
-	case !strings.ContainsFunc(start, notText):
-		return fmt.Sprintf("it looks like text, starting %q: write the array with numpy.save", start)
-	}
-	return fmt.Sprintf("it starts with %q, not %q", start, npyMagic)
 }
 
 // formatNPYHeader returns all that comes before the elements, spaced as NumPy

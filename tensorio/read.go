@@ -16,24 +16,31 @@ import (
 const (
 	// readChunkBytes is large enough that an upload runs at full speed.
 	readChunkBytes = 64 << 20
+	// castChunkBytes stays in the CPU's cache between reading and converting.
+	castChunkBytes = 1 << 20
 	// trustedBytes is what a header can make us allocate on its word alone.
 	trustedBytes = 64 << 10
 )
 
 // readElements returns the array's tensor, and reads nothing past its last element.
-func readElements(dev *device.Device, r io.Reader, a array) (*core.Tensor, error) {
-	r, err := confirmLength(dev, r, a)
+// The caller has made sure that r holds that much.
+func readElements(to target, r io.Reader, a array) (*core.Tensor, error) {
+	if err := to.check(a); err != nil {
+		return nil, err
+	}
+	t, err := core.Allocate((*backend.Device)(to.dev), to.kind, a.layout())
 	if err != nil {
 		return nil, err
 	}
-	t, err := core.Allocate((*backend.Device)(dev), a.kind, a.layout())
-	if err != nil {
-		return nil, err
-	}
-	if dev == device.CPU() {
+	switch onCPU, same := to.dev == device.CPU(), to.kind == a.kind; {
+	case onCPU && same:
 		err = readInPlace(t, r, a)
-	} else {
-		err = readInChunks(t, r, a, readChunkBytes)
+	case onCPU:
+		err = readInChunks(r, a, castChunkBytes, castInto(t, to.kind, a))
+	case same:
+		err = readInChunks(r, a, readChunkBytes, t.WriteStorage)
+	default:
+		err = readInChunks(r, a, readChunkBytes, castInto(t, to.kind, a))
 	}
 	if err != nil {
 		t.Release()
@@ -85,22 +92,25 @@ func readInPlace(t *core.Tensor, r io.Reader, a array) error {
 	return nil
 }
 
-// readInChunks fills storage that Go cannot address. A chunk holds whole elements.
-func readInChunks(t *core.Tensor, r io.Reader, a array, chunkBytes int) error {
+// readInChunks gives put whole elements, and their offset in the array's bytes.
+func readInChunks(r io.Reader, a array, chunkBytes int, put func(offset int, chunk []byte) error) error {
 	total := a.bytes()
-	staging := make([]byte, min(total, chunkBytes))
+	staging := alignedBytes(min(total, chunkBytes))
 	for offset := 0; offset < total; offset += len(staging) {
 		chunk := staging[:min(len(staging), total-offset)]
 		if err := readPart(r, a, offset, chunk); err != nil {
 			return err
 		}
 		decode(a, chunk)
-		if err := t.WriteStorage(offset, chunk); err != nil {
+		if err := put(offset, chunk); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// alignedBytes returns memory that suits elements of any kind.
+func alignedBytes(n int) []byte { return dtype.Bytes(make([]uint64, n/8+1))[:n] }
 
 // readPart fills part with the array's bytes from offset, which is where r stands.
 func readPart(r io.Reader, a array, offset int, part []byte) error {

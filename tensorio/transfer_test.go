@@ -65,7 +65,8 @@ func TestAnyLayoutSurvivesAnyPieceSize(t *testing.T) {
 			original := drawTensor(t, dev)
 			want, err := original.ToSlice()
 			require.NoError(t, err)
-			a := array{kind: dtype.Int32, shape: original.Shape(), colMajor: isColMajorOnly(original.Layout())}
+			a := arrayOf(dtype.Int32, untyped(original))
+			a.swapped = rapid.Bool().Draw(t, "swapped")
 			pieceBytes := 4 * rapid.IntRange(len(want)/64+1, len(want)+1).Draw(t, "piece")
 
 			var file pieceRecorder
@@ -73,15 +74,17 @@ func TestAnyLayoutSurvivesAnyPieceSize(t *testing.T) {
 			require.LessOrEqual(t, file.longest, pieceBytes)
 			require.Equal(t, a.bytes(), file.Len())
 
-			if a.swapped = rapid.Bool().Draw(t, "swapped"); a.swapped {
-				for element := range slices.Chunk(file.Bytes(), 4) {
-					slices.Reverse(element)
-				}
-			}
 			filled, err := core.Allocate(untyped(original).Device(), a.kind, a.layout())
 			require.NoError(t, err)
-			require.NoError(t, readInChunks(filled, &file, a, pieceBytes))
+			require.NoError(t, readInChunks(bytes.NewReader(file.Bytes()), a, pieceBytes, filled.WriteStorage))
 			got, err := (*tensor.Tensor[int32])(core.As[int32](filled)).ToSlice()
+			require.NoError(t, err)
+			require.Equal(t, want, got)
+
+			converted, err := core.Allocate(filled.Device(), dtype.Float64, a.layout())
+			require.NoError(t, err)
+			require.NoError(t, readInChunks(&file, a, pieceBytes, castInto(converted, dtype.Float64, a)))
+			got, err = ops.Cast[int32]((*tensor.Tensor[float64])(core.As[float64](converted))).ToSlice()
 			require.NoError(t, err)
 			require.Equal(t, want, got)
 		})

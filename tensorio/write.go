@@ -13,26 +13,22 @@ import (
 // writePieceBytes is the most of a tensor that saving copies at a time.
 const writePieceBytes = 16 << 20
 
-// writeElements writes t's elements in the array's order, and in this machine's
-// byte order.
+// writeElements writes t's elements in the array's order and byte order.
 func writeElements(w io.Writer, t *core.Tensor, a array, pieceBytes int) error {
 	if slices.Contains(a.shape, 0) {
 		return nil
 	}
-	if a.colMajor {
-		reversed := make([]int, len(a.shape))
-		for i := range reversed {
-			reversed[i] = len(reversed) - 1 - i
-		}
-		t = t.Permute(reversed)
-	}
 	p := packer{kind: a.kind}
-	for piece := range t.Pieces(pieceBytes / a.kind.Size()) {
+	for piece := range a.inStorageOrder(t).Pieces(pieceBytes / a.kind.Size()) {
 		data, err := p.packed(piece, piece.Layout())
-		if err == nil {
-			_, err = w.Write(data)
-		}
 		if err != nil {
+			return err
+		}
+		if a.swapped {
+			data = slices.Clone(data) // it may be the tensor's own memory
+			decode(a, data)
+		}
+		if _, err := w.Write(data); err != nil {
 			return err
 		}
 	}
@@ -59,7 +55,7 @@ func (p *packer) packed(piece *core.Tensor, l layout.Layout) ([]byte, error) {
 		return storage[origin*p.kind.Size():][:bytes], nil
 	}
 	if len(p.scratch) < bytes {
-		p.scratch = dtype.Bytes(make([]uint64, bytes/8+1)) // aligned for any kind
+		p.scratch = alignedBytes(bytes)
 	}
 	data := p.scratch[:bytes]
 	return data, core.Assign(core.Wrap(p.kind, data, layout.RowMajor(l.Shape()...)), piece)

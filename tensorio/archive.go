@@ -1,0 +1,238 @@
+package tensorio
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/tensor"
+)
+
+// An Archive is an open .npz or safetensors file, from which [Load] and [LoadAs]
+// read one tensor at a time. Many goroutines may read from it at once.
+type Archive struct {
+	// InflateLimit guards against deflate bombs. It is the most bytes that a member
+	// of an .npz file may have if it was compressed more than 100 to 1. It starts
+	// at 1 GiB, and may be changed before reading.
+	InflateLimit int64
+
+	// file is nil if the archive came from a reader.
+	file     *os.File
+	names    []string
+	members  map[string]member
+	metadata map[string]string
+}
+
+// A member is what an archive keeps under one name.
+type member interface {
+	// stat tells what it can even of a member that cannot be loaded.
+	stat() (Info, error)
+	load(target) (*core.Tensor, error)
+}
+
+// refused is a member that is listed and never loaded.
+type refused struct {
+	info Info
+	why  error
+}
+
+func (r refused) stat() (Info, error)               { return r.info.clone(), r.why }
+func (r refused) load(target) (*core.Tensor, error) { return nil, r.why }
+
+// An Entry describes one member of an archive.
+type Entry struct {
+	// Name is what [Load] takes. In an .npz file it lacks the ".npy".
+	Name string
+	Info
+	// Err says why the member cannot be loaded as any type, or is nil. Info then has
+	// what is known, such as the Type "F8_E4M3".
+	Err error
+}
+
+var errNoArchive = fmt.Errorf("%w: no archive was given", tensor.ErrNil)
+
+// Open opens an .npz or safetensors file, and reads only its index. The contents
+// tell the format, whatever the extension.
+func Open(path string) (*Archive, error) {
+	a, err := openFile(path)
+	if err != nil {
+		return nil, core.Explain(onPath("Open", path), err)
+	}
+	return a, nil
+}
+
+// OpenReader is [Open] for the first size bytes of r.
+func OpenReader(r io.ReaderAt, size int64) (*Archive, error) {
+	a, err := readIndex(r, size)
+	if err != nil {
+		return nil, core.Explain("OpenReader", err)
+	}
+	return a, nil
+}
+
+// Close closes the file that [Open] opened. Tensors that were loaded stay valid.
+func (a *Archive) Close() error {
+	if a == nil || a.file == nil {
+		return nil
+	}
+	return a.file.Close()
+}
+
+// List describes the members in the order of the file's index, without reading their
+// elements. It leaves out a zip's folders and the attribute files that macOS adds.
+func (a *Archive) List() []Entry {
+	if a == nil {
+		return nil
+	}
+	entries := make([]Entry, len(a.names))
+	for i, name := range a.names {
+		info, err := a.members[name].stat()
+		entries[i] = Entry{Name: name, Info: info, Err: err}
+	}
+	return entries
+}
+
+// Stat describes one member as [Archive.List] does.
+func (a *Archive) Stat(name string) (Info, error) {
+	info, err := a.find(name).stat()
+	if err != nil {
+		err = core.Explain(a.call("Stat", name), err)
+	}
+	return info, err
+}
+
+// Metadata returns a copy of a safetensors file's metadata, or nil if it has none.
+func (a *Archive) Metadata() map[string]string {
+	if a == nil {
+		return nil
+	}
+	return maps.Clone(a.metadata)
+}
+
+// Load reads one member into a new tensor on dev. As for [LoadNPY], T must be stored
+// as the member's elements are, and Fortran order gives a column-major layout.
+func Load[T tensor.Element](dev *device.Device, a *Archive, name string) (*tensor.Tensor[T], error) {
+	t, err := a.find(name).load(target{dev, dtype.Of[T](), "LoadAs"})
+	return loaded[T](a.call("Load", name), t, err)
+}
+
+// LoadAs is [Load] for a member of any type. It converts as ops.Cast does, piece by
+// piece, so the member is never whole in memory in its own type.
+func LoadAs[T tensor.Element](dev *device.Device, a *Archive, name string) (*tensor.Tensor[T], error) {
+	t, err := a.find(name).load(target{dev: dev, kind: dtype.Of[T]()})
+	return loaded[T](a.call("LoadAs", name), t, err)
+}
+
+func openFile(path string) (a *Archive, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			file.Close()
+		}
+	}()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%w: it is a folder, a pipe or a device, and an archive must be a file", ErrFormat)
+	}
+	if a, err = readIndex(file, info.Size()); err == nil {
+		a.file = file
+	}
+	return a, err
+}
+
+func readIndex(r io.ReaderAt, size int64) (*Archive, error) {
+	if r == nil {
+		return nil, errNoReader
+	}
+	if size <= 0 {
+		return nil, errEmpty
+	}
+	file := io.NewSectionReader(r, 0, size)
+	first := make([]byte, min(size, 64))
+	if _, err := io.ReadFull(file, first); err != nil {
+		return nil, insideHeader(err)
+	}
+	a := &Archive{InflateLimit: 1 << 30, members: map[string]member{}}
+	switch start := string(first); {
+	case isSafetensors(start): // first, since a header's length can spell a zip's signature
+		return a, a.indexSafetensors(file)
+	case isZip(start):
+		return a, a.indexNPZ(file)
+	case size <= safetensorsLengthBytes && !isText(start):
+		return nil, insideHeader(io.EOF)
+	default:
+		return nil, fmt.Errorf("%w: not an .npz or safetensors file: %s", ErrFormat, describeForeign(start))
+	}
+}
+
+func (a *Archive) add(name string, m member) {
+	if _, taken := a.members[name]; taken {
+		m = refused{why: fmt.Errorf("%w: several members are called %.100q, and any could be meant", ErrName, name)}
+	} else {
+		a.names = append(a.names, name)
+	}
+	a.members[name] = m
+}
+
+func (a *Archive) find(name string) member {
+	if a == nil {
+		return refused{why: errNoArchive}
+	}
+	if m, found := a.members[name]; found {
+		return m
+	}
+	return refused{why: fmt.Errorf("%w: there is no %q: the archive has %s", ErrName, name, someOf(alikeFirst(a.names, name)))}
+}
+
+// call names a call on a member in an error.
+func (a *Archive) call(op, name string) string {
+	if a == nil || a.file == nil {
+		return fmt.Sprintf("%s(%q)", op, name)
+	}
+	return fmt.Sprintf("%s(%q, %q)", op, a.file.Name(), name)
+}
+
+// alikeFirst sorts a copy of names by how much of their start and end is wanted's.
+func alikeFirst(names []string, wanted string) []string {
+	wanted = strings.ToLower(wanted)
+	likeness := make(map[string]int, len(names))
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		shorter, start, end := min(len(lower), len(wanted)), 0, 0
+		for start < shorter && lower[start] == wanted[start] {
+			start++
+		}
+		for end < shorter && lower[len(lower)-1-end] == wanted[len(wanted)-1-end] {
+			end++
+		}
+		likeness[name] = start + end
+	}
+	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(likeness[b], likeness[a]) })
+}
+
+// someOf quotes the first few names.
+func someOf(names []string) string {
+	const most = 5
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.100q", name))
+	}
+	text := cmp.Or(strings.Join(quoted, ", "), "nothing")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}

@@ -1,0 +1,157 @@
+package tensorio
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// A safetensors file has the length of its header, the header in JSON, and then the
+// tensors back to back, row-major and little-endian.
+const (
+	safetensorsLengthBytes = 8
+	// safetensorsMaxHeader is the limit of the format's own library.
+	safetensorsMaxHeader = 100_000_000
+	metadataKey          = "__metadata__"
+)
+
+type safetensorsType struct {
+	name string
+	kind dtype.Kind
+}
+
+// safetensorsTypes is in the order in which the format's own library writes tensors.
+// With the widest first, each is aligned.
+var safetensorsTypes = []safetensorsType{
+	{"U64", dtype.Uint64}, {"I64", dtype.Int64}, {"F64", dtype.Float64},
+	{"F32", dtype.Float32}, {"U32", dtype.Uint32}, {"I32", dtype.Int32},
+	{"BF16", dtype.BFloat16}, {"F16", dtype.Float16}, {"U16", dtype.Uint16}, {"I16", dtype.Int16},
+	{"I8", dtype.Int8}, {"U8", dtype.Uint8}, {"BOOL", dtype.Bool},
+}
+
+// A record is what the header says of one tensor. Its offsets count from the header's end.
+type record struct {
+	name    string
+	Type    string `json:"dtype"`
+	Shape   []int  `json:"shape"`
+	Offsets []int  `json:"data_offsets"`
+}
+
+func (a *Archive) indexSafetensors(file *io.SectionReader) error {
+	header, err := readSafetensorsHeader(file)
+	if err != nil {
+		return err
+	}
+	var records []record
+	if records, a.metadata, err = parseSafetensorsHeader(header); err != nil {
+		return err
+	}
+	start := int64(safetensorsLengthBytes + len(header))
+	data := io.NewSectionReader(file, start, file.Size()-start)
+	for _, r := range records {
+		m, err := r.member(data)
+		if err != nil {
+			return fmt.Errorf("tensor %.100q: %w", r.name, err)
+		}
+		a.add(r.name, m)
+	}
+	return checkCoverage(records, data.Size())
+}
+
+func readSafetensorsHeader(file *io.SectionReader) ([]byte, error) {
+	r := io.NewSectionReader(file, 0, file.Size())
+	var length uint64
+	if err := binary.Read(r, binary.LittleEndian, &length); err != nil {
+		return nil, insideHeader(err)
+	}
+	if err := checkHeaderLength(length); err != nil {
+		return nil, err
+	}
+	if have := file.Size() - safetensorsLengthBytes; have < int64(length) {
+		return nil, fmt.Errorf("%w: it ends inside the header, after %d of %d bytes", ErrTruncated, have, length)
+	}
+	header := make([]byte, length)
+	_, err := io.ReadFull(r, header)
+	return header, insideHeader(err)
+}
+
+func checkHeaderLength(length uint64) error {
+	if length > safetensorsMaxHeader {
+		return fmt.Errorf("%w: the header has a length of %d bytes, and the limit is %d", ErrFormat, length, safetensorsMaxHeader)
+	}
+	return nil
+}
+
+// member fails if the record breaks the format, and gives a refused member if it
+// only asks for more than a tensor can be.
+func (r record) member(data io.ReaderAt) (member, error) {
+	begin, end := r.Offsets[0], r.Offsets[1]
+	if end < begin {
+		return nil, fmt.Errorf("%w: it ends at %d, before its start at %d", ErrFormat, end, begin)
+	}
+	i := slices.IndexFunc(safetensorsTypes, func(t safetensorsType) bool { return t.name == r.Type })
+	if i < 0 {
+		return refused{
+			Info{Type: r.Type, Shape: r.Shape},
+			fmt.Errorf("%w: the array has the type %.32q, which no tensor holds: convert it before saving", ErrType, r.Type),
+		}, nil
+	}
+	a := littleEndian(safetensorsTypes[i].kind, r.Shape)
+	switch err := a.checkShape(); {
+	case len(a.shape) > layout.MaxLeaves:
+		return refused{a.info(), err}, nil
+	case err != nil:
+		return nil, err
+	case a.bytes() != end-begin:
+		return nil, fmt.Errorf("%w: %v takes %d bytes, and its offsets span %d", ErrFormat, a, a.bytes(), end-begin)
+	}
+	return safetensorsMember{a, data, int64(begin)}, nil
+}
+
+func littleEndian(kind dtype.Kind, shape []int) array {
+	_, foreign := orderMarks()
+	return array{kind: kind, shape: shape, swapped: foreign == "<" && kind.Size() > 1}
+}
+
+// checkCoverage demands, as the format does, that each byte belongs to one tensor.
+// It sorts records.
+func checkCoverage(records []record, size int64) error {
+	slices.SortStableFunc(records, func(a, b record) int {
+		return cmp.Or(cmp.Compare(a.Offsets[0], b.Offsets[0]), cmp.Compare(a.Offsets[1], b.Offsets[1]))
+	})
+	end := 0
+	for i, r := range records {
+		switch begin := r.Offsets[0]; {
+		case begin < end:
+			return fmt.Errorf("%w: the tensors %.100q and %.100q overlap", ErrFormat, records[i-1].name, r.name)
+		case begin > end:
+			return fmt.Errorf("%w: there is a hole of %d bytes before the tensor %.100q", ErrFormat, begin-end, r.name)
+		}
+		end = r.Offsets[1]
+	}
+	switch claimed := int64(end); {
+	case claimed > size:
+		return fmt.Errorf("%w: the tensors take %d bytes, and only %d follow the header, as in an unfinished download", ErrTruncated, claimed, size)
+	case claimed < size:
+		return fmt.Errorf("%w: %d bytes follow the last tensor", ErrFormat, size-claimed)
+	}
+	return nil
+}
+
+type safetensorsMember struct {
+	array
+	data   io.ReaderAt
+	offset int64
+}
+
+func (m safetensorsMember) stat() (Info, error) { return m.info(), nil }
+
+func (m safetensorsMember) load(to target) (*core.Tensor, error) {
+	return readElements(to, io.NewSectionReader(m.data, m.offset, int64(m.bytes())), m.array)
+}

@@ -1,0 +1,50 @@
+package tensorio
+
+import (
+	"fmt"
+
+	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// A target says where an array is loaded to, and as what.
+type target struct {
+	dev  *device.Device
+	kind dtype.Kind
+	// converter is the function to suggest for an array of another kind. Without one,
+	// the array is converted.
+	converter string
+}
+
+func (to target) check(a array) error {
+	if a.kind == to.kind || to.converter == "" {
+		return nil
+	}
+	return fmt.Errorf("%w: the array holds %v, not %v: load it as %s, or convert it with %s[%s]",
+		ErrType, a.kind, to.kind, goType(a.kind), to.converter, goType(to.kind))
+}
+
+// goType returns what a user writes between the brackets for a kind.
+func goType(kind dtype.Kind) string {
+	if kind == dtype.Float16 || kind == dtype.BFloat16 {
+		return "tensor." + kind.Ident()
+	}
+	return kind.String()
+}
+
+// castInto returns a function that converts a chunk of the array on t's device, and
+// stores it in its place in t, which has the array's layout and the given kind.
+func castInto(t *core.Tensor, kind dtype.Kind, a array) func(offset int, chunk []byte) error {
+	flat := a.inStorageOrder(t).Reshape([]int{a.layout().Size()})
+	cast := core.Formula{Name: op.Cast.String(), Op: op.Cast, Kind: kind}
+	return func(offset int, chunk []byte) error {
+		start, count := offset/a.kind.Size(), len(chunk)/a.kind.Size()
+		piece := core.Wrap(a.kind, chunk, layout.RowMajor(count)).To(t.Device())
+		defer piece.Release()
+		place := flat.Slice([]core.Range{{Start: start, Stop: start + count, HasStop: true}})
+		return core.Assign(place, core.Apply(cast, core.Lazy(piece)))
+	}
+}
