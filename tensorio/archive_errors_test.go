@@ -112,6 +112,25 @@ func TestClosedAndNilArchives(t *testing.T) {
 	require.NoError(t, none.Close())
 }
 
+func TestAnyDamagedByteGivesOurErrorOrTheRightValues(t *testing.T) {
+	want := counting(device.CPU(), 2, 3)
+	for _, format := range formats {
+		sound := archived(t, format, tensorio.Named("x", want))
+		for i := range sound {
+			for _, bits := range []byte{1, 8, 0x80, 0xff} {
+				data := slices.Clone(sound)
+				data[i] ^= bits
+				readEverything(t, data)
+				a, _ := openBytes(data)
+				// Safetensors has no checksum.
+				if got, err := tensorio.Load[float32](device.CPU(), a, "x"); err == nil && format != tensorio.Safetensors {
+					require.Equal(t, elements(t, want), elements(t, got), "byte %d", i)
+				}
+			}
+		}
+	}
+}
+
 // readEverything checks that an archive gives what it lists, or one of our errors.
 func readEverything(t *testing.T, data []byte) {
 	ours := func(err error) {

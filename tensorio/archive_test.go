@@ -29,15 +29,17 @@ func openBytes(data []byte) (*tensorio.Archive, error) {
 	return tensorio.OpenReader(bytes.NewReader(data), int64(len(data)))
 }
 
-func opened(t testing.TB, data []byte) *tensorio.Archive {
+func opened(tb testing.TB, data []byte) *tensorio.Archive {
+	tb.Helper()
 	a, err := openBytes(data)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return a
 }
 
-func archived(t testing.TB, format tensorio.Format, items ...tensorio.Item) []byte {
+func archived(tb testing.TB, format tensorio.Format, items ...tensorio.Item) []byte {
+	tb.Helper()
 	var file bytes.Buffer
-	require.NoError(t, tensorio.Write(&file, format, items...))
+	require.NoError(tb, tensorio.Write(&file, format, items...))
 	return file.Bytes()
 }
 

@@ -22,9 +22,10 @@ import (
 //go:embed testdata
 var fixtures embed.FS
 
-func fixture(t testing.TB, name string) []byte {
+func fixture(tb testing.TB, name string) []byte {
+	tb.Helper()
 	data, err := fixtures.ReadFile("testdata/" + name)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return data
 }
 

@@ -154,7 +154,7 @@ type markingReader struct{ file io.ReaderAt }
 
 func (r markingReader) ReadAt(data []byte, offset int64) (int, error) {
 	n, err := r.file.ReadAt(data, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = readError{err}
 	}
 	return n, err
@@ -165,7 +165,7 @@ type memberReader struct{ io.ReadCloser }
 
 func (r memberReader) Read(data []byte) (int, error) {
 	n, err := r.ReadCloser.Read(data)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damagedMember(err)
 	}
 	return n, err

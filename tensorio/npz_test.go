@@ -32,27 +32,29 @@ func stored(name string, data []byte) zipEntry {
 	return zipEntry{zip.FileHeader{Name: name, CRC32: crc32.ChecksumIEEE(data), CompressedSize64: size, UncompressedSize64: size}, data}
 }
 
-func deflated(t testing.TB, name string, data []byte) zipEntry {
+func deflated(tb testing.TB, name string, data []byte) zipEntry {
+	tb.Helper()
 	var raw bytes.Buffer
 	w, err := flate.NewWriter(&raw, flate.BestCompression)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	_, err = w.Write(data)
-	require.NoError(t, errors.Join(err, w.Close()))
+	require.NoError(tb, errors.Join(err, w.Close()))
 	entry := stored(name, data)
 	entry.Method, entry.raw, entry.CompressedSize64 = zip.Deflate, raw.Bytes(), uint64(raw.Len())
 	return entry
 }
 
-func zipped(t testing.TB, entries ...zipEntry) []byte {
+func zipped(tb testing.TB, entries ...zipEntry) []byte {
+	tb.Helper()
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
 	for _, entry := range entries {
 		w, err := archive.CreateRaw(&entry.FileHeader)
-		require.NoError(t, err)
+		require.NoError(tb, err)
 		_, err = w.Write(entry.raw)
-		require.NoError(t, err)
+		require.NoError(tb, err)
 	}
-	require.NoError(t, archive.Close())
+	require.NoError(tb, archive.Close())
 	return file.Bytes()
 }
 

@@ -3,6 +3,7 @@ package tensorio
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -153,7 +154,7 @@ func unexpected(token json.Token, what string) error {
 
 // cutShort keeps the end of the JSON from passing for the clean end of a stream.
 func cutShort(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
