@@ -17,6 +17,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -68,7 +69,7 @@ func analyse(x matrix) (*analysis, error) {
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
 	variances := eigen.Values(nil)
-	floats.Reverse(variances)
+	slices.Reverse(variances)
 	leading := tensormat.WrapMatrix(&vectors).Flip(1).Slice(tensor.All(), tensor.Until(2))
 	scores := ops.MatMul(z, leading.To(x.Device()))
 	return &analysis{covariance, variances, scores}, scores.Err()

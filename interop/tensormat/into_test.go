@@ -248,3 +248,18 @@ func TestBLASValuesAreWrapped(t *testing.T) {
 	require.ErrorIs(t, tensormat.WrapVector32(blas32.Vector{N: 2, Inc: math.MinInt, Data: data}).Err(), tensor.ErrLayout)
 	require.ErrorIs(t, tensormat.WrapVector32(blas32.Vector{N: 4, Inc: 2, Data: data}).Err(), tensor.ErrShape)
 }
+
+func BenchmarkFromMatrix(b *testing.B) {
+	const n = 2000
+	data := counting(n * n)
+	for name, m := range map[string]mat.Matrix{
+		"Dense": mat.NewDense(n, n, data), "SymDense": mat.NewSymDense(n, data),
+		"TriDense": mat.NewTriDense(n, mat.Upper, data), "other": opaque{mat.NewDense(n, n, data)},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				tensormat.FromMatrix(device.CPU(), m).Release()
+			}
+		})
+	}
+}
