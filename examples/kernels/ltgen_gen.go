@@ -949,11 +949,11 @@ func launchMatMul(launch simt.Launch, out *tensor.Tensor[float32], a *tensor.Ten
 
 var ltgenMatMul = compiled.New(1, "matMul", ltgenFiles,
 	"entryOrZero float32 int matMul math32 simt tensor tile",
-	"b03b479edd57b7b208dc4c13d53f9788", `// parameter 160, written 1, loops true
+	"27d499c98466d7f4b1b7a5964d1cc276", `// parameter 160, written 1, loops true
 // site index entryOrZero#51 "coordinate {0} on axis 1, of size {1}"
-// site index matMul#119 "coordinate {0} on axis 0, of size {1}"
-// site index matMul#119 "coordinate {0} on axis 1, of size {1}"
 // site index entryOrZero#51 "coordinate {0} on axis 0, of size {1}"
+// site index matMul#145 "coordinate {0} on axis 0, of size {1}"
+// site index matMul#145 "coordinate {0} on axis 1, of size {1}"
 .version 8.0
 .target sm_75
 .address_size 64
@@ -1024,43 +1024,43 @@ $L6:
 $L7:
 	mov.f32 %w10, 0f00000000;
 $L8:
-	cvt.u32.u64 %w11, %x16;
-	setp.lt.u32 %q4, %w11, 32;
-	@!%q4 bra $Lfault2; // check 2
-	mul.lo.u32 %w12, %w11, 128;
-	cvt.u32.u64 %w13, %x15;
-	setp.lt.u32 %q5, %w13, 32;
-	@!%q5 bra $Lfault3; // check 3
-	mul.lo.u32 %w14, %w13, 4;
-	add.u32 %w15, %w12, %w14;
-	mov.u32 %w16, shared;
-	add.u32 %w17, %w16, %w15;
-	st.shared.f32 [%w17+0], %w10;
 	add.s64 %x31, %x25, %x16;
-	setp.lt.s64 %q6, %x31, %x11;
-	@!%q6 bra $L12;
-	setp.lt.u64 %q7, %x20, %x13;
-	@!%q7 bra $L11;
-	setp.lt.u64 %q8, %x31, %x11;
-	@!%q8 bra $Lfault4; // check 4
+	setp.lt.s64 %q4, %x31, %x11;
+	@!%q4 bra $L12;
+	setp.lt.u64 %q5, %x20, %x13;
+	@!%q5 bra $L11;
+	setp.lt.u64 %q6, %x31, %x11;
+	@!%q6 bra $Lfault2; // check 2
 	mul.lo.s64 %x32, %x31, %x12; // axis 4
 	add.s64 %x33, %x10, %x32;
 	mul.lo.s64 %x34, %x20, %x14; // axis 5
 	add.s64 %x35, %x33, %x34;
-	ld.global.f32 %w18, [%x35+0];
-	mov.f32 %w19, %w18;
+	ld.global.f32 %w11, [%x35+0];
+	mov.f32 %w12, %w11;
 	bra $L13;
 $L11:
-	mov.f32 %w19, 0f00000000;
+	mov.f32 %w12, 0f00000000;
 	bra $L13;
 $L12:
-	mov.f32 %w19, 0f00000000;
+	mov.f32 %w12, 0f00000000;
 $L13:
-	st.shared.f32 [%w17+4096], %w19;
+	cvt.u32.u64 %w13, %x16;
+	setp.lt.u32 %q7, %w13, 32;
+	@!%q7 bra $Lfault3; // check 3
+	mul.lo.u32 %w14, %w13, 128;
+	cvt.u32.u64 %w15, %x15;
+	setp.lt.u32 %q8, %w15, 32;
+	@!%q8 bra $Lfault4; // check 4
+	mul.lo.u32 %w16, %w15, 4;
+	add.u32 %w17, %w14, %w16;
+	mov.u32 %w18, shared;
+	add.u32 %w19, %w18, %w17;
+	st.shared.f32 [%w19+0], %w10;
+	st.shared.f32 [%w19+4096], %w12;
 	bar.sync 0;
-	add.u32 %w20, %w16, %w12;
+	add.u32 %w20, %w18, %w14;
 	ld.shared.f32 %w21, [%w20+0];
-	add.u32 %w22, %w16, %w14;
+	add.u32 %w22, %w18, %w16;
 	ld.shared.f32 %w23, [%w22+4096];
 	fma.rn.f32 %w24, %w21, %w23, %w8;
 	ld.shared.f32 %w25, [%w20+4];
@@ -1182,18 +1182,18 @@ $Lfault1:
 	bra $Lreport;
 $Lfault2:
 	mov.s64 %site, 2;
-	mov.s64 %first, %x16;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x31;
+	mov.s64 %second, %x11;
 	bra $Lreport;
 $Lfault3:
 	mov.s64 %site, 3;
-	mov.s64 %first, %x15;
+	mov.s64 %first, %x16;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault4:
 	mov.s64 %site, 4;
-	mov.s64 %first, %x31;
-	mov.s64 %second, %x11;
+	mov.s64 %first, %x15;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lreport:
 	ld.param.u64 %record, [descriptor+0]; // record 0
@@ -1229,7 +1229,7 @@ func launchMatMulRegisters(launch simt.Launch, out *tensor.Tensor[float32], a *t
 
 var ltgenMatMulRegisters = compiled.New(1, "matMulRegisters", ltgenFiles,
 	"entryOrZero float32 held int matMulRegisters math32 side simt span tensor",
-	"6519e7ee41b80efdd0f392d0869d2762", `// parameter 160, written 1, loops true
+	"bb4525572d2d61e2aef349091fc7cc62", `// parameter 160, written 1, loops true
 // site index matMulRegisters#107 "thread {0} of {1}"
 // site index matMulRegisters#134 "thread {0} of {1}"
 // site index entryOrZero#51 "coordinate {0} on axis 1, of size {1}"
@@ -1327,12 +1327,6 @@ $L6:
 $L7:
 	mov.f32 %w25, 0f00000000;
 $L8:
-	mul.lo.u32 %w26, %w6, 64;
-	mul.lo.u32 %w27, %w7, 4;
-	add.u32 %w28, %w26, %w27;
-	mov.u32 %w29, shared;
-	add.u32 %w30, %w29, %w28;
-	st.shared.f32 [%w30+0], %w25;
 	add.s64 %x29, %x23, %x16;
 	setp.lt.s64 %q6, %x29, %x11;
 	@!%q6 bra $L12;
@@ -1344,19 +1338,15 @@ $L8:
 	add.s64 %x31, %x10, %x30;
 	mul.lo.s64 %x32, %x22, %x14; // axis 5
 	add.s64 %x33, %x31, %x32;
-	ld.global.f32 %w31, [%x33+0];
-	mov.f32 %w32, %w31;
+	ld.global.f32 %w26, [%x33+0];
+	mov.f32 %w27, %w26;
 	bra $L13;
 $L11:
-	mov.f32 %w32, 0f00000000;
+	mov.f32 %w27, 0f00000000;
 	bra $L13;
 $L12:
-	mov.f32 %w32, 0f00000000;
+	mov.f32 %w27, 0f00000000;
 $L13:
-	mul.lo.u32 %w33, %w6, 256;
-	add.u32 %w34, %w33, %w27;
-	add.u32 %w35, %w29, %w34;
-	st.shared.f32 [%w35+4096], %w32;
 	add.s64 %x34, %x20, 16;
 	setp.lt.u64 %q9, %x34, %x6;
 	@!%q9 bra $L17;
@@ -1368,16 +1358,15 @@ $L13:
 	@!%q11 bra $Lfault5; // check 5
 	mul.lo.s64 %x37, %x24, %x9; // axis 3
 	add.s64 %x38, %x36, %x37;
-	ld.global.f32 %w36, [%x38+0];
-	mov.f32 %w37, %w36;
+	ld.global.f32 %w28, [%x38+0];
+	mov.f32 %w29, %w28;
 	bra $L18;
 $L16:
-	mov.f32 %w37, 0f00000000;
+	mov.f32 %w29, 0f00000000;
 	bra $L18;
 $L17:
-	mov.f32 %w37, 0f00000000;
+	mov.f32 %w29, 0f00000000;
 $L18:
-	st.shared.f32 [%w30+1024], %w37;
 	add.s64 %x39, %x22, 16;
 	@!%q6 bra $L22;
 	setp.lt.u64 %q12, %x39, %x13;
@@ -1388,16 +1377,15 @@ $L18:
 	add.s64 %x41, %x10, %x40;
 	mul.lo.s64 %x42, %x39, %x14; // axis 5
 	add.s64 %x43, %x41, %x42;
-	ld.global.f32 %w38, [%x43+0];
-	mov.f32 %w39, %w38;
+	ld.global.f32 %w30, [%x43+0];
+	mov.f32 %w31, %w30;
 	bra $L23;
 $L21:
-	mov.f32 %w39, 0f00000000;
+	mov.f32 %w31, 0f00000000;
 	bra $L23;
 $L22:
-	mov.f32 %w39, 0f00000000;
+	mov.f32 %w31, 0f00000000;
 $L23:
-	st.shared.f32 [%w35+4160], %w39;
 	add.s64 %x44, %x20, 32;
 	setp.lt.u64 %q14, %x44, %x6;
 	@!%q14 bra $L27;
@@ -1409,16 +1397,15 @@ $L23:
 	@!%q16 bra $Lfault7; // check 7
 	mul.lo.s64 %x47, %x24, %x9; // axis 3
 	add.s64 %x48, %x46, %x47;
-	ld.global.f32 %w40, [%x48+0];
-	mov.f32 %w41, %w40;
+	ld.global.f32 %w32, [%x48+0];
+	mov.f32 %w33, %w32;
 	bra $L28;
 $L26:
-	mov.f32 %w41, 0f00000000;
+	mov.f32 %w33, 0f00000000;
 	bra $L28;
 $L27:
-	mov.f32 %w41, 0f00000000;
+	mov.f32 %w33, 0f00000000;
 $L28:
-	st.shared.f32 [%w30+2048], %w41;
 	add.s64 %x49, %x22, 32;
 	@!%q6 bra $L32;
 	setp.lt.u64 %q17, %x49, %x13;
@@ -1429,16 +1416,15 @@ $L28:
 	add.s64 %x51, %x10, %x50;
 	mul.lo.s64 %x52, %x49, %x14; // axis 5
 	add.s64 %x53, %x51, %x52;
-	ld.global.f32 %w42, [%x53+0];
-	mov.f32 %w43, %w42;
+	ld.global.f32 %w34, [%x53+0];
+	mov.f32 %w35, %w34;
 	bra $L33;
 $L31:
-	mov.f32 %w43, 0f00000000;
+	mov.f32 %w35, 0f00000000;
 	bra $L33;
 $L32:
-	mov.f32 %w43, 0f00000000;
+	mov.f32 %w35, 0f00000000;
 $L33:
-	st.shared.f32 [%w35+4224], %w43;
 	add.s64 %x54, %x20, 48;
 	setp.lt.u64 %q19, %x54, %x6;
 	@!%q19 bra $L37;
@@ -1450,16 +1436,15 @@ $L33:
 	@!%q21 bra $Lfault9; // check 9
 	mul.lo.s64 %x57, %x24, %x9; // axis 3
 	add.s64 %x58, %x56, %x57;
-	ld.global.f32 %w44, [%x58+0];
-	mov.f32 %w45, %w44;
+	ld.global.f32 %w36, [%x58+0];
+	mov.f32 %w37, %w36;
 	bra $L38;
 $L36:
-	mov.f32 %w45, 0f00000000;
+	mov.f32 %w37, 0f00000000;
 	bra $L38;
 $L37:
-	mov.f32 %w45, 0f00000000;
+	mov.f32 %w37, 0f00000000;
 $L38:
-	st.shared.f32 [%w30+3072], %w45;
 	add.s64 %x59, %x22, 48;
 	@!%q6 bra $L42;
 	setp.lt.u64 %q22, %x59, %x13;
@@ -1470,20 +1455,35 @@ $L38:
 	add.s64 %x61, %x10, %x60;
 	mul.lo.s64 %x62, %x59, %x14; // axis 5
 	add.s64 %x63, %x61, %x62;
-	ld.global.f32 %w46, [%x63+0];
-	mov.f32 %w47, %w46;
+	ld.global.f32 %w38, [%x63+0];
+	mov.f32 %w39, %w38;
 	bra $L43;
 $L41:
-	mov.f32 %w47, 0f00000000;
+	mov.f32 %w39, 0f00000000;
 	bra $L43;
 $L42:
-	mov.f32 %w47, 0f00000000;
+	mov.f32 %w39, 0f00000000;
 $L43:
-	st.shared.f32 [%w35+4288], %w47;
+	mul.lo.u32 %w40, %w6, 64;
+	mul.lo.u32 %w41, %w7, 4;
+	add.u32 %w42, %w40, %w41;
+	mov.u32 %w43, shared;
+	add.u32 %w44, %w43, %w42;
+	st.shared.f32 [%w44+0], %w25;
+	mul.lo.u32 %w45, %w6, 256;
+	add.u32 %w46, %w45, %w41;
+	add.u32 %w47, %w43, %w46;
+	st.shared.f32 [%w47+4096], %w27;
+	st.shared.f32 [%w44+1024], %w29;
+	st.shared.f32 [%w47+4160], %w31;
+	st.shared.f32 [%w44+2048], %w33;
+	st.shared.f32 [%w47+4224], %w35;
+	st.shared.f32 [%w44+3072], %w37;
+	st.shared.f32 [%w47+4288], %w39;
 	bar.sync 0;
-	add.u32 %w48, %w29, %w26;
+	add.u32 %w48, %w43, %w40;
 	ld.shared.f32 %w49, [%w48+0];
-	add.u32 %w50, %w29, %w27;
+	add.u32 %w50, %w43, %w41;
 	ld.shared.f32 %w51, [%w50+4096];
 	fma.rn.f32 %w52, %w49, %w51, %w8;
 	ld.shared.f32 %w53, [%w48+0];
@@ -3967,31 +3967,33 @@ func launchTransposePadded(launch simt.Launch, out *tensor.Tensor[float32], a *t
 
 var ltgenTransposePadded = compiled.New(1, "transposePadded", ltgenFiles,
 	"copyTile float32 int min simt tile transposePadded transposeRows transposeThrough",
-	"df18faea3ca17840949df89aeb4d7515", `// parameter 120, written 1, loops false
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
+	"f260043635b8fb3b249f2c83aa031b7c", `// parameter 120, written 1, loops true
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 1, of size {1}"
 .version 8.0
 .target sm_75
 .address_size 64
@@ -4001,9 +4003,9 @@ var ltgenTransposePadded = compiled.New(1, "transposePadded", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<40>;
-	.reg .b32 %w<78>;
-	.reg .b64 %x<87>;
+	.reg .pred %q<34>;
+	.reg .b32 %w<52>;
+	.reg .b64 %x<90>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -4032,14 +4034,19 @@ var ltgenTransposePadded = compiled.New(1, "transposePadded", ltgenFiles,
 	cvt.u64.u32 %x20, %w4;
 	mov.u32 %w5, %tid.y;
 	cvt.u64.u32 %x21, %w5;
-	cvt.u32.u64 %w6, %x21;
-	cvt.u32.u64 %w7, %x15;
+	cvt.u32.u64 %w6, %x20;
+	cvt.u32.u64 %w7, %x19;
 	setp.lt.u32 %q0, %w6, %w7;
-	@!%q0 bra $L4;
-	cvt.u32.u64 %w8, %x20;
-	cvt.u32.u64 %w9, %x19;
-	setp.lt.u32 %q1, %w8, %w9;
-	@!%q1 bra $L4;
+	not.pred %q1, %q0;
+	@!%q1 bra $L1;
+	bra $L6;
+$L1:
+	setp.eq.s64 %q2, %x15, 32;
+	@!%q2 bra $L3;
+	cvt.u32.u64 %w8, %x21;
+	cvt.u32.u64 %w9, %x15;
+	setp.lt.u32 %q3, %w8, %w9;
+	@!%q3 bra $Lfault1; // check 1
 	add.s64 %x22, %x12, %x21;
 	mul.lo.s64 %x23, %x22, %x7; // axis 2
 	add.s64 %x24, %x5, %x23;
@@ -4047,98 +4054,83 @@ var ltgenTransposePadded = compiled.New(1, "transposePadded", ltgenFiles,
 	mul.lo.s64 %x26, %x25, %x9; // axis 3
 	add.s64 %x27, %x24, %x26;
 	ld.global.f32 %w10, [%x27+0];
-	setp.lt.u32 %q2, %w6, 32;
-	@!%q2 bra $Lfault1; // check 1
-	mul.lo.u32 %w11, %w6, 132;
-	setp.lt.u32 %q3, %w8, 32;
-	@!%q3 bra $Lfault2; // check 2
-	mul.lo.u32 %w12, %w8, 4;
+	setp.lt.u32 %q4, %w8, 32;
+	@!%q4 bra $Lfault2; // check 2
+	mul.lo.u32 %w11, %w8, 132;
+	setp.lt.u32 %q5, %w6, 32;
+	@!%q5 bra $Lfault3; // check 3
+	mul.lo.u32 %w12, %w6, 4;
 	add.u32 %w13, %w11, %w12;
 	mov.u32 %w14, shared;
 	add.u32 %w15, %w14, %w13;
 	st.shared.f32 [%w15+0], %w10;
-$L4:
 	add.s64 %x28, %x21, 8;
 	cvt.u32.u64 %w16, %x28;
-	setp.lt.u32 %q4, %w16, %w7;
-	@!%q4 bra $L7;
-	cvt.u32.u64 %w17, %x20;
-	cvt.u32.u64 %w18, %x19;
-	setp.lt.u32 %q5, %w17, %w18;
-	@!%q5 bra $L7;
-	add.s64 %x29, %x12, %x21;
-	add.s64 %x30, %x29, 8;
-	mul.lo.s64 %x31, %x30, %x7; // axis 2
-	add.s64 %x32, %x5, %x31;
-	add.s64 %x33, %x16, %x20;
-	mul.lo.s64 %x34, %x33, %x9; // axis 3
-	add.s64 %x35, %x32, %x34;
-	ld.global.f32 %w19, [%x35+0];
-	setp.lt.u32 %q6, %w16, 32;
-	@!%q6 bra $Lfault3; // check 3
-	mul.lo.u32 %w20, %w6, 132;
-	setp.lt.u32 %q7, %w17, 32;
-	@!%q7 bra $Lfault4; // check 4
-	mul.lo.u32 %w21, %w17, 4;
-	add.u32 %w22, %w20, %w21;
-	mov.u32 %w23, shared;
-	add.u32 %w24, %w23, %w22;
-	st.shared.f32 [%w24+1056], %w19;
-$L7:
-	add.s64 %x36, %x21, 16;
-	cvt.u32.u64 %w25, %x36;
-	setp.lt.u32 %q8, %w25, %w7;
-	@!%q8 bra $L10;
-	cvt.u32.u64 %w26, %x20;
-	cvt.u32.u64 %w27, %x19;
-	setp.lt.u32 %q9, %w26, %w27;
-	@!%q9 bra $L10;
-	add.s64 %x37, %x12, %x21;
-	add.s64 %x38, %x37, 16;
-	mul.lo.s64 %x39, %x38, %x7; // axis 2
-	add.s64 %x40, %x5, %x39;
-	add.s64 %x41, %x16, %x20;
-	mul.lo.s64 %x42, %x41, %x9; // axis 3
-	add.s64 %x43, %x40, %x42;
-	ld.global.f32 %w28, [%x43+0];
-	setp.lt.u32 %q10, %w25, 32;
-	@!%q10 bra $Lfault5; // check 5
-	mul.lo.u32 %w29, %w6, 132;
-	setp.lt.u32 %q11, %w26, 32;
-	@!%q11 bra $Lfault6; // check 6
-	mul.lo.u32 %w30, %w26, 4;
-	add.u32 %w31, %w29, %w30;
-	mov.u32 %w32, shared;
-	add.u32 %w33, %w32, %w31;
-	st.shared.f32 [%w33+2112], %w28;
-$L10:
-	add.s64 %x44, %x21, 24;
-	cvt.u32.u64 %w34, %x44;
-	setp.lt.u32 %q12, %w34, %w7;
-	@!%q12 bra $L13;
-	cvt.u32.u64 %w35, %x20;
-	cvt.u32.u64 %w36, %x19;
-	setp.lt.u32 %q13, %w35, %w36;
-	@!%q13 bra $L13;
-	add.s64 %x45, %x12, %x21;
-	add.s64 %x46, %x45, 24;
-	mul.lo.s64 %x47, %x46, %x7; // axis 2
-	add.s64 %x48, %x5, %x47;
-	add.s64 %x49, %x16, %x20;
-	mul.lo.s64 %x50, %x49, %x9; // axis 3
-	add.s64 %x51, %x48, %x50;
-	ld.global.f32 %w37, [%x51+0];
-	setp.lt.u32 %q14, %w34, 32;
-	@!%q14 bra $Lfault7; // check 7
-	mul.lo.u32 %w38, %w6, 132;
-	setp.lt.u32 %q15, %w35, 32;
-	@!%q15 bra $Lfault8; // check 8
-	mul.lo.u32 %w39, %w35, 4;
-	add.u32 %w40, %w38, %w39;
-	mov.u32 %w41, shared;
-	add.u32 %w42, %w41, %w40;
-	st.shared.f32 [%w42+3168], %w37;
-$L13:
+	setp.lt.u32 %q6, %w16, %w9;
+	@!%q6 bra $Lfault4; // check 4
+	add.s64 %x29, %x22, 8;
+	mul.lo.s64 %x30, %x29, %x7; // axis 2
+	add.s64 %x31, %x5, %x30;
+	add.s64 %x32, %x31, %x26;
+	ld.global.f32 %w17, [%x32+0];
+	setp.lt.u32 %q7, %w16, 32;
+	@!%q7 bra $Lfault5; // check 5
+	st.shared.f32 [%w15+1056], %w17;
+	add.s64 %x33, %x21, 16;
+	cvt.u32.u64 %w18, %x33;
+	setp.lt.u32 %q8, %w18, %w9;
+	@!%q8 bra $Lfault6; // check 6
+	add.s64 %x34, %x22, 16;
+	mul.lo.s64 %x35, %x34, %x7; // axis 2
+	add.s64 %x36, %x5, %x35;
+	add.s64 %x37, %x36, %x26;
+	ld.global.f32 %w19, [%x37+0];
+	setp.lt.u32 %q9, %w18, 32;
+	@!%q9 bra $Lfault7; // check 7
+	st.shared.f32 [%w15+2112], %w19;
+	add.s64 %x38, %x21, 24;
+	cvt.u32.u64 %w20, %x38;
+	setp.lt.u32 %q10, %w20, %w9;
+	@!%q10 bra $Lfault8; // check 8
+	add.s64 %x39, %x22, 24;
+	mul.lo.s64 %x40, %x39, %x7; // axis 2
+	add.s64 %x41, %x5, %x40;
+	add.s64 %x42, %x41, %x26;
+	ld.global.f32 %w21, [%x42+0];
+	setp.lt.u32 %q11, %w20, 32;
+	@!%q11 bra $Lfault9; // check 9
+	st.shared.f32 [%w15+3168], %w21;
+	bra $L6;
+$L3:
+	mov.s64 %x43, %x21;
+$L4:
+	setp.lt.s64 %q12, %x43, %x15;
+	@!%q12 bra $L6;
+	setp.lt.u64 %q13, %x43, %x15;
+	@!%q13 bra $Lfault10; // check 10
+	add.s64 %x44, %x12, %x43;
+	mul.lo.s64 %x45, %x44, %x7; // axis 2
+	add.s64 %x46, %x5, %x45;
+	add.s64 %x47, %x16, %x20;
+	mul.lo.s64 %x48, %x47, %x9; // axis 3
+	add.s64 %x49, %x46, %x48;
+	ld.global.f32 %w22, [%x49+0];
+	setp.lt.u64 %q14, %x43, 32;
+	@!%q14 bra $Lfault11; // check 11
+	cvt.u32.u64 %w23, %x43;
+	mul.lo.u32 %w24, %w23, 132;
+	setp.lt.u32 %q15, %w6, 32;
+	@!%q15 bra $Lfault12; // check 12
+	mul.lo.u32 %w25, %w6, 4;
+	add.u32 %w26, %w24, %w25;
+	mov.u32 %w27, shared;
+	add.u32 %w28, %w27, %w26;
+	st.shared.f32 [%w28+0], %w22;
+	add.s64 %x50, %x43, 8;
+	mov.s64 %x51, %x50;
+	mov.s64 %x43, %x51;
+	bra $L4;
+$L6:
 	bar.sync 0;
 	sub.s64 %x52, %x1, %x16;
 	max.s64 %x53, %x52, 0;
@@ -4146,190 +4138,173 @@ $L13:
 	sub.s64 %x55, %x3, %x12;
 	max.s64 %x56, %x55, 0;
 	min.s64 %x57, %x56, 32;
-	cvt.u32.u64 %w43, %x54;
+	cvt.u32.u64 %w29, %x54;
 	min.s64 %x58, %x54, 32;
-	cvt.u32.u64 %w44, %x57;
+	cvt.u32.u64 %w30, %x57;
 	min.s64 %x59, %x57, 32;
-	cvt.u32.u64 %w45, %x58;
-	setp.lt.u32 %q16, %w6, %w45;
-	@!%q16 bra $L17;
-	cvt.u32.u64 %w46, %x20;
-	cvt.u32.u64 %w47, %x59;
-	setp.lt.u32 %q17, %w46, %w47;
-	@!%q17 bra $L17;
-	setp.lt.u32 %q18, %w6, 32;
-	@!%q18 bra $Lfault9; // check 9
-	mul.lo.u32 %w48, %w6, 4;
-	setp.lt.u32 %q19, %w46, 32;
-	@!%q19 bra $Lfault10; // check 10
-	mul.lo.u32 %w49, %w46, 132;
-	add.u32 %w50, %w48, %w49;
-	mov.u32 %w51, shared;
-	add.u32 %w52, %w51, %w50;
-	ld.shared.f32 %w53, [%w52+0];
-	setp.lt.u32 %q20, %w6, %w43;
-	@!%q20 bra $Lfault11; // check 11
+	cvt.u32.u64 %w31, %x59;
+	setp.lt.u32 %q16, %w6, %w31;
+	not.pred %q17, %q16;
+	@!%q17 bra $L7;
+	bra $L12;
+$L7:
+	setp.eq.s64 %q18, %x58, 32;
+	@!%q18 bra $L9;
+	cvt.u32.u64 %w32, %x21;
+	setp.lt.u32 %q19, %w32, 32;
+	@!%q19 bra $Lfault13; // check 13
+	mul.lo.u32 %w33, %w32, 4;
+	setp.lt.u32 %q20, %w6, 32;
+	@!%q20 bra $Lfault14; // check 14
+	mul.lo.u32 %w34, %w6, 132;
+	add.u32 %w35, %w33, %w34;
+	mov.u32 %w36, shared;
+	add.u32 %w37, %w36, %w35;
+	ld.shared.f32 %w38, [%w37+0];
+	setp.lt.u32 %q21, %w32, %w29;
+	@!%q21 bra $Lfault15; // check 15
 	add.s64 %x60, %x16, %x21;
 	mul.lo.s64 %x61, %x60, %x2; // axis 0
 	add.s64 %x62, %x0, %x61;
-	setp.lt.u32 %q21, %w46, %w44;
-	@!%q21 bra $Lfault12; // check 12
+	setp.lt.u32 %q22, %w6, %w30;
+	@!%q22 bra $Lfault16; // check 16
 	add.s64 %x63, %x12, %x20;
 	mul.lo.s64 %x64, %x63, %x4; // axis 1
 	add.s64 %x65, %x62, %x64;
-	st.global.f32 [%x65+0], %w53;
-$L17:
-	setp.lt.u32 %q22, %w16, %w45;
-	@!%q22 bra $L20;
-	cvt.u32.u64 %w54, %x20;
-	cvt.u32.u64 %w55, %x59;
-	setp.lt.u32 %q23, %w54, %w55;
-	@!%q23 bra $L20;
-	setp.lt.u32 %q24, %w16, 32;
-	@!%q24 bra $Lfault13; // check 13
-	mul.lo.u32 %w56, %w6, 4;
-	setp.lt.u32 %q25, %w54, 32;
-	@!%q25 bra $Lfault14; // check 14
-	mul.lo.u32 %w57, %w54, 132;
-	add.u32 %w58, %w56, %w57;
-	mov.u32 %w59, shared;
-	add.u32 %w60, %w59, %w58;
-	ld.shared.f32 %w61, [%w60+32];
-	setp.lt.u32 %q26, %w16, %w43;
-	@!%q26 bra $Lfault15; // check 15
-	add.s64 %x66, %x16, %x21;
-	add.s64 %x67, %x66, 8;
+	st.global.f32 [%x65+0], %w38;
+	add.s64 %x66, %x21, 8;
+	cvt.u32.u64 %w39, %x66;
+	setp.lt.u32 %q23, %w39, 32;
+	@!%q23 bra $Lfault17; // check 17
+	ld.shared.f32 %w40, [%w37+32];
+	setp.lt.u32 %q24, %w39, %w29;
+	@!%q24 bra $Lfault18; // check 18
+	add.s64 %x67, %x60, 8;
 	mul.lo.s64 %x68, %x67, %x2; // axis 0
 	add.s64 %x69, %x0, %x68;
-	setp.lt.u32 %q27, %w54, %w44;
-	@!%q27 bra $Lfault16; // check 16
-	add.s64 %x70, %x12, %x20;
-	mul.lo.s64 %x71, %x70, %x4; // axis 1
-	add.s64 %x72, %x69, %x71;
-	st.global.f32 [%x72+0], %w61;
-$L20:
-	setp.lt.u32 %q28, %w25, %w45;
-	@!%q28 bra $L23;
-	cvt.u32.u64 %w62, %x20;
-	cvt.u32.u64 %w63, %x59;
-	setp.lt.u32 %q29, %w62, %w63;
-	@!%q29 bra $L23;
-	setp.lt.u32 %q30, %w25, 32;
-	@!%q30 bra $Lfault17; // check 17
-	mul.lo.u32 %w64, %w6, 4;
-	setp.lt.u32 %q31, %w62, 32;
-	@!%q31 bra $Lfault18; // check 18
-	mul.lo.u32 %w65, %w62, 132;
-	add.u32 %w66, %w64, %w65;
-	mov.u32 %w67, shared;
-	add.u32 %w68, %w67, %w66;
-	ld.shared.f32 %w69, [%w68+64];
-	setp.lt.u32 %q32, %w25, %w43;
-	@!%q32 bra $Lfault19; // check 19
-	add.s64 %x73, %x16, %x21;
-	add.s64 %x74, %x73, 16;
-	mul.lo.s64 %x75, %x74, %x2; // axis 0
-	add.s64 %x76, %x0, %x75;
-	setp.lt.u32 %q33, %w62, %w44;
-	@!%q33 bra $Lfault20; // check 20
-	add.s64 %x77, %x12, %x20;
-	mul.lo.s64 %x78, %x77, %x4; // axis 1
-	add.s64 %x79, %x76, %x78;
-	st.global.f32 [%x79+0], %w69;
-$L23:
-	setp.lt.u32 %q34, %w34, %w45;
-	@!%q34 bra $L26;
-	cvt.u32.u64 %w70, %x20;
-	cvt.u32.u64 %w71, %x59;
-	setp.lt.u32 %q35, %w70, %w71;
-	@!%q35 bra $L26;
-	setp.lt.u32 %q36, %w34, 32;
-	@!%q36 bra $Lfault21; // check 21
-	mul.lo.u32 %w72, %w6, 4;
-	setp.lt.u32 %q37, %w70, 32;
-	@!%q37 bra $Lfault22; // check 22
-	mul.lo.u32 %w73, %w70, 132;
-	add.u32 %w74, %w72, %w73;
-	mov.u32 %w75, shared;
-	add.u32 %w76, %w75, %w74;
-	ld.shared.f32 %w77, [%w76+96];
-	setp.lt.u32 %q38, %w34, %w43;
-	@!%q38 bra $Lfault23; // check 23
-	add.s64 %x80, %x16, %x21;
-	add.s64 %x81, %x80, 24;
-	mul.lo.s64 %x82, %x81, %x2; // axis 0
-	add.s64 %x83, %x0, %x82;
-	setp.lt.u32 %q39, %w70, %w44;
-	@!%q39 bra $Lfault24; // check 24
-	add.s64 %x84, %x12, %x20;
-	mul.lo.s64 %x85, %x84, %x4; // axis 1
-	add.s64 %x86, %x83, %x85;
-	st.global.f32 [%x86+0], %w77;
-$L26:
+	add.s64 %x70, %x69, %x64;
+	st.global.f32 [%x70+0], %w40;
+	add.s64 %x71, %x21, 16;
+	cvt.u32.u64 %w41, %x71;
+	setp.lt.u32 %q25, %w41, 32;
+	@!%q25 bra $Lfault19; // check 19
+	ld.shared.f32 %w42, [%w37+64];
+	setp.lt.u32 %q26, %w41, %w29;
+	@!%q26 bra $Lfault20; // check 20
+	add.s64 %x72, %x60, 16;
+	mul.lo.s64 %x73, %x72, %x2; // axis 0
+	add.s64 %x74, %x0, %x73;
+	add.s64 %x75, %x74, %x64;
+	st.global.f32 [%x75+0], %w42;
+	add.s64 %x76, %x21, 24;
+	cvt.u32.u64 %w43, %x76;
+	setp.lt.u32 %q27, %w43, 32;
+	@!%q27 bra $Lfault21; // check 21
+	ld.shared.f32 %w44, [%w37+96];
+	setp.lt.u32 %q28, %w43, %w29;
+	@!%q28 bra $Lfault22; // check 22
+	add.s64 %x77, %x60, 24;
+	mul.lo.s64 %x78, %x77, %x2; // axis 0
+	add.s64 %x79, %x0, %x78;
+	add.s64 %x80, %x79, %x64;
+	st.global.f32 [%x80+0], %w44;
+	bra $L12;
+$L9:
+	mov.s64 %x81, %x21;
+$L10:
+	setp.lt.s64 %q29, %x81, %x58;
+	@!%q29 bra $L12;
+	setp.lt.u64 %q30, %x81, 32;
+	@!%q30 bra $Lfault23; // check 23
+	cvt.u32.u64 %w45, %x81;
+	mul.lo.u32 %w46, %w45, 4;
+	setp.lt.u32 %q31, %w6, 32;
+	@!%q31 bra $Lfault24; // check 24
+	mul.lo.u32 %w47, %w6, 132;
+	add.u32 %w48, %w46, %w47;
+	mov.u32 %w49, shared;
+	add.u32 %w50, %w49, %w48;
+	ld.shared.f32 %w51, [%w50+0];
+	setp.lt.u64 %q32, %x81, %x54;
+	@!%q32 bra $Lfault25; // check 25
+	add.s64 %x82, %x16, %x81;
+	mul.lo.s64 %x83, %x82, %x2; // axis 0
+	add.s64 %x84, %x0, %x83;
+	setp.lt.u32 %q33, %w6, %w30;
+	@!%q33 bra $Lfault26; // check 26
+	add.s64 %x85, %x12, %x20;
+	mul.lo.s64 %x86, %x85, %x4; // axis 1
+	add.s64 %x87, %x84, %x86;
+	st.global.f32 [%x87+0], %w51;
+	add.s64 %x88, %x81, 8;
+	mov.s64 %x89, %x88;
+	mov.s64 %x81, %x89;
+	bra $L10;
+$L12:
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
 	mov.s64 %first, %x21;
-	mov.s64 %second, 32;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault2:
 	mov.s64 %site, 2;
-	mov.s64 %first, %x20;
+	mov.s64 %first, %x21;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault3:
 	mov.s64 %site, 3;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x20;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault4:
 	mov.s64 %site, 4;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x28;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault5:
 	mov.s64 %site, 5;
-	mov.s64 %first, %x36;
+	mov.s64 %first, %x28;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault6:
 	mov.s64 %site, 6;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x33;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault7:
 	mov.s64 %site, 7;
-	mov.s64 %first, %x44;
+	mov.s64 %first, %x33;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault8:
 	mov.s64 %site, 8;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x38;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault9:
 	mov.s64 %site, 9;
-	mov.s64 %first, %x21;
+	mov.s64 %first, %x38;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault10:
 	mov.s64 %site, 10;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x43;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault11:
 	mov.s64 %site, 11;
-	mov.s64 %first, %x21;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x43;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault12:
 	mov.s64 %site, 12;
 	mov.s64 %first, %x20;
-	mov.s64 %second, %x57;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault13:
 	mov.s64 %site, 13;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x21;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault14:
@@ -4339,7 +4314,7 @@ $Lfault14:
 	bra $Lreport;
 $Lfault15:
 	mov.s64 %site, 15;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x21;
 	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault16:
@@ -4349,41 +4324,51 @@ $Lfault16:
 	bra $Lreport;
 $Lfault17:
 	mov.s64 %site, 17;
-	mov.s64 %first, %x36;
+	mov.s64 %first, %x66;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault18:
 	mov.s64 %site, 18;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x66;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault19:
 	mov.s64 %site, 19;
-	mov.s64 %first, %x36;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x71;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault20:
 	mov.s64 %site, 20;
-	mov.s64 %first, %x20;
-	mov.s64 %second, %x57;
+	mov.s64 %first, %x71;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault21:
 	mov.s64 %site, 21;
-	mov.s64 %first, %x44;
+	mov.s64 %first, %x76;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault22:
 	mov.s64 %site, 22;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x76;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault23:
 	mov.s64 %site, 23;
-	mov.s64 %first, %x44;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x81;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault24:
 	mov.s64 %site, 24;
+	mov.s64 %first, %x20;
+	mov.s64 %second, 32;
+	bra $Lreport;
+$Lfault25:
+	mov.s64 %site, 25;
+	mov.s64 %first, %x81;
+	mov.s64 %second, %x54;
+	bra $Lreport;
+$Lfault26:
+	mov.s64 %site, 26;
 	mov.s64 %first, %x20;
 	mov.s64 %second, %x57;
 	bra $Lreport;
@@ -4421,31 +4406,33 @@ func launchTransposeSwizzled(launch simt.Launch, out *tensor.Tensor[float32], a 
 
 var ltgenTransposeSwizzled = compiled.New(1, "transposeSwizzled", ltgenFiles,
 	"copyTile float32 int min simt tile transposeRows transposeSwizzled transposeThrough",
-	"63a9966b6e92cf4498af098d303603c3", `// parameter 120, written 1, loops false
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#110 "coordinate {0} on axis 1, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 0, of size {1}"
-// site index copyTile#102 "coordinate {0} on axis 1, of size {1}"
+	"c51252262199d5437d55974a794504b1", `// parameter 120, written 1, loops true
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#117 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#109 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#151 "coordinate {0} on axis 1, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 0, of size {1}"
+// site index copyTile#143 "coordinate {0} on axis 1, of size {1}"
 .version 8.0
 .target sm_75
 .address_size 64
@@ -4455,9 +4442,9 @@ var ltgenTransposeSwizzled = compiled.New(1, "transposeSwizzled", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<40>;
-	.reg .b32 %w<108>;
-	.reg .b64 %x<87>;
+	.reg .pred %q<34>;
+	.reg .b32 %w<94>;
+	.reg .b64 %x<90>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -4486,14 +4473,19 @@ var ltgenTransposeSwizzled = compiled.New(1, "transposeSwizzled", ltgenFiles,
 	cvt.u64.u32 %x20, %w4;
 	mov.u32 %w5, %tid.y;
 	cvt.u64.u32 %x21, %w5;
-	cvt.u32.u64 %w6, %x21;
-	cvt.u32.u64 %w7, %x15;
+	cvt.u32.u64 %w6, %x20;
+	cvt.u32.u64 %w7, %x19;
 	setp.lt.u32 %q0, %w6, %w7;
-	@!%q0 bra $L4;
-	cvt.u32.u64 %w8, %x20;
-	cvt.u32.u64 %w9, %x19;
-	setp.lt.u32 %q1, %w8, %w9;
-	@!%q1 bra $L4;
+	not.pred %q1, %q0;
+	@!%q1 bra $L1;
+	bra $L6;
+$L1:
+	setp.eq.s64 %q2, %x15, 32;
+	@!%q2 bra $L3;
+	cvt.u32.u64 %w8, %x21;
+	cvt.u32.u64 %w9, %x15;
+	setp.lt.u32 %q3, %w8, %w9;
+	@!%q3 bra $Lfault1; // check 1
 	add.s64 %x22, %x12, %x21;
 	mul.lo.s64 %x23, %x22, %x7; // axis 2
 	add.s64 %x24, %x5, %x23;
@@ -4501,12 +4493,12 @@ var ltgenTransposeSwizzled = compiled.New(1, "transposeSwizzled", ltgenFiles,
 	mul.lo.s64 %x26, %x25, %x9; // axis 3
 	add.s64 %x27, %x24, %x26;
 	ld.global.f32 %w10, [%x27+0];
-	setp.lt.u32 %q2, %w6, 32;
-	@!%q2 bra $Lfault1; // check 1
-	mul.lo.u32 %w11, %w6, 128;
-	setp.lt.u32 %q3, %w8, 32;
-	@!%q3 bra $Lfault2; // check 2
-	mul.lo.u32 %w12, %w8, 4;
+	setp.lt.u32 %q4, %w8, 32;
+	@!%q4 bra $Lfault2; // check 2
+	mul.lo.u32 %w11, %w8, 128;
+	setp.lt.u32 %q5, %w6, 32;
+	@!%q5 bra $Lfault3; // check 3
+	mul.lo.u32 %w12, %w6, 4;
 	add.u32 %w13, %w11, %w12;
 	shr.u32 %w14, %w13, 5;
 	and.b32 %w15, %w14, 124;
@@ -4514,100 +4506,91 @@ var ltgenTransposeSwizzled = compiled.New(1, "transposeSwizzled", ltgenFiles,
 	mov.u32 %w17, shared;
 	add.u32 %w18, %w17, %w16;
 	st.shared.f32 [%w18+0], %w10;
-$L4:
 	add.s64 %x28, %x21, 8;
 	cvt.u32.u64 %w19, %x28;
-	setp.lt.u32 %q4, %w19, %w7;
-	@!%q4 bra $L7;
-	cvt.u32.u64 %w20, %x20;
-	cvt.u32.u64 %w21, %x19;
-	setp.lt.u32 %q5, %w20, %w21;
-	@!%q5 bra $L7;
-	add.s64 %x29, %x12, %x21;
-	add.s64 %x30, %x29, 8;
-	mul.lo.s64 %x31, %x30, %x7; // axis 2
-	add.s64 %x32, %x5, %x31;
-	add.s64 %x33, %x16, %x20;
-	mul.lo.s64 %x34, %x33, %x9; // axis 3
-	add.s64 %x35, %x32, %x34;
-	ld.global.f32 %w22, [%x35+0];
-	setp.lt.u32 %q6, %w19, 32;
-	@!%q6 bra $Lfault3; // check 3
-	mul.lo.u32 %w23, %w6, 128;
-	setp.lt.u32 %q7, %w20, 32;
-	@!%q7 bra $Lfault4; // check 4
-	mul.lo.u32 %w24, %w20, 4;
-	add.u32 %w25, %w23, %w24;
-	add.u32 %w26, %w25, 1024;
-	shr.u32 %w27, %w26, 5;
-	and.b32 %w28, %w27, 124;
-	xor.b32 %w29, %w26, %w28;
-	mov.u32 %w30, shared;
-	add.u32 %w31, %w30, %w29;
-	st.shared.f32 [%w31+0], %w22;
-$L7:
-	add.s64 %x36, %x21, 16;
-	cvt.u32.u64 %w32, %x36;
-	setp.lt.u32 %q8, %w32, %w7;
-	@!%q8 bra $L10;
-	cvt.u32.u64 %w33, %x20;
-	cvt.u32.u64 %w34, %x19;
-	setp.lt.u32 %q9, %w33, %w34;
-	@!%q9 bra $L10;
-	add.s64 %x37, %x12, %x21;
-	add.s64 %x38, %x37, 16;
-	mul.lo.s64 %x39, %x38, %x7; // axis 2
-	add.s64 %x40, %x5, %x39;
-	add.s64 %x41, %x16, %x20;
-	mul.lo.s64 %x42, %x41, %x9; // axis 3
-	add.s64 %x43, %x40, %x42;
-	ld.global.f32 %w35, [%x43+0];
-	setp.lt.u32 %q10, %w32, 32;
-	@!%q10 bra $Lfault5; // check 5
-	mul.lo.u32 %w36, %w6, 128;
+	setp.lt.u32 %q6, %w19, %w9;
+	@!%q6 bra $Lfault4; // check 4
+	add.s64 %x29, %x22, 8;
+	mul.lo.s64 %x30, %x29, %x7; // axis 2
+	add.s64 %x31, %x5, %x30;
+	add.s64 %x32, %x31, %x26;
+	ld.global.f32 %w20, [%x32+0];
+	setp.lt.u32 %q7, %w19, 32;
+	@!%q7 bra $Lfault5; // check 5
+	add.u32 %w21, %w13, 1024;
+	shr.u32 %w22, %w21, 5;
+	and.b32 %w23, %w22, 124;
+	xor.b32 %w24, %w21, %w23;
+	add.u32 %w25, %w17, %w24;
+	st.shared.f32 [%w25+0], %w20;
+	add.s64 %x33, %x21, 16;
+	cvt.u32.u64 %w26, %x33;
+	setp.lt.u32 %q8, %w26, %w9;
+	@!%q8 bra $Lfault6; // check 6
+	add.s64 %x34, %x22, 16;
+	mul.lo.s64 %x35, %x34, %x7; // axis 2
+	add.s64 %x36, %x5, %x35;
+	add.s64 %x37, %x36, %x26;
+	ld.global.f32 %w27, [%x37+0];
+	setp.lt.u32 %q9, %w26, 32;
+	@!%q9 bra $Lfault7; // check 7
+	add.u32 %w28, %w13, 2048;
+	shr.u32 %w29, %w28, 5;
+	and.b32 %w30, %w29, 124;
+	xor.b32 %w31, %w28, %w30;
+	add.u32 %w32, %w17, %w31;
+	st.shared.f32 [%w32+0], %w27;
+	add.s64 %x38, %x21, 24;
+	cvt.u32.u64 %w33, %x38;
+	setp.lt.u32 %q10, %w33, %w9;
+	@!%q10 bra $Lfault8; // check 8
+	add.s64 %x39, %x22, 24;
+	mul.lo.s64 %x40, %x39, %x7; // axis 2
+	add.s64 %x41, %x5, %x40;
+	add.s64 %x42, %x41, %x26;
+	ld.global.f32 %w34, [%x42+0];
 	setp.lt.u32 %q11, %w33, 32;
-	@!%q11 bra $Lfault6; // check 6
-	mul.lo.u32 %w37, %w33, 4;
-	add.u32 %w38, %w36, %w37;
-	add.u32 %w39, %w38, 2048;
-	shr.u32 %w40, %w39, 5;
-	and.b32 %w41, %w40, 124;
-	xor.b32 %w42, %w39, %w41;
-	mov.u32 %w43, shared;
-	add.u32 %w44, %w43, %w42;
-	st.shared.f32 [%w44+0], %w35;
-$L10:
-	add.s64 %x44, %x21, 24;
-	cvt.u32.u64 %w45, %x44;
-	setp.lt.u32 %q12, %w45, %w7;
-	@!%q12 bra $L13;
-	cvt.u32.u64 %w46, %x20;
-	cvt.u32.u64 %w47, %x19;
-	setp.lt.u32 %q13, %w46, %w47;
-	@!%q13 bra $L13;
-	add.s64 %x45, %x12, %x21;
-	add.s64 %x46, %x45, 24;
-	mul.lo.s64 %x47, %x46, %x7; // axis 2
-	add.s64 %x48, %x5, %x47;
-	add.s64 %x49, %x16, %x20;
-	mul.lo.s64 %x50, %x49, %x9; // axis 3
-	add.s64 %x51, %x48, %x50;
-	ld.global.f32 %w48, [%x51+0];
-	setp.lt.u32 %q14, %w45, 32;
-	@!%q14 bra $Lfault7; // check 7
-	mul.lo.u32 %w49, %w6, 128;
-	setp.lt.u32 %q15, %w46, 32;
-	@!%q15 bra $Lfault8; // check 8
-	mul.lo.u32 %w50, %w46, 4;
-	add.u32 %w51, %w49, %w50;
-	add.u32 %w52, %w51, 3072;
-	shr.u32 %w53, %w52, 5;
-	and.b32 %w54, %w53, 124;
-	xor.b32 %w55, %w52, %w54;
-	mov.u32 %w56, shared;
-	add.u32 %w57, %w56, %w55;
-	st.shared.f32 [%w57+0], %w48;
-$L13:
+	@!%q11 bra $Lfault9; // check 9
+	add.u32 %w35, %w13, 3072;
+	shr.u32 %w36, %w35, 5;
+	and.b32 %w37, %w36, 124;
+	xor.b32 %w38, %w35, %w37;
+	add.u32 %w39, %w17, %w38;
+	st.shared.f32 [%w39+0], %w34;
+	bra $L6;
+$L3:
+	mov.s64 %x43, %x21;
+$L4:
+	setp.lt.s64 %q12, %x43, %x15;
+	@!%q12 bra $L6;
+	setp.lt.u64 %q13, %x43, %x15;
+	@!%q13 bra $Lfault10; // check 10
+	add.s64 %x44, %x12, %x43;
+	mul.lo.s64 %x45, %x44, %x7; // axis 2
+	add.s64 %x46, %x5, %x45;
+	add.s64 %x47, %x16, %x20;
+	mul.lo.s64 %x48, %x47, %x9; // axis 3
+	add.s64 %x49, %x46, %x48;
+	ld.global.f32 %w40, [%x49+0];
+	setp.lt.u64 %q14, %x43, 32;
+	@!%q14 bra $Lfault11; // check 11
+	cvt.u32.u64 %w41, %x43;
+	mul.lo.u32 %w42, %w41, 128;
+	setp.lt.u32 %q15, %w6, 32;
+	@!%q15 bra $Lfault12; // check 12
+	mul.lo.u32 %w43, %w6, 4;
+	add.u32 %w44, %w42, %w43;
+	shr.u32 %w45, %w44, 5;
+	and.b32 %w46, %w45, 124;
+	xor.b32 %w47, %w44, %w46;
+	mov.u32 %w48, shared;
+	add.u32 %w49, %w48, %w47;
+	st.shared.f32 [%w49+0], %w40;
+	add.s64 %x50, %x43, 8;
+	mov.s64 %x51, %x50;
+	mov.s64 %x43, %x51;
+	bra $L4;
+$L6:
 	bar.sync 0;
 	sub.s64 %x52, %x1, %x16;
 	max.s64 %x53, %x52, 0;
@@ -4615,205 +4598,194 @@ $L13:
 	sub.s64 %x55, %x3, %x12;
 	max.s64 %x56, %x55, 0;
 	min.s64 %x57, %x56, 32;
-	cvt.u32.u64 %w58, %x54;
+	cvt.u32.u64 %w50, %x54;
 	min.s64 %x58, %x54, 32;
-	cvt.u32.u64 %w59, %x57;
+	cvt.u32.u64 %w51, %x57;
 	min.s64 %x59, %x57, 32;
-	cvt.u32.u64 %w60, %x58;
-	setp.lt.u32 %q16, %w6, %w60;
-	@!%q16 bra $L17;
-	cvt.u32.u64 %w61, %x20;
-	cvt.u32.u64 %w62, %x59;
-	setp.lt.u32 %q17, %w61, %w62;
-	@!%q17 bra $L17;
-	setp.lt.u32 %q18, %w6, 32;
-	@!%q18 bra $Lfault9; // check 9
-	mul.lo.u32 %w63, %w6, 4;
-	setp.lt.u32 %q19, %w61, 32;
-	@!%q19 bra $Lfault10; // check 10
-	mul.lo.u32 %w64, %w61, 128;
-	add.u32 %w65, %w63, %w64;
-	shr.u32 %w66, %w65, 5;
-	and.b32 %w67, %w66, 124;
-	xor.b32 %w68, %w65, %w67;
-	mov.u32 %w69, shared;
-	add.u32 %w70, %w69, %w68;
-	ld.shared.f32 %w71, [%w70+0];
-	setp.lt.u32 %q20, %w6, %w58;
-	@!%q20 bra $Lfault11; // check 11
+	cvt.u32.u64 %w52, %x59;
+	setp.lt.u32 %q16, %w6, %w52;
+	not.pred %q17, %q16;
+	@!%q17 bra $L7;
+	bra $L12;
+$L7:
+	setp.eq.s64 %q18, %x58, 32;
+	@!%q18 bra $L9;
+	cvt.u32.u64 %w53, %x21;
+	setp.lt.u32 %q19, %w53, 32;
+	@!%q19 bra $Lfault13; // check 13
+	mul.lo.u32 %w54, %w53, 4;
+	setp.lt.u32 %q20, %w6, 32;
+	@!%q20 bra $Lfault14; // check 14
+	mul.lo.u32 %w55, %w6, 128;
+	add.u32 %w56, %w54, %w55;
+	shr.u32 %w57, %w56, 5;
+	and.b32 %w58, %w57, 124;
+	xor.b32 %w59, %w56, %w58;
+	mov.u32 %w60, shared;
+	add.u32 %w61, %w60, %w59;
+	ld.shared.f32 %w62, [%w61+0];
+	setp.lt.u32 %q21, %w53, %w50;
+	@!%q21 bra $Lfault15; // check 15
 	add.s64 %x60, %x16, %x21;
 	mul.lo.s64 %x61, %x60, %x2; // axis 0
 	add.s64 %x62, %x0, %x61;
-	setp.lt.u32 %q21, %w61, %w59;
-	@!%q21 bra $Lfault12; // check 12
+	setp.lt.u32 %q22, %w6, %w51;
+	@!%q22 bra $Lfault16; // check 16
 	add.s64 %x63, %x12, %x20;
 	mul.lo.s64 %x64, %x63, %x4; // axis 1
 	add.s64 %x65, %x62, %x64;
-	st.global.f32 [%x65+0], %w71;
-$L17:
-	setp.lt.u32 %q22, %w19, %w60;
-	@!%q22 bra $L20;
-	cvt.u32.u64 %w72, %x20;
-	cvt.u32.u64 %w73, %x59;
-	setp.lt.u32 %q23, %w72, %w73;
-	@!%q23 bra $L20;
-	setp.lt.u32 %q24, %w19, 32;
-	@!%q24 bra $Lfault13; // check 13
-	mul.lo.u32 %w74, %w6, 4;
-	setp.lt.u32 %q25, %w72, 32;
-	@!%q25 bra $Lfault14; // check 14
-	mul.lo.u32 %w75, %w72, 128;
-	add.u32 %w76, %w74, %w75;
-	add.u32 %w77, %w76, 32;
-	shr.u32 %w78, %w77, 5;
-	and.b32 %w79, %w78, 124;
-	xor.b32 %w80, %w77, %w79;
-	mov.u32 %w81, shared;
-	add.u32 %w82, %w81, %w80;
-	ld.shared.f32 %w83, [%w82+0];
-	setp.lt.u32 %q26, %w19, %w58;
-	@!%q26 bra $Lfault15; // check 15
-	add.s64 %x66, %x16, %x21;
-	add.s64 %x67, %x66, 8;
+	st.global.f32 [%x65+0], %w62;
+	add.s64 %x66, %x21, 8;
+	cvt.u32.u64 %w63, %x66;
+	setp.lt.u32 %q23, %w63, 32;
+	@!%q23 bra $Lfault17; // check 17
+	add.u32 %w64, %w56, 32;
+	shr.u32 %w65, %w64, 5;
+	and.b32 %w66, %w65, 124;
+	xor.b32 %w67, %w64, %w66;
+	add.u32 %w68, %w60, %w67;
+	ld.shared.f32 %w69, [%w68+0];
+	setp.lt.u32 %q24, %w63, %w50;
+	@!%q24 bra $Lfault18; // check 18
+	add.s64 %x67, %x60, 8;
 	mul.lo.s64 %x68, %x67, %x2; // axis 0
 	add.s64 %x69, %x0, %x68;
-	setp.lt.u32 %q27, %w72, %w59;
-	@!%q27 bra $Lfault16; // check 16
-	add.s64 %x70, %x12, %x20;
-	mul.lo.s64 %x71, %x70, %x4; // axis 1
-	add.s64 %x72, %x69, %x71;
-	st.global.f32 [%x72+0], %w83;
-$L20:
-	setp.lt.u32 %q28, %w32, %w60;
-	@!%q28 bra $L23;
-	cvt.u32.u64 %w84, %x20;
-	cvt.u32.u64 %w85, %x59;
-	setp.lt.u32 %q29, %w84, %w85;
-	@!%q29 bra $L23;
-	setp.lt.u32 %q30, %w32, 32;
-	@!%q30 bra $Lfault17; // check 17
-	mul.lo.u32 %w86, %w6, 4;
-	setp.lt.u32 %q31, %w84, 32;
-	@!%q31 bra $Lfault18; // check 18
-	mul.lo.u32 %w87, %w84, 128;
-	add.u32 %w88, %w86, %w87;
-	add.u32 %w89, %w88, 64;
-	shr.u32 %w90, %w89, 5;
-	and.b32 %w91, %w90, 124;
-	xor.b32 %w92, %w89, %w91;
-	mov.u32 %w93, shared;
-	add.u32 %w94, %w93, %w92;
-	ld.shared.f32 %w95, [%w94+0];
-	setp.lt.u32 %q32, %w32, %w58;
-	@!%q32 bra $Lfault19; // check 19
-	add.s64 %x73, %x16, %x21;
-	add.s64 %x74, %x73, 16;
-	mul.lo.s64 %x75, %x74, %x2; // axis 0
-	add.s64 %x76, %x0, %x75;
-	setp.lt.u32 %q33, %w84, %w59;
-	@!%q33 bra $Lfault20; // check 20
-	add.s64 %x77, %x12, %x20;
-	mul.lo.s64 %x78, %x77, %x4; // axis 1
-	add.s64 %x79, %x76, %x78;
-	st.global.f32 [%x79+0], %w95;
-$L23:
-	setp.lt.u32 %q34, %w45, %w60;
-	@!%q34 bra $L26;
-	cvt.u32.u64 %w96, %x20;
-	cvt.u32.u64 %w97, %x59;
-	setp.lt.u32 %q35, %w96, %w97;
-	@!%q35 bra $L26;
-	setp.lt.u32 %q36, %w45, 32;
-	@!%q36 bra $Lfault21; // check 21
-	mul.lo.u32 %w98, %w6, 4;
-	setp.lt.u32 %q37, %w96, 32;
-	@!%q37 bra $Lfault22; // check 22
-	mul.lo.u32 %w99, %w96, 128;
-	add.u32 %w100, %w98, %w99;
-	add.u32 %w101, %w100, 96;
-	shr.u32 %w102, %w101, 5;
-	and.b32 %w103, %w102, 124;
-	xor.b32 %w104, %w101, %w103;
-	mov.u32 %w105, shared;
-	add.u32 %w106, %w105, %w104;
-	ld.shared.f32 %w107, [%w106+0];
-	setp.lt.u32 %q38, %w45, %w58;
-	@!%q38 bra $Lfault23; // check 23
-	add.s64 %x80, %x16, %x21;
-	add.s64 %x81, %x80, 24;
-	mul.lo.s64 %x82, %x81, %x2; // axis 0
-	add.s64 %x83, %x0, %x82;
-	setp.lt.u32 %q39, %w96, %w59;
-	@!%q39 bra $Lfault24; // check 24
-	add.s64 %x84, %x12, %x20;
-	mul.lo.s64 %x85, %x84, %x4; // axis 1
-	add.s64 %x86, %x83, %x85;
-	st.global.f32 [%x86+0], %w107;
-$L26:
+	add.s64 %x70, %x69, %x64;
+	st.global.f32 [%x70+0], %w69;
+	add.s64 %x71, %x21, 16;
+	cvt.u32.u64 %w70, %x71;
+	setp.lt.u32 %q25, %w70, 32;
+	@!%q25 bra $Lfault19; // check 19
+	add.u32 %w71, %w56, 64;
+	shr.u32 %w72, %w71, 5;
+	and.b32 %w73, %w72, 124;
+	xor.b32 %w74, %w71, %w73;
+	add.u32 %w75, %w60, %w74;
+	ld.shared.f32 %w76, [%w75+0];
+	setp.lt.u32 %q26, %w70, %w50;
+	@!%q26 bra $Lfault20; // check 20
+	add.s64 %x72, %x60, 16;
+	mul.lo.s64 %x73, %x72, %x2; // axis 0
+	add.s64 %x74, %x0, %x73;
+	add.s64 %x75, %x74, %x64;
+	st.global.f32 [%x75+0], %w76;
+	add.s64 %x76, %x21, 24;
+	cvt.u32.u64 %w77, %x76;
+	setp.lt.u32 %q27, %w77, 32;
+	@!%q27 bra $Lfault21; // check 21
+	add.u32 %w78, %w56, 96;
+	shr.u32 %w79, %w78, 5;
+	and.b32 %w80, %w79, 124;
+	xor.b32 %w81, %w78, %w80;
+	add.u32 %w82, %w60, %w81;
+	ld.shared.f32 %w83, [%w82+0];
+	setp.lt.u32 %q28, %w77, %w50;
+	@!%q28 bra $Lfault22; // check 22
+	add.s64 %x77, %x60, 24;
+	mul.lo.s64 %x78, %x77, %x2; // axis 0
+	add.s64 %x79, %x0, %x78;
+	add.s64 %x80, %x79, %x64;
+	st.global.f32 [%x80+0], %w83;
+	bra $L12;
+$L9:
+	mov.s64 %x81, %x21;
+$L10:
+	setp.lt.s64 %q29, %x81, %x58;
+	@!%q29 bra $L12;
+	setp.lt.u64 %q30, %x81, 32;
+	@!%q30 bra $Lfault23; // check 23
+	cvt.u32.u64 %w84, %x81;
+	mul.lo.u32 %w85, %w84, 4;
+	setp.lt.u32 %q31, %w6, 32;
+	@!%q31 bra $Lfault24; // check 24
+	mul.lo.u32 %w86, %w6, 128;
+	add.u32 %w87, %w85, %w86;
+	shr.u32 %w88, %w87, 5;
+	and.b32 %w89, %w88, 124;
+	xor.b32 %w90, %w87, %w89;
+	mov.u32 %w91, shared;
+	add.u32 %w92, %w91, %w90;
+	ld.shared.f32 %w93, [%w92+0];
+	setp.lt.u64 %q32, %x81, %x54;
+	@!%q32 bra $Lfault25; // check 25
+	add.s64 %x82, %x16, %x81;
+	mul.lo.s64 %x83, %x82, %x2; // axis 0
+	add.s64 %x84, %x0, %x83;
+	setp.lt.u32 %q33, %w6, %w51;
+	@!%q33 bra $Lfault26; // check 26
+	add.s64 %x85, %x12, %x20;
+	mul.lo.s64 %x86, %x85, %x4; // axis 1
+	add.s64 %x87, %x84, %x86;
+	st.global.f32 [%x87+0], %w93;
+	add.s64 %x88, %x81, 8;
+	mov.s64 %x89, %x88;
+	mov.s64 %x81, %x89;
+	bra $L10;
+$L12:
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
 	mov.s64 %first, %x21;
-	mov.s64 %second, 32;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault2:
 	mov.s64 %site, 2;
-	mov.s64 %first, %x20;
+	mov.s64 %first, %x21;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault3:
 	mov.s64 %site, 3;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x20;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault4:
 	mov.s64 %site, 4;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x28;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault5:
 	mov.s64 %site, 5;
-	mov.s64 %first, %x36;
+	mov.s64 %first, %x28;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault6:
 	mov.s64 %site, 6;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x33;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault7:
 	mov.s64 %site, 7;
-	mov.s64 %first, %x44;
+	mov.s64 %first, %x33;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault8:
 	mov.s64 %site, 8;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x38;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault9:
 	mov.s64 %site, 9;
-	mov.s64 %first, %x21;
+	mov.s64 %first, %x38;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault10:
 	mov.s64 %site, 10;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x43;
+	mov.s64 %second, %x15;
 	bra $Lreport;
 $Lfault11:
 	mov.s64 %site, 11;
-	mov.s64 %first, %x21;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x43;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault12:
 	mov.s64 %site, 12;
 	mov.s64 %first, %x20;
-	mov.s64 %second, %x57;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault13:
 	mov.s64 %site, 13;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x21;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault14:
@@ -4823,7 +4795,7 @@ $Lfault14:
 	bra $Lreport;
 $Lfault15:
 	mov.s64 %site, 15;
-	mov.s64 %first, %x28;
+	mov.s64 %first, %x21;
 	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault16:
@@ -4833,41 +4805,51 @@ $Lfault16:
 	bra $Lreport;
 $Lfault17:
 	mov.s64 %site, 17;
-	mov.s64 %first, %x36;
+	mov.s64 %first, %x66;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault18:
 	mov.s64 %site, 18;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x66;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault19:
 	mov.s64 %site, 19;
-	mov.s64 %first, %x36;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x71;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault20:
 	mov.s64 %site, 20;
-	mov.s64 %first, %x20;
-	mov.s64 %second, %x57;
+	mov.s64 %first, %x71;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault21:
 	mov.s64 %site, 21;
-	mov.s64 %first, %x44;
+	mov.s64 %first, %x76;
 	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault22:
 	mov.s64 %site, 22;
-	mov.s64 %first, %x20;
-	mov.s64 %second, 32;
+	mov.s64 %first, %x76;
+	mov.s64 %second, %x54;
 	bra $Lreport;
 $Lfault23:
 	mov.s64 %site, 23;
-	mov.s64 %first, %x44;
-	mov.s64 %second, %x54;
+	mov.s64 %first, %x81;
+	mov.s64 %second, 32;
 	bra $Lreport;
 $Lfault24:
 	mov.s64 %site, 24;
+	mov.s64 %first, %x20;
+	mov.s64 %second, 32;
+	bra $Lreport;
+$Lfault25:
+	mov.s64 %site, 25;
+	mov.s64 %first, %x81;
+	mov.s64 %second, %x54;
+	bra $Lreport;
+$Lfault26:
+	mov.s64 %site, 26;
 	mov.s64 %first, %x20;
 	mov.s64 %second, %x57;
 	bra $Lreport;

@@ -14,8 +14,10 @@ func matMul(t *simt.Thread, out, a, b simt.Tensor2[float32]) {
 	y, x, row, col := t.Local().Y, t.Local().X, t.Global().Y, t.Global().X
 	var sum float32
 	for start := 0; start < a.Dim(1); start += tile {
-		left.Set(y, x, entryOrZero(a, row, start+x))
-		right.Set(y, x, entryOrZero(b, start+y, col))
+		// A thread waits for a load only when it uses the value, so these two overlap.
+		fromA, fromB := entryOrZero(a, row, start+x), entryOrZero(b, start+y, col)
+		left.Set(y, x, fromA)
+		right.Set(y, x, fromB)
 		t.Barrier() // the tiles are full
 		for k := range tile {
 			sum = math32.FMA(left.At(y, k), right.At(k, x), sum)
@@ -48,9 +50,13 @@ func matMulRegisters(t *simt.Thread, out, a, b simt.Tensor2[float32]) {
 	myCols := right.Distribute([2]int{1, side}, [2]int{0, x})
 	var sums [held][held]float32
 	for start := 0; start < a.Dim(1); start += side {
+		var fromA, fromB [held]float32
 		for i := range held {
-			myRows.Set(i, x, entryOrZero(a, row+i*side, start+x))
-			myCols.Set(y, i, entryOrZero(b, start+y, col+i*side))
+			fromA[i], fromB[i] = entryOrZero(a, row+i*side, start+x), entryOrZero(b, start+y, col+i*side)
+		}
+		for i := range held {
+			myRows.Set(i, x, fromA[i])
+			myCols.Set(y, i, fromB[i])
 		}
 		t.Barrier()
 		for k := range side {

@@ -8,8 +8,17 @@ const transposeRows = 8
 // copyTile copies as much as both tiles hold. A warp goes along a row.
 func copyTile(t *simt.Thread, to, from simt.Tensor2[float32]) {
 	rows, cols := min(to.Dim(0), from.Dim(0)), min(to.Dim(1), from.Dim(1))
-	for turn := range tile / transposeRows {
-		if row, col := turn*transposeRows+t.Local().Y, t.Local().X; row < rows && col < cols {
+	first, col := t.Local().Y, t.Local().X
+	switch {
+	case col >= cols:
+	case rows == tile:
+		// With a fixed count and no guards, a thread's loads are all under way at once.
+		for turn := range tile / transposeRows {
+			row := first + turn*transposeRows
+			to.Set(row, col, from.At(row, col))
+		}
+	default:
+		for row := first; row < rows; row += transposeRows {
 			to.Set(row, col, from.At(row, col))
 		}
 	}
