@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
-	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/simt"
@@ -35,8 +34,7 @@ const (
 )
 
 func (r *recorder) device() *device.Device {
-	info, _ := cuda.New("cuda:7", r)
-	return (*device.Device)(backend.NewDevice(info))
+	return (*device.Device)(cuda.New("cuda:7", r))
 }
 
 func (r *recorder) load(t *testing.T, format string) (*device.Device, *simt.Module) {

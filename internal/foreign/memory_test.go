@@ -81,6 +81,6 @@ func TestWrapStaysWithinTheAllocation(t *testing.T) {
 		}
 		wrapped.Release()
 	}
-	assert.Zero(t, dev.Memory())
+	assert.Zero(t, dev.Memory().Peak)
 	require.ErrorIs(t, foreign.Wrap((*backend.Device)(device.CPU()), dtype.Float32, rangeStart, layout.RowMajor(1)).Err(), tensor.ErrDevice)
 }
