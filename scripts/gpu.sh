@@ -21,7 +21,7 @@ cd "$(dirname "$0")/.."
 bin=$PWD/.build/gpu
 examples=(kernels kmeans heat attention pca photo)
 notebooks=(coordinates grids coalescing triangle mean tiles)
-packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz internal/endurance "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
+packages=(device tensor ops simt tensorio interop/tensormat interop/tensorimage explain viz internal/endurance internal/cuda internal/foreign internal/differential "${examples[@]/#/examples/}" "${notebooks[@]/#/examples/}")
 cu_packages=(device tensor ops simt interop/tensorcu)
 
 step_build() {
