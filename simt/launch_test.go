@@ -70,7 +70,7 @@ func TestLaunchesPastALimit(t *testing.T) {
 		"has 1056 threads, and the limit is 1024":          simt.Grid(1).Block(32, 33),
 		"blocks along X, and the limit is 2147483647":      simt.Threads(math.MaxInt),
 		"blocks along Z, and the limit is 2147450880":      simt.Threads(1, 1, math.MaxInt32).Block(1),
-		"more threads than the limit of 92233720368547758": simt.Threads(math.MaxInt32, math.MaxInt32, math.MaxInt32),
+		"more threads than the limit of 92233720368547758": simt.Threads(1<<30, 1<<30, 1<<30),
 	} {
 		_, _, err := launch.Shape()
 		require.ErrorIs(t, err, simt.ErrLaunch, message)
