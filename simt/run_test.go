@@ -19,7 +19,7 @@ func TestPlainArguments(t *testing.T) {
 		out := tensor.Zeros[float64](dev, 9)
 		s := settings{true, 0.1, -3, tensor.Const[tensor.Float16](1.5), [3]int16{-300, 0, 400}, simt.Dim3{Z: 1 << 40}}
 		require.NoError(t, launchUnpack(simt.Grid(1).Block(1), 200, out, s, tensor.Full(dev, 8.0, 1), -0.25))
-		assert.Equal(t, []float64{200, 0.1, -3, 1.5, -300, 400, 1 << 40, 8, -0.25}, elementsOf(t, out))
+		assert.Equal(t, []float64{200, 0.1, -3, 1.5, -300, 400, 1 << 40, 8, -0.25}, devicetest.Elements(t, out))
 	})
 }
 
@@ -47,7 +47,7 @@ func TestRefusedLaunchesChangeNothing(t *testing.T) {
 			require.ErrorIs(t, launchCopy2(launch, out, a.To(device.CPU())), tensor.ErrDevice)
 		}
 		require.NoError(t, launchCopy2(simt.Grid(3, 0), out, a))
-		assert.Equal(t, make([]int32, 6), elementsOf(t, out))
+		assert.Equal(t, make([]int32, 6), devicetest.Elements(t, out))
 	})
 }
 
@@ -96,7 +96,7 @@ func TestFaultsNameTheThreadAndTheLine(t *testing.T) {
 			}
 			require.NoError(t, dev.Sync(), line)
 			require.NoError(t, launchMisbehave(launch.Wait(), a, len(lines), 0), line)
-			assert.Equal(t, []int32{1, 11: 0}, elementsOf(t, a), line)
+			assert.Equal(t, []int32{1, 11: 0}, devicetest.Elements(t, a), line)
 		}
 	})
 }
@@ -124,6 +124,6 @@ func TestLaunchesAreTraced(t *testing.T) {
 		require.Len(t, launches, 1)
 		assert.Equal(t, "copy1", launches[0].Op)
 		assert.Equal(t, [][3]int{{3, 1, 1}, {8, 1, 1}}, [][3]int{launches[0].Grid, launches[0].Block})
-		assert.Equal(t, elementsOf(t, a), elementsOf(t, out))
+		assert.Equal(t, devicetest.Elements(t, a), devicetest.Elements(t, out))
 	})
 }

@@ -14,13 +14,6 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-func elementsOf[T tensor.Element](t *testing.T, a *tensor.Tensor[T]) []T {
-	t.Helper()
-	elements, err := a.ToSlice()
-	require.NoError(t, err)
-	return elements
-}
-
 func counting(dev *device.Device, shape ...int) *tensor.Tensor[int32] {
 	return tensor.Arange[int32](dev, layout.RowMajor(shape...).Size()).Reshape(shape...)
 }
@@ -60,13 +53,13 @@ func TestKernelsTakeAnyLayout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-				want := elementsOf(t, counting(dev, 16, 16))
+				want := devicetest.Elements(t, counting(dev, 16, 16))
 				for name, a := range matricesOfEachLayout(t, dev) {
 					require.NoError(t, launch(a, counting(dev, 16, 16)), name)
-					assert.Equal(t, want, elementsOf(t, a), "to %s", name)
+					assert.Equal(t, want, devicetest.Elements(t, a), "to %s", name)
 					out := tensor.Zeros[int32](dev, 16, 16)
 					require.NoError(t, launch(out, a), name)
-					assert.Equal(t, want, elementsOf(t, out), "from %s", name)
+					assert.Equal(t, want, devicetest.Elements(t, out), "from %s", name)
 				}
 				for name, a := range map[string]*tensor.Tensor[int32]{
 					"broadcast": counting(dev, 13, 1).BroadcastTo(13, 9),
@@ -76,7 +69,7 @@ func TestKernelsTakeAnyLayout(t *testing.T) {
 				} {
 					out := tensor.Zeros[int32](dev, a.Shape()...)
 					require.NoError(t, launch(out, a), name)
-					assert.Equal(t, elementsOf(t, a), elementsOf(t, out), name)
+					assert.Equal(t, devicetest.Elements(t, a), devicetest.Elements(t, out), name)
 				}
 			})
 		})
@@ -96,7 +89,7 @@ func TestKernelsTakeEachRank(t *testing.T) {
 		} {
 			out := tensor.Zeros[int32](dev, a.Shape()...)
 			require.NoError(t, launchers[len(a.Shape())](simt.Cover(a), out, a), a.Layout())
-			assert.Equal(t, elementsOf(t, a), elementsOf(t, out), a.Layout())
+			assert.Equal(t, devicetest.Elements(t, a), devicetest.Elements(t, out), a.Layout())
 		}
 	})
 }
@@ -107,7 +100,7 @@ func TestViewsOfEachRank(t *testing.T) {
 		for _, a := range []*tensor.Tensor[int32]{counting(dev, 4, 4, 6, 24), countingIn(t, nested)} {
 			out := tensor.Zeros[int32](dev, 3)
 			require.NoError(t, launchPickLine(simt.Grid(1).Block(1), out, a))
-			assert.Equal(t, []int32{a.At(3, 3, 4, 17), a.At(3, 3, 4, 21), 2}, elementsOf(t, out))
+			assert.Equal(t, []int32{a.At(3, 3, 4, 17), a.At(3, 3, 4, 21), 2}, devicetest.Elements(t, out))
 		}
 	})
 }
@@ -117,7 +110,7 @@ func TestSharedTensorsOfEachLayout(t *testing.T) {
 		a, out := counting(dev, 37, 21), tensor.Zeros[int32](dev, 5, 21, 37)
 		require.NoError(t, launchTransposeEachWay(simt.Cover(a).Block(side, side), out, a))
 		for way := range out.Dim(0) {
-			assert.Equal(t, elementsOf(t, a.T()), elementsOf(t, out.Select(0, way)), "way %d", way)
+			assert.Equal(t, devicetest.Elements(t, a.T()), devicetest.Elements(t, out.Select(0, way)), "way %d", way)
 		}
 	})
 }

@@ -18,7 +18,7 @@ func TestThreadsKnowTheirPlace(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		out := tensor.Zeros[int](dev, 16, 9, 10, 18)
 		require.NoError(t, launchIdentify(simt.Grid(2, 3, 4).Block(5, 3, 4), out))
-		got := elementsOf(t, out)
+		got := devicetest.Elements(t, out)
 		for i := range 16 * 9 * 10 {
 			z, y, x := i/90, i/10%9, i%10
 			index := (z%4*3+y%3)*5 + x%5
@@ -33,7 +33,7 @@ func TestGridsTallerThanACardAllows(t *testing.T) {
 		for _, shape := range [][]int{{2, 65537, 1}, {65536, 1, 2}} {
 			out := tensor.Zeros[int](dev, shape...)
 			require.NoError(t, launchPlaceInGrid(simt.Cover(out).Block(1), out))
-			for i, got := range elementsOf(t, out) {
+			for i, got := range devicetest.Elements(t, out) {
 				if want := i + shape[0]*shape[1]; got != want {
 					t.Fatalf("element %d of %v is %d, not %d", i, shape, got, want)
 				}
@@ -57,7 +57,7 @@ func TestShuffles(t *testing.T) {
 					want = append(want, i-lane+source)
 				}
 			}
-			assert.Equal(t, want, elementsOf(t, out), "by %d", by)
+			assert.Equal(t, want, devicetest.Elements(t, out), "by %d", by)
 		}
 	})
 }
@@ -67,7 +67,7 @@ func TestShufflesAmongSomeLanes(t *testing.T) {
 		for _, threads := range []int{128, 40} {
 			a := counting(dev, 72)
 			require.NoError(t, launchSumEights(simt.Cover(a).Block(threads), a))
-			for i, sum := range elementsOf(t, a) {
+			for i, sum := range devicetest.Elements(t, a) {
 				require.Equal(t, int32(i/8*64+28), sum, "element %d, blocks of %d", i, threads)
 			}
 		}
@@ -77,8 +77,8 @@ func TestShufflesAmongSomeLanes(t *testing.T) {
 // rotating returns a warp's worth of elements, and a check that they have moved down by one.
 func rotating[T tensor.Element](t *testing.T, source *tensor.Tensor[float64], checks *[]func()) *tensor.Tensor[T] {
 	a := ops.Cast[T](source)
-	before := elementsOf(t, a)
-	*checks = append(*checks, func() { assert.Equal(t, append(before[1:], before[0]), elementsOf(t, a), "%T", before) })
+	before := devicetest.Elements(t, a)
+	*checks = append(*checks, func() { assert.Equal(t, append(before[1:], before[0]), devicetest.Elements(t, a), "%T", before) })
 	return a
 }
 
@@ -110,12 +110,12 @@ func TestAtomics(t *testing.T) {
 		a, b, c := tensor.Zeros[int32](dev, 3, 5), tensor.Zeros[uint32](dev, 3, 5), tensor.Zeros[int64](dev, 3, 5)
 		d, e, f := tensor.Zeros[uint64](dev, 3, 5), tensor.Zeros[float32](dev, 3, 5), tensor.Zeros[float64](dev, 3, 5)
 		require.NoError(t, launchContendEachType(simt.Grid(5).Block(64), a, b, c, d, e, f))
-		assert.Equal(t, contended[int32](-100, 219, -15), elementsOf(t, a))
-		assert.Equal(t, contended[uint32](0, math.MaxUint32, 0), elementsOf(t, b))
-		assert.Equal(t, contended[int64](-100, 219, -15), elementsOf(t, c))
-		assert.Equal(t, contended[uint64](0, math.MaxUint64, 0), elementsOf(t, d))
-		assert.Equal(t, contended[float32](-100, 219, -15), elementsOf(t, e))
-		assert.Equal(t, contended[float64](-100, 219, -15), elementsOf(t, f))
+		assert.Equal(t, contended[int32](-100, 219, -15), devicetest.Elements(t, a))
+		assert.Equal(t, contended[uint32](0, math.MaxUint32, 0), devicetest.Elements(t, b))
+		assert.Equal(t, contended[int64](-100, 219, -15), devicetest.Elements(t, c))
+		assert.Equal(t, contended[uint64](0, math.MaxUint64, 0), devicetest.Elements(t, d))
+		assert.Equal(t, contended[float32](-100, 219, -15), devicetest.Elements(t, e))
+		assert.Equal(t, contended[float64](-100, 219, -15), devicetest.Elements(t, f))
 	})
 }
 
@@ -136,7 +136,7 @@ func TestAtomicsOfSpecialFloats(t *testing.T) {
 		narrow := ops.Cast[float32](wide)
 		require.NoError(t, launchUpdatePairs(simt.Grid(1).Block(wide.Dim(0)), narrow, wide))
 		for name, a := range map[string]*tensor.Tensor[float64]{"float32": ops.Cast[float64](narrow), "float64": wide} {
-			for i, got := range elementsOf(t, a) {
+			for i, got := range devicetest.Elements(t, a) {
 				same := math.Float64bits(got) == math.Float64bits(want[i]) || math.IsNaN(got) && math.IsNaN(want[i])
 				assert.True(t, same, "%s, column %d of %v: got %v, want %v", name, i%5, rows[i-i%5:][:2], got, want[i])
 			}

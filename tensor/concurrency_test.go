@@ -61,7 +61,7 @@ func TestUseDuringReleaseIsRightOrAnError(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		const size = 5000
 		want := slices.Repeat([]int32{7}, size)
-		before := liveBytes(dev)
+		before := devicetest.LiveBytes(dev)
 		for range 200 {
 			a := tensor.Full[int32](dev, 7, size)
 			together(6, func(worker int) {
@@ -81,19 +81,19 @@ func TestUseDuringReleaseIsRightOrAnError(t *testing.T) {
 				}
 			})
 		}
-		assert.Equal(t, before, liveBytes(dev))
+		assert.Equal(t, before, devicetest.LiveBytes(dev))
 	})
 }
 
 func TestReleaseAndTheCollectorFreeABufferOnce(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		const workers, size = 4, 256
-		before := liveBytes(dev)
+		before := devicetest.LiveBytes(dev)
 		var finished atomic.Int32
 		together(workers+1, func(worker int) {
 			if worker == workers {
 				for finished.Load() < workers {
-					liveBytes(dev)
+					devicetest.LiveBytes(dev)
 				}
 				return
 			}
@@ -107,6 +107,6 @@ func TestReleaseAndTheCollectorFreeABufferOnce(t *testing.T) {
 				released.Release()
 			}
 		})
-		assert.Equal(t, before, liveBytes(dev))
+		assert.Equal(t, before, devicetest.LiveBytes(dev))
 	})
 }

@@ -13,15 +13,9 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// liveBytes returns the memory of the tensors that are still reachable.
-func liveBytes(dev *device.Device) int {
-	runtime.GC()
-	return dev.Memory().InUse
-}
-
 func TestReleasingTheOwnerFreesAtOnce(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-		before := liveBytes(dev)
+		before := devicetest.LiveBytes(dev)
 		owner := tensor.Zeros[uint8](dev, 1<<20)
 		view := owner.Reshape(1024, -1).T()
 		assert.GreaterOrEqual(t, dev.Memory().InUse, before+1<<20)
@@ -78,7 +72,7 @@ func TestAViewKeepsItsDroppedOwnerAlive(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		const size = 4096
 		view := tensor.Arange[int32](dev, size).Reshape(64, -1)
-		assert.GreaterOrEqual(t, liveBytes(dev), 4*size)
+		assert.GreaterOrEqual(t, devicetest.LiveBytes(dev), 4*size)
 		require.NoError(t, tensor.Full[int32](dev, -1, size).Err())
 		assert.Equal(t, count(size), read(t, view))
 	})
@@ -86,11 +80,11 @@ func TestAViewKeepsItsDroppedOwnerAlive(t *testing.T) {
 
 func TestDroppedTensorsAreReclaimed(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-		before := liveBytes(dev)
+		before := devicetest.LiveBytes(dev)
 		for range 20 {
 			require.NoError(t, tensor.Zeros[uint8](dev, 1024, 1024).T().Reshape(-1).Err())
 		}
-		assert.Equal(t, before, liveBytes(dev))
+		assert.Equal(t, before, devicetest.LiveBytes(dev))
 	})
 }
 
@@ -116,7 +110,7 @@ func TestQueuedWorkOutlivesItsInput(t *testing.T) {
 		if dev != cpu {
 			repeats = 1024 // long enough to be running still when the input goes
 		}
-		for _, drop := range []func(ints){ints.Release, func(ints) { liveBytes(dev) }} {
+		for _, drop := range []func(ints){ints.Release, func(ints) { devicetest.LiveBytes(dev) }} {
 			input := tensor.Arange[int32](dev, size)
 			result := input.BroadcastTo(repeats, size).Clone()
 			drop(input)

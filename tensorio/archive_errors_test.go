@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
 	"github.com/layouttensor/layouttensor/tensor"
 	"github.com/layouttensor/layouttensor/tensorio"
 )
@@ -99,7 +100,7 @@ func TestClosedAndNilArchives(t *testing.T) {
 		_, err = tensorio.Load[float32](nil, a, "scalar")
 		require.ErrorIs(t, err, tensor.ErrNil)
 		require.NoError(t, a.Close())
-		assert.Equal(t, []float32{2.5}, elements(t, kept))
+		assert.Equal(t, []float32{2.5}, devicetest.Elements(t, kept))
 		_, err = tensorio.Load[float32](device.CPU(), a, "scalar")
 		require.ErrorIs(t, err, fs.ErrClosed)
 	}
@@ -124,7 +125,7 @@ func TestAnyDamagedByteGivesOurErrorOrTheRightValues(t *testing.T) {
 				a, _ := openBytes(data)
 				// Safetensors has no checksum.
 				if got, err := tensorio.Load[float32](device.CPU(), a, "x"); err == nil && format != tensorio.Safetensors {
-					require.Equal(t, elements(t, want), elements(t, got), "byte %d", i)
+					require.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got), "byte %d", i)
 				}
 			}
 		}

@@ -39,7 +39,7 @@ func TestAnyViewOnAnyDeviceIsSavedByCoordinates(t *testing.T) {
 			for name, view := range views {
 				got := member[float32](t, dev, opened(t, data), name)
 				assert.Equal(t, view.Shape(), got.Shape(), name)
-				assert.Equal(t, elements(t, view), elements(t, got), name)
+				assert.Equal(t, devicetest.Elements(t, view), devicetest.Elements(t, got), name)
 			}
 		}
 	})

@@ -65,12 +65,12 @@ func sampleOf[T tensor.Element](name, typeName string, want *tensor.Tensor[T]) s
 
 		got := member[T](t, want.Device(), a, name)
 		assert.Equal(t, want.Shape(), got.Shape(), name)
-		assert.Equal(t, elements(t, want), elements(t, got), name)
+		assert.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got), name)
 
 		converted, err := tensorio.LoadAs[float64](want.Device(), a, name)
 		require.NoError(t, err)
 		assert.Equal(t, want.Shape(), converted.Shape(), name)
-		assert.Equal(t, elements(t, ops.Cast[float64](want)), elements(t, converted), name)
+		assert.Equal(t, devicetest.Elements(t, ops.Cast[float64](want)), devicetest.Elements(t, converted), name)
 	}}
 }
 
@@ -153,7 +153,7 @@ func TestLoadAsConvertsAsCastDoes(t *testing.T) {
 			a := opened(t, archived(t, format, tensorio.Named("x", values)))
 			small, err := tensorio.LoadAs[int8](dev, a, "x")
 			require.NoError(t, err)
-			assert.Equal(t, []int8{-1, 0, 2, 127, 0, -128}, elements(t, small))
+			assert.Equal(t, []int8{-1, 0, 2, 127, 0, -128}, devicetest.Elements(t, small))
 
 			failed, err := tensorio.Load[tensor.Float16](dev, a, "x")
 			require.ErrorIs(t, err, tensorio.ErrType)
@@ -162,7 +162,7 @@ func TestLoadAsConvertsAsCastDoes(t *testing.T) {
 		}
 		single, err := tensorio.LoadNPYAs[float32](dev, tempFile(t, fixture(t, "int16_big.npy")))
 		require.NoError(t, err)
-		assert.Equal(t, extremes[float32](math.MinInt16, math.MaxInt16), elements(t, single))
+		assert.Equal(t, extremes[float32](math.MinInt16, math.MaxInt16), devicetest.Elements(t, single))
 	})
 }
 
@@ -195,7 +195,7 @@ func TestOnlyWhatIsAskedForIsReadAndHeld(t *testing.T) {
 		assert.Less(t, bytesAllocatedBy(func() { member[float32](t, cpu, a, "large") }), 4*n+slack)
 		var halves *tensor.Tensor[tensor.Float16]
 		assert.Less(t, bytesAllocatedBy(func() { halves, _ = tensorio.LoadAs[tensor.Float16](cpu, a, "large") }), 2*n+slack)
-		assert.True(t, slices.Equal(elements(t, ops.Cast[tensor.Float16](large)), elements(t, halves)))
+		assert.True(t, slices.Equal(devicetest.Elements(t, ops.Cast[tensor.Float16](large)), devicetest.Elements(t, halves)))
 	}
 }
 
@@ -206,10 +206,10 @@ func TestMemberOfManyChunksReachesAGPU(t *testing.T) {
 		}
 		want := tensor.Arange[int64](dev, 4099*4101).Reshape(4099, 4101).T()
 		a := opened(t, archived(t, tensorio.NPZ, tensorio.Named("x", want)))
-		assert.True(t, slices.Equal(elements(t, want), elements(t, member[int64](t, dev, a, "x"))), "as stored")
+		assert.True(t, slices.Equal(devicetest.Elements(t, want), devicetest.Elements(t, member[int64](t, dev, a, "x"))), "as stored")
 		got, err := tensorio.LoadAs[int32](dev, a, "x")
 		require.NoError(t, err)
-		assert.True(t, slices.Equal(elements(t, ops.Cast[int32](want)), elements(t, got)), "converted")
+		assert.True(t, slices.Equal(devicetest.Elements(t, ops.Cast[int32](want)), devicetest.Elements(t, got)), "converted")
 	})
 }
 

@@ -66,12 +66,6 @@ func encoded[T tensor.Element](t require.TestingT, a *tensor.Tensor[T]) []byte {
 	return file.Bytes()
 }
 
-func elements[T tensor.Element](t require.TestingT, a *tensor.Tensor[T]) []T {
-	values, err := a.ToSlice()
-	require.NoError(t, err)
-	return values
-}
-
 func counting(dev *device.Device, shape ...int) *tensor.Tensor[float32] {
 	size := 1
 	for _, n := range shape {

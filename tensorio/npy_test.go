@@ -38,7 +38,7 @@ func checkType[T tensor.Element](t *testing.T, dev *device.Device, name string, 
 		a, err := tensorio.LoadNPY[T](dev, path)
 		require.NoError(t, err)
 		assert.Same(t, dev, a.Device())
-		assert.Equal(t, want, elements(t, a), file)
+		assert.Equal(t, want, devicetest.Elements(t, a), file)
 		assert.Equal(t, fixture(t, files[0]), encoded(t, a), file)
 	}
 }
@@ -86,7 +86,7 @@ func TestShapesAndViewsAgreeWithNumPy(t *testing.T) {
 				assert.Equal(t, file, encoded(t, want))
 				got := decoded[float32](t, dev, file)
 				assert.Equal(t, want.Shape(), got.Shape())
-				assert.Equal(t, elements(t, want), elements(t, got))
+				assert.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got))
 			})
 		}
 	})
@@ -104,13 +104,13 @@ func TestFortranOrderLoadsWithoutReordering(t *testing.T) {
 		stop()
 		require.NoError(t, err)
 		assert.Equal(t, "(2,3):(1,2)", a.Layout().String())
-		assert.Equal(t, []float32{0, 2, 4, 1, 3, 5}, elements(t, a))
+		assert.Equal(t, []float32{0, 2, 4, 1, 3, 5}, devicetest.Elements(t, a))
 	})
 }
 
 func TestLaterVersions(t *testing.T) {
 	for _, name := range []string{"version2.npy", "version3.npy"} {
-		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5}, elements(t, decoded[float32](t, device.CPU(), fixture(t, name))))
+		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5}, devicetest.Elements(t, decoded[float32](t, device.CPU(), fixture(t, name))))
 	}
 }
 
@@ -129,7 +129,7 @@ func TestHeadersOfOtherWriters(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := decoded[int16](t, device.CPU(), withHeader(text, payload...))
 			assert.Equal(t, []int{3, 1}, a.Shape())
-			assert.Equal(t, []int16{1, 2, 3}, elements(t, a))
+			assert.Equal(t, []int16{1, 2, 3}, devicetest.Elements(t, a))
 		})
 	}
 }
@@ -138,7 +138,7 @@ func TestBoolBytesBecomeZeroOrOne(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		for _, descr := range []string{"|b1", ">b1", "?"} {
 			file := withHeader("{'descr': '"+descr+"', 'fortran_order': False, 'shape': (4,)}", 0, 1, 2, 255)
-			assert.Equal(t, []byte{0, 1, 1, 1}, dtype.Bytes(elements(t, decoded[bool](t, dev, file))))
+			assert.Equal(t, []byte{0, 1, 1, 1}, dtype.Bytes(devicetest.Elements(t, decoded[bool](t, dev, file))))
 		}
 	})
 }
@@ -158,7 +158,7 @@ func TestArraysFollowEachOtherInAStream(t *testing.T) {
 			for _, want := range arrays {
 				got, err := tensorio.ReadNPY[float32](dev, r)
 				require.NoError(t, err, name)
-				assert.Equal(t, elements(t, want), elements(t, got), name)
+				assert.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got), name)
 			}
 			_, err := tensorio.ReadNPY[float32](dev, r)
 			require.ErrorIs(t, err, io.EOF, name)

@@ -80,7 +80,7 @@ func TestUnloadableMembersLeaveTheOthers(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		big := member[float64](t, dev, a, "big")
 		assert.Equal(t, "(2,3):(1,2)", big.Layout().String())
-		assert.Equal(t, []float64{0, 1, 2, 3, 4, 5}, elements(t, big))
+		assert.Equal(t, []float64{0, 1, 2, 3, 4, 5}, devicetest.Elements(t, big))
 	})
 }
 
@@ -191,7 +191,7 @@ func archivePast4GB(t *testing.T, format tensorio.Format) *tensorio.Archive {
 	require.NoError(t, err)
 	a.InflateLimit = math.MaxInt64
 	assert.Equal(t, tensorio.Entry{Name: "huge", Info: tensorio.Info{Type: "uint8", Shape: []int{2, past4GB / 2}}}, a.List()[0])
-	assert.Equal(t, []uint8{7}, elements(t, member[uint8](t, device.CPU(), a, "later")))
+	assert.Equal(t, []uint8{7}, devicetest.Elements(t, member[uint8](t, device.CPU(), a, "later")))
 	return a
 }
 
@@ -209,7 +209,7 @@ func TestHugeMember(t *testing.T) {
 		devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 			huge := member[uint8](t, dev, a, "huge")
 			defer huge.Release()
-			assert.Equal(t, []uint8{0}, elements(t, ops.Max(huge)))
+			assert.Equal(t, []uint8{0}, devicetest.Elements(t, ops.Max(huge)))
 		})
 	}
 }

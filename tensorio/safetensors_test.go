@@ -54,7 +54,7 @@ func TestTypesThatWeLackAreListed(t *testing.T) {
 	require.ErrorContains(t, err, `"F8_E4M3"`)
 	_, err = tensorio.Load[float32](device.CPU(), a, "rank17")
 	require.ErrorIs(t, err, tensor.ErrShape)
-	assert.Equal(t, []float32{0, 1, 2, 3, 4}, elements(t, member[float32](t, device.CPU(), a, "vector")))
+	assert.Equal(t, []float32{0, 1, 2, 3, 4}, devicetest.Elements(t, member[float32](t, device.CPU(), a, "vector")))
 }
 
 func TestSafetensorsOfOtherWriters(t *testing.T) {
@@ -65,11 +65,11 @@ func TestSafetensorsOfOtherWriters(t *testing.T) {
 		"mask": {"dtype": "BOOL", "shape": [3], "data_offsets": [0, 3]} }`+"\r\n\t ", 0, 2, 255, 1, 2))
 	assert.Nil(t, a.Metadata())
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-		assert.Equal(t, []int16{0x201}, elements(t, member[int16](t, dev, a, "wé")))
-		assert.Equal(t, []uint8{0, 1, 1}, elements(t, ops.Cast[uint8](member[bool](t, dev, a, "mask"))))
+		assert.Equal(t, []int16{0x201}, devicetest.Elements(t, member[int16](t, dev, a, "wé")))
+		assert.Equal(t, []uint8{0, 1, 1}, devicetest.Elements(t, ops.Cast[uint8](member[bool](t, dev, a, "mask"))))
 		converted, err := tensorio.LoadAs[uint8](dev, a, "mask")
 		require.NoError(t, err)
-		assert.Equal(t, []uint8{0, 1, 1}, elements(t, converted))
+		assert.Equal(t, []uint8{0, 1, 1}, devicetest.Elements(t, converted))
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/devicetest"
 	"github.com/layouttensor/layouttensor/tensor"
 	"github.com/layouttensor/layouttensor/tensorio"
 )
@@ -68,6 +69,6 @@ func TestSaveAndLoadThroughAPipe(t *testing.T) {
 	got, err := tensorio.LoadNPY[float32](device.CPU(), path)
 	require.NoError(t, err)
 	require.NoError(t, <-saved)
-	assert.Equal(t, elements(t, want), elements(t, got))
+	assert.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got))
 	assert.Equal(t, fs.ModeNamedPipe, modeOf(t, path).Type())
 }

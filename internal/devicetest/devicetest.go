@@ -1,4 +1,4 @@
-// Package devicetest runs one test body on every device.
+// Package devicetest runs one test body on every device, and reads and times what it does there.
 package devicetest
 
 import (

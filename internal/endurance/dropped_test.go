@@ -80,9 +80,9 @@ func TestALoopThatNeverReleases(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		memory := confine(t, dev, long())
 		for _, s := range sizings {
-			before := liveBytes(dev)
+			before := devicetest.LiveBytes(dev)
 			newChurn(dev, memory, s, 4).run(t, false)
-			assert.Equal(t, before, liveBytes(dev), s.name)
+			assert.Equal(t, before, devicetest.LiveBytes(dev), s.name)
 			assert.LessOrEqual(t, dev.Memory().Cached, memory, s.name)
 		}
 	})

@@ -5,7 +5,6 @@ package endurance
 import (
 	"math"
 	"os"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,12 +15,6 @@ import (
 const mebibyte = 1 << 20
 
 func long() bool { return os.Getenv("LAYOUTTENSOR_ENDURANCE") != "" }
-
-// liveBytes returns the memory of the tensors that are still reachable.
-func liveBytes(dev *device.Device) int {
-	runtime.GC()
-	return dev.Memory().InUse
-}
 
 // confine returns the memory that a test may fill. If it is thorough that is all of a card,
 // but never all of the host, where other programs would suffer.

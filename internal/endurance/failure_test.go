@@ -20,7 +20,7 @@ import (
 
 func TestRunningOutOfMemory(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-		memory, before := confine(t, dev, long()), liveBytes(dev)
+		memory, before := confine(t, dev, long()), devicetest.LiveBytes(dev)
 		var (
 			kept []*tensor.Tensor[uint8]
 			err  error
@@ -48,7 +48,7 @@ func TestRunningOutOfMemory(t *testing.T) {
 		for _, a := range kept {
 			a.Release()
 		}
-		assert.Equal(t, before, liveBytes(dev))
+		assert.Equal(t, before, devicetest.LiveBytes(dev))
 	})
 }
 
@@ -105,6 +105,6 @@ func TestAFatalError(t *testing.T) {
 		require.ErrorIs(t, later, device.ErrLost)
 	}
 	a.Release()
-	assert.Zero(t, liveBytes(dev))
+	assert.Zero(t, devicetest.LiveBytes(dev))
 	assert.Equal(t, int32(3), ops.Sum(tensor.Ones[int32](device.CPU(), 3)).At())
 }

@@ -206,7 +206,7 @@ func TestMixedOpsFromManyGoroutines(t *testing.T) {
 		if long() {
 			duration, expressions = time.Minute, 300
 		}
-		before, start, c := liveBytes(dev), time.Now(), &crowd{dev: dev}
+		before, start, c := devicetest.LiveBytes(dev), time.Now(), &crowd{dev: dev}
 		c.contested.Store(tensor.Full[float32](dev, 100, contestedSize))
 		var (
 			group sync.WaitGroup
@@ -227,7 +227,7 @@ func TestMixedOpsFromManyGoroutines(t *testing.T) {
 		}
 		collections := 0
 		for ; busy.Load() > 0; collections++ {
-			if liveBytes(dev); collections%50 == 49 {
+			if devicetest.LiveBytes(dev); collections%50 == 49 {
 				assert.NoError(t, dev.FreeUnused())
 			}
 			time.Sleep(5 * time.Millisecond)
@@ -235,7 +235,7 @@ func TestMixedOpsFromManyGoroutines(t *testing.T) {
 		group.Wait()
 		c.contested.Load().Release()
 		assert.NoError(t, dev.Sync())
-		assert.Equal(t, before, liveBytes(dev))
+		assert.Equal(t, before, devicetest.LiveBytes(dev))
 		threads, _ := runtime.ThreadCreateProfile(nil)
 		t.Logf("%d jobs, %d new expressions, %d collections and %d threads in %.1f s",
 			c.jobs.Load(), c.expressions.Load(), collections, threads, time.Since(start).Seconds())

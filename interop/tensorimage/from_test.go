@@ -87,17 +87,10 @@ func byModel[T tensorimage.Sample](img image.Image, format tensorimage.Format) [
 	return samples
 }
 
-func elements[T tensor.Element](t *testing.T, a *tensor.Tensor[T]) []T {
-	t.Helper()
-	data, err := a.ToSlice()
-	require.NoError(t, err)
-	return data
-}
-
 func checkFromImage[T tensorimage.Sample](t *testing.T, dev *device.Device, img image.Image) {
 	for i, format := range formats {
 		a := tensorimage.FromImage[T](dev, img, format)
-		require.Equal(t, byModel[T](img, format), elements(t, a), "%T %v as %v of %T", img, img.Bounds(), format, T(0))
+		require.Equal(t, byModel[T](img, format), devicetest.Elements(t, a), "%T %v as %v of %T", img, img.Bounds(), format, T(0))
 		require.Equal(t, []int{img.Bounds().Dy(), img.Bounds().Dx(), []int{1, 3, 4, 4}[i]}, a.Shape())
 		require.Equal(t, dev, a.Device())
 		view := a.T()
@@ -146,10 +139,10 @@ func TestWrapImageSharesWhatIsStored(t *testing.T) {
 			}
 			before, outside := byModel[uint8](img, format), whole.At(2, 1)
 			copied := tensorimage.FromImage[uint8](device.CPU(), img, format)
-			require.Equal(t, before, elements(t, shared))
+			require.Equal(t, before, devicetest.Elements(t, shared))
 			require.NoError(t, ops.Assign(shared, ops.AddScalar(shared, 1)))
-			assert.Equal(t, byModel[uint8](img, format), elements(t, shared))
-			assert.Equal(t, before, elements(t, copied))
+			assert.Equal(t, byModel[uint8](img, format), devicetest.Elements(t, shared))
+			assert.Equal(t, before, devicetest.Elements(t, copied))
 			assert.Equal(t, outside, whole.At(2, 1))
 		}
 	}
@@ -162,9 +155,9 @@ func TestRawIsTheBytesOfAPixel(t *testing.T) {
 	paletted.SetColorIndex(2, 1, 7)
 	cmyk.SetCMYK(2, 1, color.CMYK{1, 2, 3, 4})
 	gray.SetGray16(1, 1, color.Gray16{0x0102})
-	assert.Equal(t, []uint8{0, 7}, elements(t, indices))
-	assert.Equal(t, []uint8{0, 0, 0, 0, 1, 2, 3, 4}, elements(t, inks))
-	assert.Equal(t, []uint8{1, 2, 0, 0}, elements(t, pairs))
+	assert.Equal(t, []uint8{0, 7}, devicetest.Elements(t, indices))
+	assert.Equal(t, []uint8{0, 0, 0, 0, 1, 2, 3, 4}, devicetest.Elements(t, inks))
+	assert.Equal(t, []uint8{1, 2, 0, 0}, devicetest.Elements(t, pairs))
 	assert.ErrorIs(t, tensorimage.WrapImage(image.NewYCbCr(r, 0), tensorimage.Raw).Err(), tensor.ErrLayout)
 }
 

@@ -28,7 +28,7 @@ func checkToImage[T tensorimage.Sample](t *testing.T, dev *device.Device, types 
 		a := ramp[T](dev, 3, 5, channels)
 		planar := a.Permute(2, 0, 1).Clone().Permute(1, 2, 0)
 		for _, view := range []*tensor.Tensor[T]{a, planar, a.Flip(1), a.Slice(tensor.Until(0)), ops.AddScalar(ops.Lazy(a), 1)} {
-			want := elements(t, view)
+			want := devicetest.Elements(t, view)
 			img, err := tensorimage.ToImage(view, format)
 			require.NoError(t, err)
 			require.NoError(t, ops.Assign(a, ops.AddScalar(a, 1)))
@@ -58,8 +58,8 @@ func TestAsImageSharesACropThatOutlivesItsTensor(t *testing.T) {
 	img, err := tensorimage.AsImage(crop, tensorimage.NRGBA)
 	require.NoError(t, err)
 	img.Set(2, 1, color.NRGBA{1, 2, 3, 4})
-	assert.Equal(t, []uint8{1, 2, 3, 4}, elements(t, a.Select(0, 3).Select(0, 3)))
-	want := elements(t, crop)
+	assert.Equal(t, []uint8{1, 2, 3, 4}, devicetest.Elements(t, a.Select(0, 3).Select(0, 3)))
+	want := devicetest.Elements(t, crop)
 
 	a.Release()
 	require.NoError(t, tensor.Zeros[uint8](device.CPU(), 6, 5, 4).Err())

@@ -26,17 +26,10 @@ func counting(n int) []float64 {
 	return data
 }
 
-func elements[T tensor.Element](t *testing.T, a *tensor.Tensor[T]) []T {
-	t.Helper()
-	data, err := a.ToSlice()
-	require.NoError(t, err)
-	return data
-}
-
 // requireSame compares bits, so that the sign of a zero counts.
 func requireSame(t *testing.T, m mat.Matrix, a *tensor.Tensor[float64]) {
 	t.Helper()
-	got := elements(t, a)
+	got := devicetest.Elements(t, a)
 	rows, cols := m.Dims()
 	require.Equal(t, []int{rows, cols}, a.Shape())
 	for i, v := range got {
@@ -160,9 +153,9 @@ func TestVectorsHaveOneAxis(t *testing.T) {
 			shared, copied, read := tensormat.WrapVector(v), tensormat.FromVector(dev, v), tensormat.FromVector(dev, opaqueVector{v})
 			d.Set(0, 1, -1)
 			assert.Equal(t, "3:2", shared.Layout().String())
-			assert.Equal(t, []float64{-1, 4, 6}, elements(t, shared))
+			assert.Equal(t, []float64{-1, 4, 6}, devicetest.Elements(t, shared))
 			for _, a := range []*tensor.Tensor[float64]{copied, read} {
-				assert.Equal(t, []float64{2, 4, 6}, elements(t, a))
+				assert.Equal(t, []float64{2, 4, 6}, devicetest.Elements(t, a))
 				assert.Equal(t, []int{3}, a.Shape())
 				assert.Equal(t, dev, a.Device())
 			}
@@ -238,11 +231,11 @@ func TestBLASValuesAreWrapped(t *testing.T) {
 	data := []float32{1, 2, 3, 4, 5}
 	block := tensormat.WrapGeneral(blas32.General{Rows: 2, Cols: 2, Stride: 3, Data: data})
 	block.Set(9, 1, 1)
-	assert.Equal(t, []float32{1, 2, 4, 9}, elements(t, block))
+	assert.Equal(t, []float32{1, 2, 4, 9}, devicetest.Elements(t, block))
 	for _, inc := range []int{2, -2} {
 		v, want := blas32.Vector{N: 3, Inc: inc, Data: data}, make([]float32, 3)
 		blas32.Copy(v, blas32.Vector{N: 3, Inc: 1, Data: want})
-		assert.Equal(t, want, elements(t, tensormat.WrapVector32(v)))
+		assert.Equal(t, want, devicetest.Elements(t, tensormat.WrapVector32(v)))
 	}
 	require.ErrorIs(t, tensormat.WrapVector32(blas32.Vector{N: 2, Data: data}).Err(), tensor.ErrLayout)
 	require.ErrorIs(t, tensormat.WrapVector32(blas32.Vector{N: 2, Inc: math.MinInt, Data: data}).Err(), tensor.ErrLayout)

@@ -133,15 +133,15 @@ func TestBlocksOfOneTensorPassTheOverlapCheck(t *testing.T) {
 	}
 	left, right := block(tensor.All(), tensor.Until(3)), block(tensor.All(), tensor.From(3))
 	left.Add(right, right)
-	assert.Equal(t, []float64{8, 10, 12, 4, 5, 6}, elements(t, a.Select(0, 0)))
+	assert.Equal(t, []float64{8, 10, 12, 4, 5, 6}, devicetest.Elements(t, a.Select(0, 0)))
 
 	// The row lies between the first and the last element of right.
 	block(tensor.Span(1, 2), tensor.Until(3)).Mul(mat.NewDense(1, 4, []float64{1, 0, 0, 1}), right)
-	assert.Equal(t, []float64{26, 28, 30, 10, 11, 12}, elements(t, a.Select(0, 1)))
+	assert.Equal(t, []float64{26, 28, 30, 10, 11, 12}, devicetest.Elements(t, a.Select(0, 1)))
 
-	before := elements(t, a)
+	before := devicetest.Elements(t, a)
 	block(tensor.Until(2), tensor.Until(2)).Grow(1, 1).(*mat.Dense).Zero()
-	assert.Equal(t, before, elements(t, a), "growing does not reach into the tensor")
+	assert.Equal(t, before, devicetest.Elements(t, a), "growing does not reach into the tensor")
 }
 
 func TestSharedMemoryIsNeverRecycled(t *testing.T) {
@@ -211,7 +211,7 @@ func TestBLASWritesIntoATensor(t *testing.T) {
 		x, err := tensormat.AsVector32(a.Select(1, 0).Slice(tensor.From(1)))
 		require.NoError(t, err)
 		blas32.Ger(1, x, blas32.Vector{N: 2, Inc: 1, Data: []float32{10, 100}}, g)
-		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5, 46, 407, 8, 9, 90, 811}, elements(t, a))
+		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5, 46, 407, 8, 9, 90, 811}, devicetest.Elements(t, a))
 		_, err = tensormat.AsGeneral(a.T())
 		require.ErrorIs(t, err, tensor.ErrLayout)
 		_, err = tensormat.AsVector32(a.Select(0, 0).Flip(0))
