@@ -43,7 +43,7 @@ func load(dev *device.Device, path string) (matrix, error) {
 	if s := info.Shape; len(s) != 2 || s[0] < 2 || s[1] < 2 || s[1] > maxVariables {
 		return nil, fmt.Errorf("%s has the shape %v, and this example needs 2 or more rows of 2 to %d variables", path, s, maxVariables)
 	}
-	x, _ := tensorio.LoadNPY[float64](dev, path) // x carries the error too
+	x, _ := tensorio.LoadNPYAs[float64](dev, path) // x carries the error too
 	finite, err := ops.All(ops.Less(ops.Abs(ops.Lazy(x)), tensor.Scalar(math.Inf(1))), 0).ToSlice()
 	if column := slices.Index(finite, false); column >= 0 {
 		return nil, fmt.Errorf("%s has a NaN or an infinity in column %d, counting from 0", path, column)

@@ -77,3 +77,13 @@ func TestBadInputIsRefused(t *testing.T) {
 		require.NoError(t, err, "a wrong -o leaves the file alone")
 	})
 }
+
+func TestAFileOfAnyNumberType(t *testing.T) {
+	for _, paths := range [][]string{
+		saved(t, []float32{1, 2, 4, 3}, 2, 2), saved(t, []int64{1, 2, 4, 3}, 2, 2), saved(t, []uint8{1, 2, 4, 3}, 2, 2),
+	} {
+		x, err := samples(device.CPU(), paths)
+		require.NoError(t, err)
+		assert.Equal(t, []float64{1, 2, 4, 3}, devicetest.Elements(t, x))
+	}
+}
