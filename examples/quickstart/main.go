@@ -49,35 +49,19 @@ func reportFile(out io.Writer, dev *device.Device, path string) error {
 	if len(info.Shape) != 2 || info.Shape[0] != info.Shape[1] {
 		return fmt.Errorf("%s has the shape %v, and a + aᵀ needs a square 2-D matrix", path, info.Shape)
 	}
+	// A tensor that fails to load carries the error too.
 	switch info.Type {
+	case "bool":
+		return fmt.Errorf("%s holds bool, and the mean needs integers or floats", path)
 	case "float32":
-		return report(out, load[float32](dev, path))
+		a, _ := tensorio.LoadNPY[float32](dev, path)
+		return report(out, a)
 	case "float64":
-		return report(out, load[float64](dev, path))
+	default:
+		fmt.Fprintf(out, "casting %s to float64, so that nothing overflows\n", info.Type)
 	}
-	loadWide, isNumber := wideLoaders[info.Type]
-	if !isNumber {
-		return fmt.Errorf("%s holds %s, and the mean needs integers or floats", path, info.Type)
-	}
-	fmt.Fprintf(out, "casting %s to float64, so that nothing overflows\n", info.Type)
-	return report(out, loadWide(dev, path))
-}
-
-func load[T tensor.Number](dev *device.Device, path string) *tensor.Tensor[T] {
-	a, _ := tensorio.LoadNPY[T](dev, path) // a carries the error too
-	return a
-}
-
-func loadAsFloat64[T tensor.Number](dev *device.Device, path string) *tensor.Tensor[float64] {
-	return ops.Cast[float64](load[T](dev, path))
-}
-
-var wideLoaders = map[string]func(*device.Device, string) *tensor.Tensor[float64]{
-	"int8": loadAsFloat64[int8], "uint8": loadAsFloat64[uint8],
-	"int16": loadAsFloat64[int16], "uint16": loadAsFloat64[uint16],
-	"int32": loadAsFloat64[int32], "uint32": loadAsFloat64[uint32],
-	"int64": loadAsFloat64[int64], "uint64": loadAsFloat64[uint64],
-	"float16": loadAsFloat64[tensor.Float16],
+	a, _ := tensorio.LoadNPYAs[float64](dev, path)
+	return report(out, a)
 }
 
 const usage = `usage: quickstart [matrix.npy]
