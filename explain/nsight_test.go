@@ -13,6 +13,7 @@ import (
 	"github.com/layouttensor/layouttensor/explain"
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/devicetest"
+	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/traffic"
 	"github.com/layouttensor/layouttensor/layout"
 )
@@ -70,7 +71,7 @@ func TestNsightCountsThePredictedPasses(t *testing.T) {
 			data := layout.Coalesce(parse(t, text))
 			request := traffic.Request{Bytes: bytes}
 			command = append(command, strconv.Itoa(bytes))
-			for thread := range traffic.WarpThreads {
+			for thread := range plan.WarpThreads {
 				request.Add(thread, uint64(data.Eval(thread)*bytes))
 				command = append(command, strconv.Itoa(data.Eval(thread)*bytes))
 			}

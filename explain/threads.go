@@ -6,6 +6,7 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/plan"
 	"github.com/layouttensor/layouttensor/internal/traffic"
 	"github.com/layouttensor/layouttensor/kernels"
 	"github.com/layouttensor/layouttensor/layout"
@@ -14,7 +15,7 @@ import (
 
 // samplePlaces is the most places in the data that Threads looks at. It takes a warp's turn
 // where it meets the first thread in it, so that full and ragged turns count alike.
-const samplePlaces = 256 * traffic.WarpThreads
+const samplePlaces = 256 * plan.WarpThreads
 
 // Access is what it costs threads to read or write some data.
 type Access struct {

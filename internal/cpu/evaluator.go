@@ -130,7 +130,7 @@ func (e *evaluator) stage(tile *plan.Nest, inputs uint) {
 			tile.Axes[axis].Strides[operand] = stride
 			stride *= tile.Axes[axis].Size
 		}
-		used += plan.CeilDiv(stride*size, plan.LineBytes) * plan.LineBytes / 8
+		used += plan.RoundUp(stride*size, plan.CPULineBytes) / 8
 	}
 }
 

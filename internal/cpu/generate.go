@@ -35,7 +35,7 @@ func (c *Backend) Generate(task *backend.Generation) error {
 			if task.Sequence == op.Iota {
 				countFrom(unsafe.Slice((*int64)(wide), count), start)
 			} else {
-				draw(task, unsafe.Slice((*float64)(wide), plan.CeilDiv(count, drawStep)*drawStep), start)
+				draw(task, unsafe.Slice((*float64)(wide), plan.RoundUp(count, drawStep)), start)
 			}
 			narrow(unsafe.Add(task.Out.Host, start*task.Kind.Size()), wide, nil, count)
 		}

@@ -68,7 +68,7 @@ func (m *multiplier[T]) addParts(p *plan.Product, out []T) {
 	parts := min(plan.CeilDiv(p.Inner.Size, m.maxTerms), maxAddends, 1+maxPartials/(rows*columns))
 	terms := plan.CeilDiv(p.Inner.Size, parts)
 	if terms > panelBytes {
-		terms = roundUp(terms, panelBytes) // so that every part is aligned like the first
+		terms = plan.RoundUp(terms, panelBytes) // so that every part is aligned like the first
 	}
 	parts = plan.CeilDiv(p.Inner.Size, terms)
 	scratch, err := backend.AllocArray(m.host, dtype.Of[T](), (parts-1)*rows*columns)

@@ -121,7 +121,7 @@ func (m *method) blockShape(p *plan.Product) (rows, columns int) {
 	panel, chunkBytes := panelBytes/m.size, min(p.Inner.Size, m.terms)*m.size
 	down, across := 1, plan.CeilDiv(p.Columns.Size, packedRightBytes/max(chunkBytes, panelBytes))
 	for {
-		rows, columns = roundUp(plan.CeilDiv(p.Rows.Size, down), stripRows), roundUp(plan.CeilDiv(p.Columns.Size, across), panel)
+		rows, columns = plan.RoundUp(plan.CeilDiv(p.Rows.Size, down), stripRows), plan.RoundUp(plan.CeilDiv(p.Columns.Size, across), panel)
 		rows, columns = min(rows, p.Rows.Size), min(columns, p.Columns.Size)
 		cost, blocks := productCost(rows, columns, p.Inner.Size), p.Batch.Size()*down*across
 		if cost <= smallCost || rows <= stripRows && columns <= panel {
@@ -137,8 +137,6 @@ func (m *method) blockShape(p *plan.Product) (rows, columns int) {
 		}
 	}
 }
-
-func roundUp(n, multiple int) int { return plan.CeilDiv(n, multiple) * multiple }
 
 type productBlock struct{ outRow, rows, columns, terms int }
 

@@ -91,7 +91,7 @@ func TestGatherAndScatterMoveJustTheirElements(t *testing.T) {
 
 func TestStreamWritesJustItsRows(t *testing.T) {
 	values := randomBytes(3 * 400)
-	for origin := range plan.LineBytes {
+	for origin := range plan.CPULineBytes {
 		for length := 250; length < 400; length += 3 {
 			nest := plan.Nest{Axes: []plan.Axis{{Size: length, Strides: stridesOf{1}}, {Size: 3, Strides: stridesOf{512}}}}
 			nest.Origins[plan.Out] = origin

@@ -11,7 +11,7 @@ import (
 )
 
 // streamedRowBytes is the shortest row that gains by streaming.
-const streamedRowBytes = 4 * plan.LineBytes
+const streamedRowBytes = 4 * plan.CPULineBytes
 
 // stream is scatter for a result that will not stay in the cache, so that it is not read
 // first. Meanwhile it prefetches the upcoming memory. Call fence before others read the result.
@@ -30,14 +30,14 @@ func stream(size int, block *plan.Nest, memory, packed unsafe.Pointer, upcoming 
 	eachStep(spans[1:], packed, unsafe.Add(memory, block.Origins[plan.Out]*size), func(values, row unsafe.Pointer) {
 		// A line that the row shares must be read after all, and would hold up the stores behind it.
 		later := uintptr(row) + ahead
-		if later%plan.LineBytes != 0 {
+		if later%plan.CPULineBytes != 0 {
 			simd.Prefetch(later)
 		}
-		if later += uintptr(bytes); later%plan.LineBytes != 0 {
+		if later += uintptr(bytes); later%plan.CPULineBytes != 0 {
 			simd.Prefetch(later)
 		}
-		head := int(-uintptr(row) % plan.LineBytes)
-		lines := (bytes - head) &^ (plan.LineBytes - 1)
+		head := int(-uintptr(row) % plan.CPULineBytes)
+		lines := (bytes - head) &^ (plan.CPULineBytes - 1)
 		simd.Stream(unsafe.Add(row, head), unsafe.Add(values, head), lines, upcoming[0], upcoming[1])
 		if lines < bytes {
 			to, from := bytesAt(row, bytes), bytesAt(values, bytes)

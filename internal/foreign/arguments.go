@@ -10,10 +10,8 @@ import (
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/plan"
 )
-
-// maxArguments is the bytes that a kernel's parameters may have on every card.
-const maxArguments = 4096
 
 type role uint8
 
@@ -153,19 +151,17 @@ func pack(values []value, parameters []driver.Parameter, known bool) ([]byte, er
 	}
 	var packed []byte
 	for i, v := range values {
-		offset := alignUp(len(packed), v.align)
+		offset := plan.RoundUp(len(packed), v.align)
 		if known {
 			if offset = parameters[i].Offset; parameters[i].Size != len(v.bytes) {
 				return nil, fmt.Errorf("%w: parameter %d of the kernel has size %d, and its argument %d (a descriptor has %d bytes, a pointer or Go's int 8, and C's int 4)",
 					fault.ErrLaunch, i+1, parameters[i].Size, len(v.bytes), unsafe.Sizeof(Descriptor{}))
 			}
 		}
-		if end := offset + len(v.bytes); end > maxArguments {
-			return nil, fmt.Errorf("%w: parameter %d ends at byte %d, and a kernel's parameters may take %d", fault.ErrLaunch, i+1, end, maxArguments)
+		if end := offset + len(v.bytes); end > driver.MaxParameterBytes {
+			return nil, fmt.Errorf("%w: parameter %d ends at byte %d, and a kernel's parameters may take %d", fault.ErrLaunch, i+1, end, driver.MaxParameterBytes)
 		}
 		packed = append(append(packed, make([]byte, offset-len(packed))...), v.bytes...)
 	}
 	return packed, nil
 }
-
-func alignUp(offset, align int) int { return (offset + align - 1) / align * align }

@@ -11,9 +11,6 @@ import (
 	"github.com/layouttensor/layouttensor/internal/grid"
 )
 
-// maxGridYZ is passed only by grids that the library chose.
-const maxGridYZ = 65535
-
 // A Kernel is a function on a device.
 type Kernel struct {
 	name       string
@@ -68,9 +65,10 @@ func (k *Kernel) queue(plan grid.Plan, shared int, packed []byte) error {
 	if plan.Empty() {
 		return nil
 	}
-	if max(plan.Grid[1], plan.Grid[2]) > maxGridYZ {
+	// Only a grid that the library chose can be so high.
+	if max(plan.Grid[1], plan.Grid[2]) > grid.MaxHeight {
 		return fmt.Errorf("%w: the grid %v has more than %d blocks along Y or Z, and only a kernel written in Go can be launched in parts",
-			fault.ErrLaunch, plan.Grid, maxGridYZ)
+			fault.ErrLaunch, plan.Grid, grid.MaxHeight)
 	}
 	err := k.gpu.LaunchForeign(backend.Launch{Op: "Launch", Kernel: k.name, Grid: plan.Grid, Block: plan.Block}, k.function, shared, packed)
 	if driver.HasCode(err, driver.InvalidValue, driver.OutOfResources) {

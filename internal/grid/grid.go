@@ -14,11 +14,12 @@ import (
 
 // The limits of every CUDA card.
 const (
-	WarpSize        = 32
+	WarpSize        = plan.WarpThreads
 	maxBlockThreads = 1024
 	maxBlockDepth   = 64
 	maxGridWidth    = math.MaxInt32
-	maxGridHeight   = 65535
+	// MaxHeight is the most blocks along Y and Z in one launch.
+	MaxHeight = 65535
 )
 
 // usualThreads is the size of a block that the user did not give.
@@ -50,7 +51,7 @@ func Failed(err error) Launch { return Launch{err: err} }
 
 // OfBlocks returns a launch of so many blocks.
 func OfBlocks(blocks []int) Launch {
-	counts, err := triple("Grid", blocks, 0, [3]int{maxGridWidth, maxGridHeight, maxGridHeight})
+	counts, err := triple("Grid", blocks, 0, [3]int{maxGridWidth, MaxHeight, MaxHeight})
 	return Launch{counts: counts, given: true, err: err}
 }
 

@@ -149,9 +149,9 @@ func (e *elementwise) rows() Launch {
 	e.describe()
 	length, unit := e.nest.Axes[0].Size, 1
 	if length >= minLineSlots*e.lanes {
-		unit = lineBytes / kernels.VectorBytes
+		unit = GPULineBytes / kernels.VectorBytes
 	}
-	slots := roundUp(e.rowSlots(unit), unit)
+	slots := RoundUp(e.rowSlots(unit), unit)
 	e.d.Axes[0] = kernels.NewDivisor(slots)
 	slots *= e.nest.Size() / length
 	e.d.Slots = uint32(slots)

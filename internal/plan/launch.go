@@ -1,15 +1,11 @@
 package plan
 
 import (
-	"math/bits"
 	"strconv"
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/kernels"
 )
-
-// GPU is what the plans need to know of a card.
-type GPU struct{ Multiprocessors int }
 
 // Launch is a kernel and the threads that run it.
 type Launch struct {
@@ -54,9 +50,6 @@ type Array struct {
 // At returns the address of an element.
 func (a Array) At(offset int) uint64 { return a.Address + uint64(offset*a.Kind.Size()) }
 
-// lineBytes is the size of a cache line, which a warp should access whole.
-const lineBytes = 128
-
 // mostSkew returns the most elements by which a row starts after a multiple of align
 // elements. The first row is at origin, and the others follow along the axes.
 func mostSkew(array Array, origin, align, operand int, axes ...[]Axis) int {
@@ -69,9 +62,3 @@ func mostSkew(array Array, origin, align, operand int, axes ...[]Axis) int {
 	common := steps & -steps
 	return align - common + int(array.At(origin)/uint64(array.Kind.Size()))&(common-1)
 }
-
-func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
-func ceilPowerOfTwo(n int) int  { return 1 << bits.Len(uint(n-1)) }
-
-// roundUp takes a unit that is a power of two.
-func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }

@@ -23,9 +23,6 @@ const (
 	leastHeldBytes = 1 << 10
 )
 
-// bankBytes is the width of a bank of shared memory.
-const bankBytes = 4
-
 // LineLaunch is the plan of a scan or a softmax.
 type LineLaunch struct {
 	Launch
@@ -79,7 +76,7 @@ func (p *LineLaunch) hold(size int) bool {
 	if d.Alike == 0 || d.Columns > 1 || bytes < leastHeldBytes || threads > kernels.HeldThreads {
 		return false
 	}
-	threads = min(ceilPowerOfTwo(threads), roundUp(threads, warp))
+	threads = min(ceilPowerOfTwo(threads), RoundUp(threads, WarpThreads))
 	p.Kernel.Traversal, p.Block = kernels.Along, [2]int{threads, max(kernels.Threads/threads, 1)}
 	p.Grid = CeilDiv(int(d.Slabs), p.Block[1])
 	return true
@@ -141,7 +138,7 @@ func stripWidth(rows, columns, size int) int {
 	case bytes <= 2*widest && columns <= kernels.Threads:
 		return columns
 	}
-	return roundUp(CeilDiv(bytes, CeilDiv(bytes, widest)), sectorBytes) / size
+	return RoundUp(CeilDiv(bytes, CeilDiv(bytes, widest)), SectorBytes) / size
 }
 
 // linkHeight returns the rows of a tile that has room for most.
@@ -151,7 +148,7 @@ func linkHeight(rows, most int) int {
 	}
 	// Round heights keep tiles aligned, and the totals of round numbers exact.
 	unit := max(floorPowerOfTwo(most)/64, 8)
-	return roundUp(CeilDiv(rows, CeilDiv(rows, most&^(unit-1))), unit)
+	return RoundUp(CeilDiv(rows, CeilDiv(rows, most&^(unit-1))), unit)
 }
 
 // shareLines cuts a tile's lines into parts, so that all threads have work and a
@@ -161,12 +158,12 @@ func shareLines(t *kernels.LineTile) {
 	parts := max(min(kernels.Threads/(int(t.Slabs)*columns), rows/leastPartRows), 1)
 	if pitch < kernels.VectorBytes && t.SlabPitch%kernels.VectorBytes == 0 {
 		// Such slabs all start in every fourth bank, and only further parts reach the others.
-		parts = max(parts, min(kernels.VectorBytes/bankBytes, rows*pitch/sectorBytes))
+		parts = max(parts, min(kernels.VectorBytes/BankBytes, rows*pitch/SectorBytes))
 	}
 	each := CeilDiv(rows, parts)
-	if parts > 1 && columns < warp {
+	if parts > 1 && columns < WarpThreads {
 		// Parts then start an odd number of banks, or of rows, apart.
-		unit := CeilDiv(bankBytes, pitch&-pitch)
+		unit := CeilDiv(BankBytes, pitch&-pitch)
 		each = (CeilDiv(each, unit) | 1) * unit
 	}
 	parts = CeilDiv(rows, each)

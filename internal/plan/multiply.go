@@ -151,12 +151,12 @@ func (g GPU) along(p *Product, d *kernels.Product, variant string, grain Grain, 
 	results := p.Results()
 	share := CeilDiv(g.Multiprocessors*residentThreads, results)
 	useful := ceilPowerOfTwo(CeilDiv(p.Inner.Size, kernels.WorkerTerms))
-	adjacent := p.Inner.Size >= warp &&
+	adjacent := p.Inner.Size >= WarpThreads &&
 		p.linesRead(p.Inner) < p.linesRead(slices.Concat([]Axis{p.Columns, p.Rows}, p.Batch.Axes, []Axis{p.Inner})...)
-	workers := min(ceilPowerOfTwo(share), useful, kernels.Threads/ceilPowerOfTwo(min(results, warp)))
+	workers := min(ceilPowerOfTwo(share), useful, kernels.Threads/ceilPowerOfTwo(min(results, WarpThreads)))
 	block := [2]int{kernels.Threads / workers, workers}
 	if adjacent {
-		workers = min(ceilPowerOfTwo(max(share, warp)), useful, kernels.Threads)
+		workers = min(ceilPowerOfTwo(max(share, WarpThreads)), useful, kernels.Threads)
 		block, d.Adjacent = [2]int{workers, kernels.Threads / workers}, 1
 	}
 	d.Workers = uint32(workers)
@@ -171,11 +171,11 @@ func (g GPU) along(p *Product, d *kernels.Product, variant string, grain Grain, 
 // linesRead estimates the cache lines that a warp reads for one term each, if its
 // threads are spread over the given axes.
 func (p *Product) linesRead(axes ...Axis) int {
-	threads, left, right := warp, 1, 1
+	threads, left, right := WarpThreads, 1, 1
 	for _, axis := range axes {
 		steps := min(axis.Size, threads)
-		left *= min(steps, 1+(steps-1)*abs(axis.Strides[p.Left])/warp)
-		right *= min(steps, 1+(steps-1)*abs(axis.Strides[p.Right])/warp)
+		left *= min(steps, 1+(steps-1)*abs(axis.Strides[p.Left])/WarpThreads)
+		right *= min(steps, 1+(steps-1)*abs(axis.Strides[p.Right])/WarpThreads)
 		threads = CeilDiv(threads, steps)
 	}
 	return left + right
@@ -183,7 +183,7 @@ func (p *Product) linesRead(axes ...Axis) int {
 
 // divideTerms comes as near to the wanted number of parts as it may, and returns that.
 func divideTerms(d *kernels.Product, wanted, workers int) int {
-	each := min(roundUp(CeilDiv(int(d.Terms), max(wanted, 1)), minPartTerms*workers), maxPartTerms*workers)
+	each := min(RoundUp(CeilDiv(int(d.Terms), max(wanted, 1)), minPartTerms*workers), maxPartTerms*workers)
 	parts := CeilDiv(int(d.Terms), each)
 	d.PartTerms, d.Parts = uint32(each), kernels.NewDivisor(parts)
 	return parts

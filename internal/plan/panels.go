@@ -37,7 +37,7 @@ func (l Lines) Panels(size, linkBytes int) Panels {
 	p.Step = min(StepBytes/size, BlockElements)
 	widest := max(stripBytes/size, p.Step/p.line.Size)
 	strips := CeilDiv(p.across.Size, widest)
-	perLine := LineBytes / size
+	perLine := CPULineBytes / size
 	p.Columns = min(CeilDiv(p.across.Size, strips*perLine)*perLine, widest, p.across.Size)
 	p.Rows = min(p.line.Size, linkBytes/size/p.Columns)
 	p.Slabs = min(p.between.Size, max(p.Step/(p.Rows*p.Columns), 1))

@@ -34,7 +34,7 @@ func (p *Pass) rearrange(f Fold) rearrangement {
 	}
 	row := f.Kept.Axes[0]
 	row.Strides[Out] = 0
-	wasteful := 10*row.Size < 7*roundUp(row.Size, p.lanes)
+	wasteful := 10*row.Size < 7*RoundUp(row.Size, p.lanes)
 	if canSpread && !f.Along && wasteful && f.Reduced.Axes[0].Size*row.Size >= minRegrouped && row.continuedBy(f.Reduced.Axes[0]) {
 		return p.regroup(f)
 	}

@@ -9,7 +9,7 @@ import (
 const (
 	// patchBytes is the adjacent bytes of each operand in a patch. At twice that, a warp
 	// is back to a single row of the result.
-	patchBytes = 2 * lineBytes
+	patchBytes = 2 * GPULineBytes
 	// minPatched is the fewest elements for which patches pay for planning them.
 	minPatched = 1 << 16
 )
@@ -17,7 +17,7 @@ const (
 // inPatches reorders the loops over short rows, so that neighbouring threads cover a patch
 // with whole cache lines of the result and of each input. Tiled layouts need that.
 func (n *Nest) inPatches(outSize int, inputs []input) (Nest, bool) {
-	if len(n.Axes) < 3 || n.Axes[0].Size*outSize >= lineBytes || n.Size() < minPatched {
+	if len(n.Axes) < 3 || n.Axes[0].Size*outSize >= GPULineBytes || n.Size() < minPatched {
 		return Nest{}, false
 	}
 	p := patch{axes: slices.Clone(n.Axes), inside: 1}

@@ -23,8 +23,8 @@ func (n *Nest) appendPieces(pieces []Nest, maxAxes int) []Nest {
 func (n *Nest) halves(axis int) (first, second Nest) {
 	size := n.Axes[axis].Size
 	half := size / 2
-	if half > lineBytes {
-		half -= half % lineBytes // so that the second piece is aligned like the first
+	if half > GPULineBytes {
+		half -= half % GPULineBytes // so that the second piece is aligned like the first
 	}
 	return n.narrowed(axis, 0, half), n.narrowed(axis, half, size-half)
 }

@@ -127,7 +127,7 @@ func (p *Pass) sweep(f Fold, side int) sweep {
 	default:
 		workers = max(min(workers, cmp.Or(side, workers)), 2) // two vectors are a sector of memory
 		// Combining large states is slow, so those rows have no more workers than fill the card.
-		for p.outWidth > 1 && workers > warp && reduced <= workers/2*kernels.Batch*maxBatches &&
+		for p.outWidth > 1 && workers > WarpThreads && reduced <= workers/2*kernels.Batch*maxBatches &&
 			kept*workers/2 >= p.gpu.Multiprocessors*blocksPerMultiprocessor*kernels.Threads {
 			workers /= 2
 		}

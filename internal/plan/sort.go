@@ -46,7 +46,7 @@ func (s Sort) Keying(keys uint64, indices Array, flag uint64) (Launch, kernels.K
 
 // Pass plans the two launches that sort by one digit, counted from the lowest.
 func (s Sort) Pass(digit int, out, in, tallies uint64) ([2]Launch, kernels.SortPass) {
-	warpKeys := roundUp(CeilDiv(s.Count, s.blocks()*kernels.SortWarps), lineBytes/8)
+	warpKeys := RoundUp(CeilDiv(s.Count, s.blocks()*kernels.SortWarps), GPULineBytes/8)
 	return [2]Launch{sortLaunch("count", s.blocks()), sortLaunch("move", s.blocks())}, kernels.SortPass{
 		Out: out, In: in, Tallies: tallies,
 		Count: uint64(s.Count), WarpKeys: uint64(warpKeys), Shift: uint32(s.Shift() + digit*kernels.DigitBits),

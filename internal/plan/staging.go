@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// LineBytes is the size of a cache line.
-	LineBytes = 64
+	// CPULineBytes is the size of a core's cache line.
+	CPULineBytes = 64
 	// StagedBytes bounds the copies for a tile, which stay in a core's second cache.
 	StagedBytes = 1 << maxBlockAxes
 
@@ -36,7 +36,7 @@ func (n *Nest) StagedTiles(inputs, size int) (Blocks, bool) {
 		return Blocks{}, false
 	}
 	count := bits.OnesCount(staged)
-	tiles := n.tiles(staged, size, (StagedBytes/count-LineBytes)/size)
+	tiles := n.tiles(staged, size, (StagedBytes/count-CPULineBytes)/size)
 	// Reading costs more than writing, so follow the inputs' memory if they all cross.
 	tiles.backwards = count == inputs
 	return tiles, true
@@ -81,9 +81,9 @@ func (n *Nest) tiles(staged uint, size, limit int) Blocks {
 		}
 	}
 	// Rows of an odd number of cache lines spread over all of the cache's sets.
-	run := tileLines * LineBytes / size
+	run := tileLines * CPULineBytes / size
 	for n.reach(extents, orders, run) > limit {
-		run = max(run-2*LineBytes/size, run/2)
+		run = max(run-2*CPULineBytes/size, run/2)
 	}
 
 	b := Blocks{Nest: Nest{Axes: make([]Axis, 0, len(n.Axes)), Origins: n.Origins}, Tiled: true, Staged: staged, Elements: 1}

@@ -7,15 +7,8 @@ import (
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
-const (
-	// tileVectors is what a block stages with one batch of loads.
-	tileVectors = kernels.Batch * kernels.Threads
-	// maxShared is the shared memory that a block gets on every card.
-	maxShared = 48 << 10
-	warp      = 32
-	// sectorBytes is the unit in which memory is written, so tiles should not share one.
-	sectorBytes = 32
-)
+// tileVectors is what a block stages with one batch of loads.
+const tileVectors = kernels.Batch * kernels.Threads
 
 func (e *elementwise) tiles() Launch {
 	e.describe()
@@ -29,7 +22,7 @@ func (e *elementwise) tiles() Launch {
 	}
 
 	// Tiles meet on sector boundaries of the result, so their width is a multiple of unit.
-	unit := sectorBytes / kernels.VectorBytes
+	unit := SectorBytes / kernels.VectorBytes
 	if e.nest.Axes[0].Size < minRowSlots*e.lanes*unit {
 		unit = 1
 	}
@@ -51,18 +44,18 @@ func (e *elementwise) tiles() Launch {
 	if interleaved {
 		width, height = widthFor(budget*depth/period), rows
 		// The last vector may run over the last column.
-		tile.Pitch = uint32(roundUp((width*e.lanes+halo+depth)*size, kernels.VectorBytes))
+		tile.Pitch = uint32(RoundUp((width*e.lanes+halo+depth)*size, kernels.VectorBytes))
 		tile.Period, bytes, access = kernels.NewDivisor(period), int(tile.Pitch)*period, kernels.Interleaved
 	} else {
 		// Start from columns of one or two cache lines, which make the tile about
 		// square, and stretch it where an axis is too short.
-		vectors := min(max(tileSide/depth, lineBytes/kernels.VectorBytes), 2*lineBytes/kernels.VectorBytes, CeilDiv(rows, depth))
+		vectors := min(max(tileSide/depth, GPULineBytes/kernels.VectorBytes), 2*GPULineBytes/kernels.VectorBytes, CeilDiv(rows, depth))
 		width = widthFor(budget / vectors)
 		columns := width*e.lanes + halo
-		pitch := roundUp(columns*size, kernels.VectorBytes)
+		pitch := RoundUp(columns*size, kernels.VectorBytes)
 		// Threads with neighbouring vectors then write to different banks.
-		groupPitch := roundUp(depth*pitch, lineBytes) + kernels.VectorBytes
-		vectors = min(max(budget/columns, 1), CeilDiv(rows, depth), maxShared/len(staged)/groupPitch)
+		groupPitch := RoundUp(depth*pitch, GPULineBytes) + kernels.VectorBytes
+		vectors = min(max(budget/columns, 1), CeilDiv(rows, depth), MaxSharedBytes/len(staged)/groupPitch)
 		height, bytes = vectors*depth, vectors*groupPitch
 		tile.Vectors, tile.Pitch, tile.GroupPitch = kernels.NewDivisor(vectors), uint32(pitch), uint32(groupPitch)
 		tile.Leap = uint32((groupPitch - depth*pitch) / size)
@@ -80,7 +73,7 @@ func (e *elementwise) tiles() Launch {
 		Kernel: kernels.Kernel{Traversal: kernels.Tiles},
 		Grid:   across * down * (e.nest.Size() / e.nest.Axes[0].Size / rows),
 		// Fewer threads on a small tile let more tiles be in flight.
-		Block:  [2]int{min(roundUp(CeilDiv(max(width*height, int(tile.Columns)*CeilDiv(height, depth)), kernels.Batch), warp), kernels.Threads)},
+		Block:  [2]int{min(RoundUp(CeilDiv(max(width*height, int(tile.Columns)*CeilDiv(height, depth)), kernels.Batch), WarpThreads), kernels.Threads)},
 		Shared: len(staged) * bytes,
 	}
 }

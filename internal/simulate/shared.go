@@ -8,12 +8,10 @@ import (
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
-const (
-	sharedLimit     = 48 << 10
-	sharedAlignment = 16
-)
+const sharedAlignment = 16
 
 // Declaration describes a shared tensor. Padding and swizzling only move elements among
 // a GPU's banks, which a kernel cannot see, so here every tensor is row-major.
@@ -45,7 +43,7 @@ func (d Declaration) bytes() int {
 	case d.Swizzled && columns&(columns-1) != 0:
 		panic(misused(fault.ErrShape, "shared %v: the columns must be a power of two", d))
 	}
-	const past = sharedLimit + 1
+	const past = plan.MaxSharedBytes + 1
 	bytes := d.Kind.Size()
 	for axis, size := range d.Shape[:d.Rank] {
 		if size = min(size, past); axis == d.Rank-1 {
@@ -53,7 +51,7 @@ func (d Declaration) bytes() int {
 		}
 		bytes = int(min(int64(bytes)*int64(size), past))
 	}
-	return (bytes + sharedAlignment - 1) &^ (sharedAlignment - 1)
+	return plan.RoundUp(bytes, sharedAlignment)
 }
 
 // sharedMemory is a block's shared tensors.
@@ -110,8 +108,8 @@ func (t *Thread) Shared(d Declaration) *View {
 
 func (m *sharedMemory) declare(t *Thread, d Declaration) {
 	bytes := d.bytes()
-	if m.bytes+bytes > sharedLimit {
-		panic(misused(fault.ErrLaunch, "shared %v, after %d bytes of others, passes the limit of %d bytes a block", d, m.bytes, sharedLimit))
+	if m.bytes+bytes > plan.MaxSharedBytes {
+		panic(misused(fault.ErrLaunch, "shared %v, after %d bytes of others, passes the limit of %d bytes a block", d, m.bytes, plan.MaxSharedBytes))
 	}
 	k := m.declared
 	if k == len(m.tensors) || m.tensors[k].Declaration != d {

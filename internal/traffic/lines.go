@@ -45,7 +45,7 @@ type lines struct {
 func (l *lines) held(t thread) {
 	line, length := t.block*l.Block[1]+t.y, int(l.d.Rows)
 	for i := range kernels.HeldVectors {
-		slot := t.x/WarpThreads*WarpThreads*kernels.HeldVectors + t.x%WarpThreads + i*min(l.Block[0], WarpThreads)
+		slot := t.x/plan.WarpThreads*plan.WarpThreads*kernels.HeldVectors + t.x%plan.WarpThreads + i*min(l.Block[0], plan.WarpThreads)
 		r := run{slot*l.lanes - l.in.skew(line*length, l.lanes), l.lanes, length}.when(line < int(l.d.Slabs))
 		l.in.load(line*length, 1, r)
 		l.out.store(line*length, 1, r)
@@ -104,10 +104,9 @@ func (l *lines) tiles(t thread) {
 
 // eachSlot relies on the result starting a cache line.
 func (l *lines) eachSlot(t thread, b *box, visit func(row int, r run)) {
-	const lineBytes = 128
 	align, slots := l.lanes, int(l.d.Tile.RunSlots.Value)
 	if b.runs == 1 {
-		align = lineBytes / l.size
+		align = plan.GPULineBytes / l.size
 		slots = plan.CeilDiv(b.first%align+b.length, l.lanes)
 	}
 	for slot := t.x; slot-t.x < b.runs*slots; slot += kernels.Threads {

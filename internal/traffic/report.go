@@ -76,10 +76,10 @@ type thread struct{ block, x, y int }
 func (r *Report) follow(kernel func(thread)) {
 	width := r.Launch.Block[0]
 	threads := width * r.Launch.Block[1]
-	warps := plan.CeilDiv(threads, WarpThreads)
+	warps := plan.CeilDiv(threads, plan.WarpThreads)
 	for warp := range Sample(r.Launch.Grid*warps, sampleWarps) {
-		first := warp % warps * WarpThreads
-		for i := first; i < min(first+WarpThreads, threads); i++ {
+		first := warp % warps * plan.WarpThreads
+		for i := first; i < min(first+plan.WarpThreads, threads); i++ {
 			for _, o := range r.Operands {
 				o.thread, o.next = i-first, 0
 			}

@@ -8,8 +8,8 @@ import (
 	"unsafe"
 )
 
-// maxParameter is the size that a kernel's parameters may have on every card.
-const maxParameter = 4096
+// MaxParameterBytes is the size that a kernel's parameters may have on every card.
+const MaxParameterBytes = 4096
 
 // By default a miss in L2 fetches 64 bytes, and a view with short rows wastes much of
 // that. The limit is only a hint, so a card may refuse it.
@@ -28,7 +28,7 @@ type context struct {
 type arguments struct {
 	call      [11]uintptr
 	pointer   uintptr
-	parameter [maxParameter]byte
+	parameter [MaxParameterBytes]byte
 }
 
 // call makes the context current first. That state belongs to the OS thread, and a

@@ -21,8 +21,8 @@ type cuContext struct {
 	direct *context
 
 	launching sync.Mutex
-	words     [maxParameter / 8]uint64
-	pointers  [maxParameter / 8]unsafe.Pointer
+	words     [MaxParameterBytes / 8]uint64
+	pointers  [MaxParameterBytes / 8]unsafe.Pointer
 }
 
 // Handle converts between the driver's handles as numbers and as cu's structs of one pointer.
@@ -176,7 +176,7 @@ func (c *cuContext) Function(module Module, name string) (Function, error) {
 func (c *cuContext) Launch(f Function, grid, block [3]int, sharedBytes int, parameter []byte) error {
 	c.launching.Lock()
 	defer c.launching.Unlock()
-	copy((*[maxParameter]byte)(unsafe.Pointer(&c.words))[:len(parameter)], parameter)
+	copy((*[MaxParameterBytes]byte)(unsafe.Pointer(&c.words))[:len(parameter)], parameter)
 	words := c.pointers[:(len(parameter)+7)/8]
 	return c.call("cuLaunchKernel", func() error {
 		return Handle[cu.Function](f).Launch(grid[0], grid[1], grid[2], block[0], block[1], block[2], sharedBytes, c.stream, words)
