@@ -66,7 +66,7 @@ func (r *recorder) Load(image []byte) (driver.Module, error) {
 
 func (*recorder) Function(_ driver.Module, name string) (driver.Function, error) {
 	if name == "absent" {
-		return 0, &driver.Error{Code: driver.NotFound}
+		return 0, &driver.Error{Code: driver.CodeNotFound}
 	}
 	return 1, nil
 }
@@ -85,7 +85,7 @@ func (r *recorder) LaunchPacked(_ driver.Function, grid, _ [3]int, shared int, a
 
 func (*recorder) Allocation(address uint64) (uint64, int, error) {
 	if address-rangeStart >= rangeBytes {
-		return 0, 0, &driver.Error{Code: driver.InvalidValue}
+		return 0, 0, &driver.Error{Code: driver.CodeInvalidValue}
 	}
 	return rangeStart, rangeBytes, nil
 }

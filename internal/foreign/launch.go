@@ -71,7 +71,7 @@ func (k *Kernel) queue(plan grid.Plan, shared int, packed []byte) error {
 			fault.ErrLaunch, plan.Grid, grid.MaxHeight)
 	}
 	err := k.gpu.LaunchForeign(backend.Launch{Op: "Launch", Kernel: k.name, Grid: plan.Grid, Block: plan.Block}, k.function, shared, packed)
-	if driver.HasCode(err, driver.InvalidValue, driver.OutOfResources) {
+	if driver.HasCode(err, driver.CodeInvalidValue, driver.CodeOutOfResources) {
 		return fmt.Errorf("%w: the card cannot run the kernel with these arguments, blocks of %v threads and %d bytes of dynamic shared memory: %w",
 			fault.ErrLaunch, plan.Block, shared, err)
 	}

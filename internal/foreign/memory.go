@@ -44,7 +44,7 @@ func wrap(dev *backend.Device, kind dtype.Kind, address uint64, l layout.Layout)
 	var allocation backend.Block
 	if l.Size() > 0 {
 		allocation.Address, allocation.Bytes, err = gpu.Context().Allocation(address)
-		if driver.HasCode(err, driver.InvalidValue, driver.NotFound) {
+		if driver.HasCode(err, driver.CodeInvalidValue, driver.CodeNotFound) {
 			return nil, fmt.Errorf("%w: %#x is in no allocation of the primary context of %s", fault.ErrDevice, address, dev.Info().Name)
 		} else if err != nil {
 			return nil, err

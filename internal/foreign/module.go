@@ -70,12 +70,12 @@ func load(dev *backend.Device, image []byte) (*Module, error) {
 // blameImage replaces the driver's advice on the library's own kernels.
 func blameImage(err error, dev *backend.Device) error {
 	switch {
-	case driver.HasCode(err, driver.NoCodeForCard):
+	case driver.HasCode(err, driver.CodeNoBinary):
 		return fmt.Errorf("%w: it has no code for compute capability %s: compile it for that, or to PTX",
 			fault.ErrImage, dev.Info().Properties.ComputeCapability)
-	case driver.HasCode(err, driver.PTXTooNew):
+	case driver.HasCode(err, driver.CodePTXTooNew):
 		return fmt.Errorf("%w: its PTX is newer than the driver: update the driver, use an older nvcc, or compile to a cubin", fault.ErrImage)
-	case driver.HasCode(err, driver.InvalidImage, driver.InvalidPTX, driver.InvalidSource):
+	case driver.HasCode(err, driver.CodeInvalidImage, driver.CodeInvalidPTX, driver.CodeInvalidSource):
 		return fmt.Errorf("%w: %w", fault.ErrImage, err)
 	}
 	return err
@@ -103,7 +103,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		return k.(*Kernel), nil
 	}
 	f, err := m.loaded.gpu.FindForeign(m.loaded.module, name)
-	if driver.HasCode(err, driver.NotFound, driver.InvalidValue) {
+	if driver.HasCode(err, driver.CodeNotFound, driver.CodeInvalidValue) {
 		return nil, fmt.Errorf(`%w: the module has no kernel %q: C++ changes the name of one that is not extern "C"`, fault.ErrLaunch, name)
 	} else if err != nil {
 		return nil, blameImage(err, m.device)

@@ -136,7 +136,7 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 
 	require.NoError(t, m.Launch("k", simt.Grid(1).Wait(), simt.Value([4096]byte{})))
 	assert.EqualValues(t, 1, r.syncs.Load())
-	r.launchErr = &driver.Error{Code: driver.OutOfResources}
+	r.launchErr = &driver.Error{Code: driver.CodeOutOfResources}
 	require.ErrorIs(t, m.Launch("k", simt.Grid(1)), simt.ErrLaunch)
 }
 
@@ -160,7 +160,7 @@ func TestBadImagesAreRefused(t *testing.T) {
 	require.ErrorIs(t, err, tensor.ErrDevice)
 	_, err = simt.Load(nil, image(t, "ptx"))
 	require.ErrorIs(t, err, tensor.ErrNil)
-	for code, want := range map[int]string{driver.InvalidPTX: "the log", driver.NoCodeForCard: "capability 8.0", driver.PTXTooNew: "older nvcc"} {
+	for code, want := range map[int]string{driver.CodeInvalidPTX: "the log", driver.CodeNoBinary: "capability 8.0", driver.CodePTXTooNew: "older nvcc"} {
 		r.loadErr = fmt.Errorf("%w: %w", &driver.Error{Code: code}, errors.New("the log"))
 		_, err = simt.Load(dev, image(t, "ptx"))
 		require.ErrorIs(t, err, simt.ErrImage)

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,12 +16,24 @@ type Error struct {
 	Text string
 }
 
-// Values from cuda.h.
+// The codes that callers tell apart, from cuda.h.
 const (
-	codeOutOfMemory = 2
-	// CodePTXTooNew is the answer to PTX of a later version than the driver knows.
-	CodePTXTooNew = 222
+	CodeInvalidValue   = 1
+	codeOutOfMemory    = 2
+	CodeInvalidImage   = 200
+	CodeNoBinary       = 209
+	CodeInvalidPTX     = 218
+	CodePTXTooNew      = 222
+	CodeInvalidSource  = 300
+	CodeNotFound       = 500
+	CodeOutOfResources = 701
 )
+
+// HasCode reports whether err is the driver's, with one of the codes.
+func HasCode(err error, codes ...int) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, failure.Code)
+}
 
 // fatalCodes leave a context unusable: the faults of kernels, of the hardware and of an MPS
 // server, and another library's reset of the context.
@@ -30,7 +43,7 @@ var advice = map[int]string{
 	34:            "this is the toolkit's stub library: install the NVIDIA driver, and take the stubs folder off the library path",
 	46:            "another process may have the GPU to itself: check the compute mode with nvidia-smi",
 	100:           "check that a GPU is installed, and that CUDA_VISIBLE_DEVICES does not hide it",
-	209:           "the kernels need compute capability 7.5 or later: use a newer card, or the CPU",
+	CodeNoBinary:  "the kernels need compute capability 7.5 or later: use a newer card, or the CPU",
 	221:           "install the driver's library nvidia-ptxjitcompiler",
 	CodePTXTooNew: "the kernels' PTX 8.2 needs CUDA 12.2: update the driver to version 535 or later",
 	223:           "unset CUDA_DISABLE_PTX_JIT",

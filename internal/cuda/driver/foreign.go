@@ -1,9 +1,7 @@
 package driver
 
 import (
-	"errors"
 	"runtime"
-	"slices"
 	"unsafe"
 )
 
@@ -24,24 +22,6 @@ const (
 	launchBufferSize       = 2
 )
 
-// The codes of errors that a user's kernel or address can cause.
-const (
-	InvalidValue   = 1
-	InvalidImage   = 200
-	NoCodeForCard  = 209
-	InvalidPTX     = 218
-	PTXTooNew      = 222
-	InvalidSource  = 300
-	NotFound       = 500
-	OutOfResources = 701
-)
-
-// HasCode reports whether err is the driver's, with one of the codes.
-func HasCode(err error, codes ...int) bool {
-	failure, ok := errors.AsType[*Error](err)
-	return ok && slices.Contains(codes, failure.Code)
-}
-
 func (c *context) Parameters(f Function) (parameters []Parameter, known bool, err error) {
 	if cuFuncGetParamInfo.address == 0 {
 		return nil, false, nil
@@ -49,7 +29,7 @@ func (c *context) Parameters(f Function) (parameters []Parameter, known bool, er
 	for {
 		var p Parameter
 		err := c.call(cuFuncGetParamInfo, uintptr(f), uintptr(len(parameters)), uintptr(unsafe.Pointer(&p.Offset)), uintptr(unsafe.Pointer(&p.Size)))
-		if HasCode(err, InvalidValue) { // the only way to learn their number
+		if HasCode(err, CodeInvalidValue) { // the only way to learn their number
 			return parameters, true, nil
 		} else if err != nil {
 			return nil, false, err
