@@ -1,7 +1,6 @@
 package core
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -96,7 +95,7 @@ func (e *evaluation) reduce(on backend.Backend) error {
 	return on.Reduce(&e.reduction)
 }
 
-var errGoexit = fmt.Errorf("%w: it ended its goroutine with runtime.Goexit", fault.ErrPanic)
+var errGoexit = fault.Panicked(nil)
 
 // apart runs a task that calls the user's functions, on a goroutine that they may end.
 func apart(task func() error) error {

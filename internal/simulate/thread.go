@@ -74,18 +74,10 @@ func misused(sentinel error, format string, args ...any) misuse {
 
 // crashed explains what recover returned. The thread's stack must not have unwound yet.
 func (t *Thread) crashed(cause any) error {
-	var err error
-	switch cause := cause.(type) {
-	case misuse:
-		err = cause.error
-	case nil:
-		err = fmt.Errorf("%w: it ended its goroutine with runtime.Goexit", fault.ErrPanic)
-	case error:
-		err = fmt.Errorf("%w: %w", fault.ErrPanic, cause)
-	default:
-		err = fmt.Errorf("%w: %v", fault.ErrPanic, cause)
+	if broken, ok := cause.(misuse); ok {
+		return t.blame(panicPath(), broken.error)
 	}
-	return t.blame(panicPath(), err)
+	return t.blame(panicPath(), fault.Panicked(cause))
 }
 
 // blame adds the thread, its block and the user's line to a cause.
