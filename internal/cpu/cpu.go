@@ -20,7 +20,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 )
 
-const name = "cpu"
+const deviceName = "cpu"
 
 // Device returns the one CPU device.
 var Device = sync.OnceValue(func() *backend.Device {
@@ -29,7 +29,7 @@ var Device = sync.OnceValue(func() *backend.Device {
 	bytes := int(min(cmp.Or(memory.TotalMemory(), math.MaxInt), cmp.Or(container, math.MaxInt), math.MaxInt))
 	host := newBackend(bytes)
 	return backend.NewDevice(&backend.Info{
-		Name:       name,
+		Name:       deviceName,
 		Properties: backend.Properties{Model: runtime.GOARCH, Memory: bytes, Processors: runtime.NumCPU()},
 		Backend:    host,
 		Tracer:     &host.tracer,

@@ -15,8 +15,6 @@ const (
 	// fusedBlockBytes is that for several ops. Their values fit the first cache together, and
 	// memory is not left idle for long.
 	fusedBlockBytes = 4 << 10
-	// streamedBytes is the smallest result that is written past the cache.
-	streamedBytes = 8 << 20
 )
 
 // Elementwise runs the task block by block. One block that cannot panic needs no plan and no crew.
@@ -68,7 +66,7 @@ type traversal struct {
 }
 
 func newTraversal(e backend.Expression, nest plan.Nest, out backend.Operand) *traversal {
-	t := &traversal{Expression: e, out: out, streams: nest.Size()*out.Kind.Size() >= streamedBytes}
+	t := &traversal{Expression: e, out: out, streams: worthStreaming(nest.Size() * out.Kind.Size())}
 	widest, inputs := e.Program.Widest(), e.Program.Count(op.Input)
 	for _, in := range e.In[:inputs] {
 		// What is read anyway gains nothing by streaming.

@@ -102,6 +102,12 @@ func onHalves(kind dtype.Kind, pair foldPair, stateSize int) foldPair {
 	return foldPair{widened(pair.along, stateSize, 0), widened(pair.across, 0, stateSize)}
 }
 
+// A grid addresses a rectangle of elements, with steps in bytes.
+type grid struct {
+	first        unsafe.Pointer
+	column, line int
+}
+
 // stretch is how many elements of a row are folded on their own first, which lessens drift.
 const stretch = 256
 
@@ -117,11 +123,6 @@ func repeated[E, S dtype.Number](fold func(results []S, identity S, in grid, lin
 			fold(unsafe.Slice((*S)(states), length), identity, grid{in, size, pitch}, rows)
 		},
 	}
-}
-
-// rowAt also gives the planes of states, with a pitch of simd.FoldPlane.
-func rowAt[E dtype.Number](first unsafe.Pointer, row, pitch, length int) []E {
-	return unsafe.Slice((*E)(unsafe.Add(first, row*pitch)), length)
 }
 
 // An ordering is a simd.Order for elements of type E.

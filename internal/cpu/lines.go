@@ -32,7 +32,7 @@ func (c *Backend) newLinewise(task *backend.Linewise, linkBytes int) *linewise {
 func (l *linewise) each(items, links int, do func(p *panel, item int)) {
 	parallel(items, links*l.Slabs*l.Rows*l.Columns, func(first, end int) {
 		p := idlePanels.Get().(*panel)
-		p.linewise, p.streams = l, l.Out.Bytes >= streamedBytes
+		p.linewise, p.streams = l, worthStreaming(l.Out.Bytes)
 		for item := first; item < end; item++ {
 			do(p, item)
 		}

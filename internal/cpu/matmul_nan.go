@@ -61,24 +61,24 @@ func anyBlock[T dtype.Float](nest plan.Nest, memory []T, test func([]T) bool) bo
 
 // restoreNaNs corrects the result of one product.
 func restoreNaNs[T dtype.Float](p *plan.Product, left, right, out []T) {
-	a, b := lines[T]{left, p.Left, p.Rows}, lines[T]{right, p.Right, p.Columns}
-	a.poison(p, b, out)
-	b.poison(p, a, out)
+	a, b := factorLines[T]{left, p.Left, p.Rows}, factorLines[T]{right, p.Right, p.Columns}
+	a.spreadNaNs(p, b, out)
+	b.spreadNaNs(p, a, out)
 }
 
-// lines are the rows of the left factor, or the columns of the right one.
-type lines[T dtype.Float] struct {
+// factorLines are the rows of the left factor, or the columns of the right one.
+type factorLines[T dtype.Float] struct {
 	memory  []T
 	operand int
 	side    plan.Axis
 }
 
-func (l *lines[T]) at(p *plan.Product, line, term int) T {
+func (l *factorLines[T]) at(p *plan.Product, line, term int) T {
 	return l.memory[p.Batch.Origins[l.operand]+line*l.side.Strides[l.operand]+term*p.Inner.Strides[l.operand]]
 }
 
-// poison writes NaN wherever a NaN or an Inf of l meets a zero of other.
-func (l *lines[T]) poison(p *plan.Product, other lines[T], out []T) {
+// spreadNaNs writes NaN wherever a NaN or an Inf of l meets a zero of other.
+func (l *factorLines[T]) spreadNaNs(p *plan.Product, other factorLines[T], out []T) {
 	parallel(l.side.Size, p.Inner.Size, func(first, end int) {
 		var terms []int
 		for i := first; i < end; i++ {

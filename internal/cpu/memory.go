@@ -18,7 +18,7 @@ const alwaysCacheable = 64 << 20
 func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
 	// The limit comes first, since a heap that cannot grow ends the program.
 	if bytes > min(int(c.limit.Load()), math.MaxInt/2) {
-		return nil, backend.OutOfMemory(name, bytes, bytes, c.stats())
+		return nil, backend.OutOfMemory(deviceName, bytes, bytes, c.stats())
 	}
 	if b := c.pool.take(bytes); b != nil {
 		c.ledger.Track(b)
@@ -26,7 +26,7 @@ func (c *Backend) Alloc(bytes int) (*backend.Buffer, error) {
 	}
 	_, capacity := sizeClass(bytes)
 	if !c.admit(capacity) {
-		return nil, backend.OutOfMemory(name, bytes, capacity, c.stats())
+		return nil, backend.OutOfMemory(deviceName, bytes, capacity, c.stats())
 	}
 	b := &backend.Buffer{Block: backend.Block{Bytes: bytes}}
 	c.ledger.Track(b) // before the heap starts a collection, which a sweep would spoil

@@ -7,12 +7,6 @@ import (
 	"github.com/layouttensor/layouttensor/layout"
 )
 
-// A grid addresses a rectangle of elements, with steps in bytes.
-type grid struct {
-	first        unsafe.Pointer
-	column, line int
-}
-
 // A span is one loop of a move, with its steps in bytes.
 type span struct{ size, to, from int }
 
@@ -130,20 +124,5 @@ func movePlane[T uint8 | uint16 | uint32 | uint64](dst, src unsafe.Pointer, row,
 				*(*T)(unsafe.Add(to, i*row.to)) = *(*T)(unsafe.Add(from, i*row.from))
 			}
 		}
-	}
-}
-
-func bytesAt(memory unsafe.Pointer, bytes int) []byte { return unsafe.Slice((*byte)(memory), bytes) }
-
-func copyBytes(dst, src unsafe.Pointer, bytes int) {
-	if dst != src {
-		copy(bytesAt(dst, bytes), bytesAt(src, bytes))
-	}
-}
-
-// repeatFirst fills count adjacent items of any size with the first of them.
-func repeatFirst(memory unsafe.Pointer, size, count int) {
-	for all := bytesAt(memory, size*count); size < len(all); size *= 2 {
-		copy(all[size:], all[:size])
 	}
 }

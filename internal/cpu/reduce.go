@@ -74,7 +74,7 @@ func (r *reduction) each(items, steps int, do func(w *worker, item int)) {
 	})
 }
 
-func (r *reduction) streams() bool { return r.Out.Buffer.Bytes >= streamedBytes }
+func (r *reduction) streams() bool { return worthStreaming(r.Out.Buffer.Bytes) }
 
 func (r *reduction) partial(item int) unsafe.Pointer {
 	return unsafe.Add(r.partials.Host, item*r.Kept.Elements*r.stateSize)
@@ -163,12 +163,4 @@ func (r *reduction) store(w *worker, kept *plan.Nest, states unsafe.Pointer) {
 		states = unsafe.Pointer(&w.values)
 	}
 	storeBlock(r.Out.Kind.Size(), kept, r.Out.Buffer.Host, states, r.streams())
-}
-
-func storeBlock(size int, block *plan.Nest, memory, packed unsafe.Pointer, streams bool) {
-	if streams {
-		stream(size, block, memory, packed, [2]uintptr{uintptr(packed), uintptr(packed)})
-	} else {
-		scatter(size, block, plan.Out, memory, packed)
-	}
 }

@@ -89,15 +89,6 @@ func repeating(code op.Code, kind dtype.Kind, identity float64) reducer {
 	}
 }
 
-func fillWith(memory unsafe.Pointer, value dtype.Value, size, count int) {
-	if value == (dtype.Value{}) {
-		clear(unsafe.Slice((*byte)(memory), count*size))
-		return
-	}
-	*(*dtype.Value)(memory) = value
-	repeatFirst(memory, size, count)
-}
-
 func averaging(kind dtype.Kind) reducer {
 	r := repeating(op.Add, kind, 0)
 	r.finish = func(f *folder, states unsafe.Pointer, n, steps int) {

@@ -1,0 +1,92 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/simd"
+)
+
+// A scanLoop writes the running sums of rows that are pitch bytes apart, packed. It may
+// prefetch rows like them from upcoming.
+// One that runs along starts each row from the first carry, and leaves the last
+// row's total there. One that runs across has a carry for each column.
+type scanLoop func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)
+
+type scanPair struct{ along, across scanLoop }
+
+var scanLoops = [dtype.Count]scanPair{
+	dtype.Int8: scansOf[int8, int8](), dtype.Uint8: scansOf[int8, int8](),
+	dtype.Int16: scansOf[int16, int16](), dtype.Uint16: scansOf[int16, int16](),
+	dtype.Int32: scansOf[int32, int32](), dtype.Uint32: scansOf[int32, int32](),
+	dtype.Int64: scansOf[int64, int64](), dtype.Uint64: scansOf[int64, int64](),
+	dtype.Float32: scansOf[float32, float64](), dtype.Float64: {compensatedAlong, compensatedAcross},
+}
+
+func scansOf[E, S dtype.Number]() scanPair { return scanPair{scanAlong[E, S], scanAcross[E, S]} }
+
+func scanAlong[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	start, packed := *(*S)(carries), length*int(unsafe.Sizeof(E(0)))
+	for row := range rows {
+		sum, results := start, rowAt[E](out, row, packed, length)
+		for i, x := range rowAt[E](in, row, pitch, length) {
+			sum += S(x)
+			results[i] = E(sum)
+		}
+		*(*S)(carries) = sum
+	}
+}
+
+func scanAcross[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	sums, packed := unsafe.Slice((*S)(carries), length), length*int(unsafe.Sizeof(E(0)))
+	for row := range rows {
+		results := rowAt[E](out, row, packed, length)
+		for i, x := range rowAt[E](in, row, pitch, length) {
+			sums[i] += S(x)
+			results[i] = E(sums[i])
+		}
+	}
+}
+
+func compensatedAlong(out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	rounded, excess := (*float64)(carries), (*float64)(unsafe.Add(carries, simd.FoldPlane))
+	start := compensated{*rounded, *excess}
+	for row := range rows {
+		sum, results := start, rowAt[float64](out, row, 8*length, length)
+		for i, x := range rowAt[float64](in, row, pitch, length) {
+			sum = sum.plus(x)
+			results[i] = sum.value()
+		}
+		*rounded, *excess = sum.rounded, sum.excess
+	}
+}
+
+func compensatedAcross(out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
+	rounded, excess := rowAt[float64](carries, 0, 0, length), rowAt[float64](carries, 1, simd.FoldPlane, length)
+	for row := range rows {
+		results := rowAt[float64](out, row, 8*length, length)
+		for i, x := range rowAt[float64](in, row, pitch, length) {
+			sum := compensated{rounded[i], excess[i]}.plus(x)
+			results[i], rounded[i], excess[i] = sum.value(), sum.rounded, sum.excess
+		}
+	}
+}
+
+// compensated is a sum that keeps track of what rounding has added to it.
+type compensated struct{ rounded, excess float64 }
+
+func (c compensated) plus(x float64) compensated {
+	sum := c.rounded + x
+	if sum-sum == 0 { // an infinite sum would lose NaN
+		c.excess -= roundingError(c.rounded, x, sum)
+	}
+	return compensated{sum, c.excess}
+}
+
+func (c compensated) value() float64 { return c.rounded - c.excess }
+
+// roundingError returns a + b - sum exactly, where sum is a + b as computed.
+func roundingError(a, b, sum float64) float64 {
+	fromB := sum - a
+	return (a - (sum - fromB)) + (b - fromB)
+}
