@@ -73,12 +73,6 @@ func (t *Tensor) set(value dtype.Value, coords []int) {
 	}
 }
 
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // Item returns the bytes of the only element.
 func (t *Tensor) Item() (value dtype.Value, err error) {
 	if err := Check("Item", t); err != nil {
@@ -120,6 +114,18 @@ func (t *Tensor) Data() (memory []byte, origin int, err error) {
 		return nil
 	})
 	return memory, origin, err
+}
+
+// CheckShareable returns the bare reason why the elements of a usable tensor are not
+// in memory that Go code may read and write.
+func (t *Tensor) CheckShareable() error {
+	switch {
+	case t.lazy:
+		return fmt.Errorf("%w, so it cannot be shared: use ops.Eval first", fault.ErrLazy)
+	case !t.onCPU():
+		return t.notAddressable()
+	}
+	return nil
 }
 
 func (t *Tensor) notAddressable() error {

@@ -49,24 +49,3 @@ func assign(name string, dst, src *Tensor) error {
 	}
 	return assign(name, dst, value)
 }
-
-// conflicts reports whether writing s could change an element of in that is still to
-// be read. It compares addresses and not storages, since two Wraps can share a slice.
-func (s *source) conflicts(in source) bool {
-	start, end := s.addresses()
-	inStart, inEnd := in.addresses()
-	inPlace := start == inStart && end == inEnd && s.view.Layout.Equal(in.view.Layout)
-	return s.storage.device == in.storage.device && start < inEnd && inStart < end && !inPlace
-}
-
-func (s *source) addresses() (start, end uint64) {
-	first, bytes := s.span()
-	start = s.storage.buffer.Address + uint64(first)
-	return start, start + uint64(bytes)
-}
-
-// span returns the bytes of the storage that lie between the view's lowest and
-// highest offsets.
-func (s *source) span() (first, bytes int) {
-	return (s.view.Origin + lowestOffset(s.view.Layout)) * s.kind.Size(), s.view.Layout.Cosize() * s.kind.Size()
-}

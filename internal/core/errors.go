@@ -89,3 +89,9 @@ func finish(op string, out *Tensor, err error, operands ...*Tensor) *Tensor {
 	}
 	return out
 }
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

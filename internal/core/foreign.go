@@ -32,9 +32,6 @@ func (t *Tensor) Hold(name string) (loan backend.Loan, done func(), err error) {
 	}), nil
 }
 
-// IsContiguous reports whether a view's elements are adjacent, in row-major order.
-func IsContiguous(view plan.View) bool { return (&Tensor{source: source{view: view}}).isContiguous() }
-
 // bufferAlignment is what a GPU's plans may assume of the start of a buffer.
 const bufferAlignment = 256
 

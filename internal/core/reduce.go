@@ -105,10 +105,3 @@ func (e *evaluation) wholeInput(size int) int {
 	}
 	return lead
 }
-
-// strided is layout.Strided for a shape and strides that a tensor has shown to fit.
-func strided(shape, strides []int) layout.Layout {
-	l, err := layout.Strided(shape, strides)
-	must(err)
-	return l
-}

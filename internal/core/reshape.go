@@ -17,10 +17,10 @@ func (t *Tensor) Reshape(shape []int) *Tensor {
 		if err != nil {
 			return nil, err
 		}
-		if t.isContiguous() {
+		if IsContiguous(t.view) {
 			return t.viewAs(target, t.view.Origin), nil
 		}
-		if l, ok := restride(t.rowMajorLoops(), t.view.Layout.Shape(), target.Shape()); ok {
+		if l, ok := restride(rowMajorLoops(t.view), t.view.Layout.Shape(), target.Shape()); ok {
 			return t.viewAs(l, t.view.Origin), nil
 		}
 		out, err := t.clone()
@@ -38,9 +38,6 @@ func (t *Tensor) unnested() *Tensor {
 	}
 	return t.viewAs(t.view.Layout, t.view.Origin)
 }
-
-// nests reports whether some mode has several leaves.
-func nests(l layout.Layout) bool { return l.NumLeaves() > l.Rank() }
 
 // inferShape returns the row-major layout of shape, with a -1 filled in.
 func inferShape(given []int, size int) (layout.Layout, error) {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -101,42 +100,40 @@ func lowestOffset(l layout.Layout) int {
 	return lowest
 }
 
-// injective reports whether each coordinate has an offset of its own.
-func injective(l layout.Layout) bool {
-	type leaf struct{ size, step int }
-	leaves := make([]leaf, 0, layout.MaxLeaves)
-	for i := range l.NumLeaves() {
-		if size, stride := l.Leaf(i); size > 1 {
-			leaves = append(leaves, leaf{size, max(stride, -stride)})
-		}
+// nests reports whether some mode has several leaves.
+func nests(l layout.Layout) bool { return l.NumLeaves() > l.Rank() }
+
+// strided is layout.Strided for a shape and strides that a tensor has shown to fit.
+func strided(shape, strides []int) layout.Layout {
+	l, err := layout.Strided(shape, strides)
+	must(err)
+	return l
+}
+
+// leaf is strided for the mode size:stride.
+func leaf(size, stride int) layout.Layout { return strided([]int{size}, []int{stride}) }
+
+// reversed returns the leaves of l with their strides negated.
+func reversed(l layout.Layout) layout.Layout {
+	sizes, strides := make([]int, l.NumLeaves()), make([]int, l.NumLeaves())
+	for i := range sizes {
+		size, stride := l.Leaf(i)
+		sizes[i], strides[i] = size, -stride
 	}
-	slices.SortFunc(leaves, func(a, b leaf) int { return cmp.Compare(a.step, b.step) })
-	// A leaf that steps over all the smaller ones cannot collide with them. So
-	// only those up to the last that does not, if any, need their offsets listed.
-	tangled, tangledReach, reach := 0, 0, 0
-	for i, f := range leaves {
-		inside := f.step <= reach
-		if reach += (f.size - 1) * f.step; inside {
-			tangled, tangledReach = i+1, reach
-		}
-	}
-	if tangled == 0 || l.Size() == 0 {
+	return strided(sizes, strides)
+}
+
+// IsContiguous reports whether a view's elements are adjacent, in row-major order.
+func IsContiguous(view plan.View) bool {
+	if view.Layout.Size() == 0 {
 		return true
 	}
-	seen := make([]uint64, tangledReach/64+1)
-	var distinct func(depth, offset int) bool
-	distinct = func(depth, offset int) bool {
-		if depth == tangled {
-			fresh := seen[offset/64]>>(offset%64)&1 == 0
-			seen[offset/64] |= 1 << (offset % 64)
-			return fresh
-		}
-		for i := range leaves[depth].size {
-			if !distinct(depth+1, offset+i*leaves[depth].step) {
-				return false
-			}
-		}
-		return true
-	}
-	return leaves[0].step != 0 && distinct(0, 0)
+	loops := rowMajorLoops(view)
+	return loops.Dense(plan.In)
+}
+
+// rowMajorLoops returns the loops that visit a view in row-major order.
+func rowMajorLoops(view plan.View) plan.Nest {
+	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: rowMajorLike(view.Layout)}, plan.In: view}, plan.Out, nil)
+	return nest
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu"
-	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
 // To returns a view if the tensor is on dev already, else a row-major copy there.
@@ -32,24 +31,10 @@ func (t *Tensor) Contiguous() *Tensor { return t.derive("Contiguous", (*Tensor).
 func (t *Tensor) clone() (*Tensor, error) { return t.evaluate("Copy") }
 
 func (t *Tensor) contiguous() (*Tensor, error) {
-	if t.isContiguous() {
+	if IsContiguous(t.view) {
 		return t.viewAs(rowMajorLike(t.view.Layout), t.view.Origin), nil
 	}
 	return t.clone()
-}
-
-func (t *Tensor) isContiguous() bool {
-	if t.view.Layout.Size() == 0 {
-		return true
-	}
-	loops := t.rowMajorLoops()
-	return loops.Dense(plan.In)
-}
-
-// rowMajorLoops returns the loops that visit a tensor in row-major order.
-func (t *Tensor) rowMajorLoops() plan.Nest {
-	nest, _ := plan.Loops(&[plan.MaxOperands]plan.View{plan.Out: {Layout: rowMajorLike(t.view.Layout)}, plan.In: t.view}, plan.Out, nil)
-	return nest
 }
 
 // copyTo returns a row-major copy on any device. Where it has the choice, it
@@ -84,7 +69,7 @@ func (t *Tensor) upload(dev *backend.Device) (*Tensor, error) {
 	if err := sent.WriteStorage(0, t.storage.buffer.HostBytes()[first:][:bytes]); err != nil {
 		return sent, err
 	}
-	if sent.isContiguous() {
+	if IsContiguous(sent.view) {
 		sent.view.Layout = rowMajorLike(sent.view.Layout)
 		return sent, nil
 	}

@@ -1,0 +1,77 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// An edit is a view in the making: its top-level modes and its origin.
+type edit struct {
+	modes  []layout.Layout
+	origin int
+}
+
+func (t *Tensor) edit(name string, change func(*edit) error) *Tensor {
+	return t.deriveView(name, func(t *Tensor) (*Tensor, error) {
+		e := edit{modes: modesOf(t.view.Layout), origin: t.view.Origin}
+		if err := change(&e); err != nil {
+			return nil, err
+		}
+		l, err := e.layout()
+		if err != nil {
+			return nil, err
+		}
+		return t.viewAs(l, e.origin), nil
+	})
+}
+
+// editAxis is edit for a change to one axis, which may count from the end.
+func (t *Tensor) editAxis(name string, axis int, change func(e *edit, axis int) error) *Tensor {
+	return t.edit(name, func(e *edit) error {
+		axis, err := resolveAxis(axis, len(e.modes))
+		if err != nil {
+			return err
+		}
+		return change(e, axis)
+	})
+}
+
+func modesOf(l layout.Layout) []layout.Layout {
+	modes := make([]layout.Layout, l.Rank())
+	for i := range modes {
+		modes[i] = l.Mode(i)
+	}
+	return modes
+}
+
+// layout joins the modes, and coalesces them if they are past a layout's limits.
+func (e *edit) layout() (layout.Layout, error) {
+	l, err := layout.Nest(e.modes...)
+	switch {
+	case err == nil:
+		return l, nil
+	case len(e.modes) > layout.MaxLeaves:
+		return l, fmt.Errorf("%w: %w", fault.ErrShape, err)
+	}
+	e.coalesce()
+	if l, err = layout.Nest(e.modes...); err != nil {
+		return l, fmt.Errorf("%w: %w: call Contiguous first", fault.ErrLayout, err)
+	}
+	return l, nil
+}
+
+// coalesce gives each nested mode the fewest leaves.
+func (e *edit) coalesce() {
+	for i, mode := range e.modes {
+		if mode.NumLeaves() > 1 {
+			e.modes[i] = layout.Coalesce(mode)
+		}
+	}
+}
+
+func (e *edit) empty() bool {
+	return slices.ContainsFunc(e.modes, func(mode layout.Layout) bool { return mode.Size() == 0 })
+}
