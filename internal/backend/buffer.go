@@ -1,0 +1,71 @@
+package backend
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fault"
+)
+
+// Buffer is one allocation.
+type Buffer struct {
+	// Host is the memory of a CPU buffer.
+	Host unsafe.Pointer
+	Block
+	claim   *claim
+	exposed atomic.Bool
+}
+
+// Block is a range of a device's addresses.
+type Block struct {
+	Address uint64
+	Bytes   int
+}
+
+// AllocArray allocates at least one element.
+func AllocArray(b Backend, kind dtype.Kind, elements int) (*Buffer, error) {
+	carry, bytes := bits.Mul(uint(elements), uint(kind.Size()))
+	if carry != 0 || bytes > math.MaxInt {
+		return nil, fmt.Errorf("%w: %d elements of %v overflow the address space", fault.ErrOutOfMemory, elements, kind)
+	}
+	return b.Alloc(int(bytes))
+}
+
+// HostBuffer returns a CPU buffer over memory that no back end accounts for.
+func HostBuffer(memory []byte) *Buffer {
+	b := &Buffer{Block: Block{Bytes: len(memory)}}
+	b.SetHost(unsafe.Pointer(unsafe.SliceData(memory)))
+	return b
+}
+
+// SetHost gives a CPU buffer its memory.
+func (b *Buffer) SetHost(memory unsafe.Pointer) { b.Host, b.Address = memory, uint64(uintptr(memory)) }
+
+// HostBytes returns the memory of a CPU buffer.
+func (b *Buffer) HostBytes() []byte { return unsafe.Slice((*byte)(b.Host), b.Bytes) }
+
+// Expose is HostBytes for a slice that may outlive the buffer, which is then never reused.
+func (b *Buffer) Expose() []byte {
+	b.exposed.Store(true)
+	return b.HostBytes()
+}
+
+// Exposed reports whether Expose was called.
+func (b *Buffer) Exposed() bool { return b.exposed.Load() }
+
+// MemoryStats counts a device's bytes.
+type MemoryStats struct{ InUse, Cached, Peak, Limit int }
+
+// OutOfMemory returns the error for a request, which with its rounding would have taken size bytes.
+func OutOfMemory(device string, bytes, size int, stats MemoryStats) error {
+	rounding := ""
+	if size > bytes {
+		rounding = fmt.Sprintf(" (%d when rounded up)", size)
+	}
+	return fmt.Errorf("%w: %s cannot allocate %d bytes%s with %d in use and a limit of %d",
+		fault.ErrOutOfMemory, device, bytes, rounding, stats.InUse, stats.Limit)
+}

@@ -1,0 +1,98 @@
+package backend
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/gocode"
+	"github.com/layouttensor/layouttensor/internal/op"
+	"github.com/layouttensor/layouttensor/internal/plan"
+	"github.com/layouttensor/layouttensor/internal/scalar"
+)
+
+// Operand is the memory of a task's input or result.
+type Operand struct {
+	Kind   dtype.Kind
+	Buffer *Buffer
+}
+
+// Loop computes n adjacent results from n adjacent elements of each input.
+type Loop func(out, x, y unsafe.Pointer, n int)
+
+// Function is that of an op.Map.
+type Function struct {
+	// Loop serves the CPU, and Code a GPU.
+	Loop Loop
+	Code *gocode.Function
+	// Address is that of the Go function's own code.
+	Address uintptr
+}
+
+// MayPanic reports whether running the function can fail.
+func (f *Function) MayPanic() bool { return f.Code == nil || f.Code.Checks() }
+
+// Expression gives a value at each step of a nest. Input i is the nest's operand
+// plan.In+i, and mask i its operand plan.Mask+i.
+type Expression struct {
+	Program   scalar.Program
+	In        [plan.MaxInputs]Operand
+	Constants []dtype.Value
+	Maps      []*Function
+}
+
+// Elementwise writes the values of an expression. An input may be the result itself,
+// element for element, and overlaps it in no other way.
+type Elementwise struct {
+	// Name is what a trace calls the task.
+	Name string
+	Nest plan.Nest
+	Expression
+	Out Operand
+}
+
+// Filling returns the task that writes a value to the first elements of a buffer.
+func Filling(name string, out Operand, elements int, value dtype.Value) *Elementwise {
+	return &Elementwise{
+		Name:       name,
+		Nest:       plan.Nest{Axes: []plan.Axis{{Size: elements, Strides: [plan.MaxOperands]int{plan.Out: 1}}}},
+		Expression: Expression{Program: scalar.Program{{Op: op.Constant, Kind: out.Kind}}, Constants: []dtype.Value{value}},
+		Out:        out,
+	}
+}
+
+// Reduction combines the values of an expression over the reduced axes of a fold.
+type Reduction struct {
+	Name string
+	Op   op.Reduction
+	Fold plan.Fold
+	Expression
+	Out Operand
+}
+
+// Generation fills a buffer with the first Size elements of a sequence.
+type Generation struct {
+	Name     string
+	Sequence op.Sequence
+	Kind     dtype.Kind
+	Out      *Buffer
+	Size     int
+	Seed     uint64
+}
+
+// Linewise computes each line of a row-major result from that line of the input.
+// The two do not overlap.
+type Linewise struct {
+	Name    string
+	Lines   plan.Lines
+	Kind    dtype.Kind
+	Out, In *Buffer
+}
+
+// MatMul multiplies matrices of a float kind. The CPU takes no half kinds.
+type MatMul struct {
+	Name    string
+	Product plan.Product
+	Kind    dtype.Kind
+	// Buffers are indexed as the product's strides are.
+	Buffers [plan.MaxOperands]*Buffer
+}
