@@ -3,7 +3,6 @@ package main
 import (
 	"math/bits"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -16,7 +15,6 @@ const (
 	foldAhead = 384
 	// foldStretch is how many vectors are added in a row, where that could drift.
 	foldStretch = 128
-	// foldPlane is the bytes from one of a result's states to its next: simd.FoldPlane.
 	// foldPlane is simd.FoldPlane. Importing that would make the generator need its own output.
 	foldPlane = 32<<10 + 1088
 
@@ -48,8 +46,8 @@ type fold struct {
 
 func (f *fold) lanes() int { return 32 / f.lane }
 
-func generateFolds(c *build.Context) {
-	w := &laneWriter{Context: c, tables: map[string]operand.Mem{}}
+func generateFolds(c writer) {
+	w := newLaneWriter(c)
 	for _, named := range folds() {
 		for _, traversal := range []struct {
 			name, doc string
@@ -58,7 +56,7 @@ func generateFolds(c *build.Context) {
 			{"Along", " takes each row into its state.", foldAlong},
 			{"Across", " takes each column into its state.", foldAcross},
 		} {
-			function(c, named.name+traversal.name, foldSignature)
+			c.function(named.name+traversal.name, foldSignature)
 			c.Doc(named.name + traversal.name + traversal.doc)
 			w.labels = 0
 			f := named.begin(w)
@@ -108,7 +106,7 @@ func (w *laneWriter) halve(v reg.VecVirtual, lane int, takeIn func(upper reg.Vec
 type quarters struct{ one, three reg.GPVirtual }
 
 func (w *laneWriter) quarters(perRow operand.Op) quarters {
-	one := word(w.Context, "rows")
+	one := w.word("rows")
 	w.SHRQ(operand.U8(2), one)
 	if constant, ok := perRow.(operand.U32); ok {
 		w.IMUL3Q(constant, one, one)
@@ -127,20 +125,20 @@ func (q quarters) of(first reg.Register, stream int) operand.Mem {
 // eachRowGroup runs body on four rows at a time, and then on each row that is left.
 // between skips the three quarters that were read beside the first.
 func (w *laneWriter) eachRowGroup(body func(streams int), between func()) {
-	count := word(w.Context, "rows")
+	count := w.word("rows")
 	w.SHRQ(operand.U8(2), count)
 	w.times(count, func() { body(foldStreams) })
 	between()
-	count = word(w.Context, "rows")
+	count = w.word("rows")
 	w.ANDQ(operand.U8(foldStreams-1), count)
 	w.times(count, func() { body(1) })
 }
 
 // foldAlong starts each row with a partial vector, so that whole ones reach its end.
 func foldAlong(w *laneWriter, f *fold) {
-	state, row := word(w.Context, "states"), word(w.Context, "in")
+	state, row := w.word("states"), w.word("in")
 	inputs, states := w.quarters(w.parameter("pitch")), w.quarters(operand.U32(f.lane))
-	head := word(w.Context, "length")
+	head := w.word("length")
 	w.DECQ(head)
 	w.ANDQ(operand.U8(f.lanes()-1), head)
 	w.INCQ(head)
@@ -168,7 +166,7 @@ func foldAlong(w *laneWriter, f *fold) {
 				sides[i] = positions
 			}
 		}
-		cursor, end := w.address(row, head, f.size, 0), w.address(row, word(w.Context, "length"), f.size, 0)
+		cursor, end := w.address(row, head, f.size, 0), w.address(row, w.word("length"), f.size, 0)
 		run := func(stop reg.Register) {
 			w.whileBelow(cursor, stop, func() {
 				for i := range streams {
@@ -225,8 +223,8 @@ func (w *laneWriter) counting(lane int) operand.Mem {
 
 // foldAcross loads the states of the last vector first, since it may overlap the one before.
 func foldAcross(w *laneWriter, f *fold) {
-	states, row, inputs := word(w.Context, "states"), word(w.Context, "in"), w.quarters(w.parameter("pitch"))
-	last := word(w.Context, "length")
+	states, row, inputs := w.word("states"), w.word("in"), w.quarters(w.parameter("pitch"))
+	last := w.word("length")
 	w.SUBQ(operand.U8(f.lanes()), last)
 	lastState := w.address(states, last, f.lane, 0)
 	w.SHLQ(operand.U8(bits.TrailingZeros(uint(f.size))), last)

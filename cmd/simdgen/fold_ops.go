@@ -133,7 +133,7 @@ func (w *laneWriter) moments(t foldedFloat) fold {
 
 // order loads the three constants of a simd.Order.
 func (w *laneWriter) order(lane int) (flip, magnitude, infinity reg.VecVirtual) {
-	at := operand.Mem{Base: word(w.Context, "order")}
+	at := operand.Mem{Base: w.word("order")}
 	return w.spread(lane, at), w.spread(lane, at.Offset(8)), w.spread(lane, at.Offset(16))
 }
 

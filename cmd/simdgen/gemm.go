@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -14,7 +13,7 @@ const gemmSignature = "func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm
 
 // A product emits the loops of MatMul for one type.
 type product struct {
-	*build.Context
+	writer
 	size      int
 	masks     operand.Mem
 	broadcast func(from, to operand.Op)
@@ -22,7 +21,7 @@ type product struct {
 	pairs     func(x, y, to operand.Op)
 }
 
-func gemm(c *build.Context) {
+func gemm(c writer) {
 	masks := c.StaticGlobal("leadingBytes")
 	c.DataAttributes(attr.RODATA | attr.NOPTR)
 	for _, fill := range []operand.I64{-1, -1, -1, -1, 0, 0, 0, 0} {
@@ -37,21 +36,6 @@ func gemm(c *build.Context) {
 	}
 }
 
-// parameter returns where an argument lies. There are too few registers to hold them all.
-func (p product) parameter(name string) operand.Mem {
-	resolved, err := p.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return resolved.Addr
-}
-
-func (p product) copyOf(from operand.Op) reg.GPVirtual {
-	to := p.GP64()
-	p.MOVQ(from, to)
-	return to
-}
-
 func (p product) zeros(count int) []reg.VecVirtual {
 	vectors := make([]reg.VecVirtual, count)
 	for i := range vectors {
@@ -63,7 +47,7 @@ func (p product) zeros(count int) []reg.VecVirtual {
 
 // maskOf selects a vector's first elements.
 func (p product) maskOf(elements reg.Register) reg.VecVirtual {
-	table, back, mask := p.GP64(), p.copyOf(elements), p.YMM()
+	table, back, mask := p.GP64(), p.copyWord(elements), p.YMM()
 	p.LEAQ(p.masks.Offset(32), table)
 	p.NEGQ(back)
 	p.VMOVUPS(operand.Mem{Base: table, Index: back, Scale: uint8(p.size)}, mask)
@@ -84,7 +68,7 @@ func (p product) lines(first operand.Op, step reg.Register, count int) (starts [
 	for i := range count {
 		switch {
 		case i == 0:
-			pointers = append(pointers, p.copyOf(first))
+			pointers = append(pointers, p.copyWord(first))
 		case i%3 == 0:
 			pointers = append(pointers, p.GP64())
 			p.LEAQ(starts[i-1], pointers[i/3])
@@ -104,10 +88,9 @@ type strip struct{ out, b, columns, outRow, aRow, aTerm, bTerm reg.GPVirtual }
 
 func (p product) tiles() {
 	name := fmt.Sprint("MultiplyTiles", 8*p.size)
-	function(p.Context, name, gemmSignature)
+	p.function(name, gemmSignature)
 	p.Doc(name + " multiplies up to six rows of a by panels of b that are 64 bytes wide and bNext apart.")
-	load := func(name string) reg.GPVirtual { return word(p.Context, name) }
-	s := strip{load("out"), load("b"), load("columns"), load("outRow"), load("aRow"), load("aTerm"), load("bTerm")}
+	s := strip{p.word("out"), p.word("b"), p.word("columns"), p.word("outRow"), p.word("aRow"), p.word("aTerm"), p.word("bTerm")}
 	lanes := operand.U8(32 / p.size)
 	for rows := 6; rows > 0; rows-- {
 		label := func(name string) string { return fmt.Sprint(name, rows) }
@@ -146,8 +129,7 @@ func (p product) tiles() {
 		}
 	}
 	p.Label("done")
-	p.VZEROUPPER()
-	p.RET()
+	p.finish()
 }
 
 // prefetch asks for a whole tile's results, and for a share of the next six rows of a.
@@ -206,7 +188,7 @@ func (p product) storeLeading(sums []reg.VecVirtual, outs []operand.Mem, pointer
 func (p product) tile(s strip, rows, vectors int, mask operand.Op, label string) (sums []reg.VecVirtual, outs []operand.Mem, pointers []reg.GPVirtual) {
 	sums = p.zeros(rows * vectors)
 	as, pointers := p.lines(p.parameter("a"), s.aRow, rows)
-	b, terms := p.copyOf(s.b), word(p.Context, "terms")
+	b, terms := p.copyWord(s.b), p.word("terms")
 	p.Label(label)
 	ys := make([]reg.VecVirtual, vectors)
 	for i := range ys {
@@ -242,10 +224,10 @@ func (p product) tile(s strip, rows, vectors int, mask operand.Op, label string)
 
 func (p product) dots() {
 	name := fmt.Sprint("MultiplyDots", 8*p.size)
-	function(p.Context, name, gemmSignature)
+	p.function(name, gemmSignature)
 	p.Doc(name + " multiplies rows of a by columns of b that are bNext apart. The terms of both are adjacent.")
-	out, b, bNext, columns := word(p.Context, "out"), word(p.Context, "b"), word(p.Context, "bNext"), word(p.Context, "columns")
-	spare := word(p.Context, "terms")
+	out, b, bNext, columns := p.word("out"), p.word("b"), p.word("bNext"), p.word("columns")
+	spare := p.word("terms")
 	p.ANDQ(operand.U8(32/p.size-1), spare)
 	mask := p.maskOf(spare)
 	for _, width := range []int{4, 1} {
@@ -253,7 +235,7 @@ func (p product) dots() {
 		p.Label(label("columns"))
 		p.SUBQ(operand.U8(width), columns)
 		p.JLT(operand.LabelRef(label("done")))
-		a, to, rows := word(p.Context, "a"), p.copyOf(out), word(p.Context, "rows")
+		a, to, rows := p.word("a"), p.copyWord(out), p.word("rows")
 		p.Label(label("row"))
 		p.settle(p.laneSums(a, b, bNext, width, mask, label("terms")), to, label("store"))
 		p.ADDQ(p.parameter("aRow"), a)
@@ -266,13 +248,12 @@ func (p product) dots() {
 		p.Label(label("done"))
 		p.ADDQ(operand.U8(width), columns)
 	}
-	p.VZEROUPPER()
-	p.RET()
+	p.finish()
 }
 
 // laneSums returns a vector for each of some columns, whose lanes add up to its product with a row.
 func (p product) laneSums(row, b, bNext reg.Register, width int, lastMask operand.Op, label string) []reg.VecVirtual {
-	sums, a, terms := p.zeros(width), p.copyOf(row), word(p.Context, "terms")
+	sums, a, terms := p.zeros(width), p.copyWord(row), p.word("terms")
 	bs, pointers := p.lines(b, bNext, width)
 	step := func(mask operand.Op) {
 		x := p.YMM()

@@ -2,31 +2,25 @@ package main
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A laneWriter emits instructions by name, so that one loop serves lanes of every size.
+// A laneWriter names its instructions, so that one loop serves lanes of every size.
 type laneWriter struct {
-	*build.Context
+	writer
 	tables map[string]operand.Mem
 	labels int
 }
 
+func newLaneWriter(w writer) *laneWriter {
+	return &laneWriter{writer: w, tables: map[string]operand.Mem{}}
+}
+
 // laneSuffix ends the name of an instruction on integer lanes of so many bytes.
 var laneSuffix = map[int]string{1: "B", 2: "W", 4: "D", 8: "Q"}
-
-func (w *laneWriter) do(opcode string, operands ...operand.Op) {
-	arguments := make([]reflect.Value, len(operands))
-	for i := range operands {
-		arguments[i] = reflect.ValueOf(operands[i])
-	}
-	reflect.ValueOf(w.Context).MethodByName(opcode).Call(arguments)
-}
 
 // fresh emits an instruction whose result goes to a new register.
 func (w *laneWriter) fresh(opcode string, operands ...operand.Op) reg.VecVirtual {
@@ -79,28 +73,6 @@ func (w *laneWriter) storeFirst(lane int, from reg.VecVirtual, to operand.Mem) {
 	}
 }
 
-func (w *laneWriter) copyWord(from operand.Op) reg.GPVirtual {
-	result := w.GP64()
-	w.MOVQ(from, result)
-	return result
-}
-
-// address returns base + index*scale + offset.
-func (w *laneWriter) address(base, index reg.Register, scale, offset int) reg.GPVirtual {
-	result := w.GP64()
-	w.LEAQ(operand.Mem{Base: base, Index: index, Scale: uint8(scale), Disp: offset}, result)
-	return result
-}
-
-// parameter returns where a parameter lies, for one that is not worth a register.
-func (w *laneWriter) parameter(name string) operand.Mem {
-	parameter, err := w.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return parameter.Addr
-}
-
 func (w *laneWriter) newLabel(name string) string {
 	w.labels++
 	return fmt.Sprint(name, w.labels)
@@ -128,9 +100,4 @@ func (w *laneWriter) times(count reg.Register, body func()) {
 	w.DECQ(count)
 	w.JNZ(operand.LabelRef(top))
 	w.Label(done)
-}
-
-func (w *laneWriter) finish() {
-	w.VZEROUPPER()
-	w.RET()
 }

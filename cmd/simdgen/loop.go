@@ -33,11 +33,11 @@ const (
 	prefetchBytes  = 4096
 )
 
-func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
-	function(c, name, "func(out, x, y, z unsafe.Pointer, n int) int")
+func (l *mapLoop) write(c writer, name string) (refused bool) {
+	c.function(name, "func(out, x, y, z unsafe.Pointer, n int) int")
 	s, i := &stepper{c: c, lanes: l.lanes, ways: l.ways}, c.GP64()
 	elements := func(parameter string) func(dtype.Kind) vector {
-		base := word(c, parameter)
+		base := c.word(parameter)
 		return func(kind dtype.Kind) vector {
 			return s.each(kind, func(way int) operand.Op {
 				return operand.Mem{Base: base, Index: i, Scale: uint8(kind.Size()), Disp: way * l.lanes * kind.Size()}
@@ -60,7 +60,7 @@ func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
 			}
 		}
 	}
-	n := word(c, "n")
+	n := c.word("n")
 	c.XORQ(i, i)
 
 	c.Label("step")
@@ -79,8 +79,7 @@ func (l *mapLoop) write(c *build.Context, name string) (refused bool) {
 
 	c.Label("stop")
 	c.Store(i, c.ReturnIndex(0))
-	c.VZEROUPPER()
-	c.RET()
+	c.finish()
 	return s.refused
 }
 
@@ -101,7 +100,7 @@ var upperRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
 
 // try returns the loop's text without its name, or "" if AVX2 cannot run it.
 func (l *mapLoop) try() string {
-	c := build.NewContext()
+	c := writer{build.NewContext()}
 	if refused := l.write(c, "trial"); refused {
 		return ""
 	}
@@ -179,7 +178,7 @@ func newLoopTable(header string, loops []mapLoop) *loopTable {
 	return table
 }
 
-func (t *loopTable) write(c *build.Context) {
+func (t *loopTable) write(c writer) {
 	for i, l := range t.loops {
 		if !slices.ContainsFunc(t.loops[:i], func(earlier mapLoop) bool { return earlier.name == l.name }) {
 			l.write(c, l.name)

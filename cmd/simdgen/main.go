@@ -16,9 +16,9 @@ import (
 )
 
 // families has a generator for each pair of files, NAME_amd64.s and NAME_amd64.go.
-var families = map[string]func(*build.Context){
-	"arith":  func(c *build.Context) { opTable().write(c) },
-	"cast":   func(c *build.Context) { castTable().write(c) },
+var families = map[string]func(writer){
+	"arith":  func(c writer) { opTable().write(c) },
+	"cast":   func(c writer) { castTable().write(c) },
 	"gemm":   gemm,
 	"fold":   generateFolds,
 	"moves":  moves,
@@ -51,7 +51,7 @@ func main() {
 
 // generate returns the assembly of a family and its Go declarations, by file name.
 func generate(name string) (map[string][]byte, error) {
-	c := build.NewContext()
+	c := writer{build.NewContext()}
 	c.ConstraintExpr("!purego")
 	families[name](c)
 	file, err := c.Result()

@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 // A mover emits the loops that move bits and compute nothing.
-type mover struct{ *build.Context }
+type mover struct{ writer }
 
-func moves(c *build.Context) {
+func moves(c writer) {
 	m := mover{c}
 	m.rows("CopyRows", "copies rows of at least 32 bytes, and prefetches those that lie ahead bytes on.", nil)
 	for log, broadcast := range []func(...operand.Op){c.VPBROADCASTB, c.VPBROADCASTW, c.VPBROADCASTD, c.VPBROADCASTQ} {
@@ -35,33 +34,14 @@ func moves(c *build.Context) {
 }
 
 func (m mover) begin(name, signature, doc string) {
-	function(m.Context, name, signature)
+	m.function(name, signature)
 	m.Doc(strings.Split(name+" "+doc, "\n")...)
-}
-
-func (m mover) word(name string) reg.GPVirtual { return word(m.Context, name) }
-
-func (m mover) end() {
-	m.VZEROUPPER()
-	m.RET()
-}
-
-func (m mover) sum(base, index reg.Register, scale uint8, offset int) reg.GPVirtual {
-	sum := m.GP64()
-	m.LEAQ(operand.Mem{Base: base, Index: index, Scale: scale, Disp: offset}, sum)
-	return sum
 }
 
 func (m mover) product(r reg.Register, factor int) reg.GPVirtual {
 	product := m.GP64()
 	m.IMUL3Q(operand.U8(factor), r, product)
 	return product
-}
-
-func (m mover) clone(r reg.Register) reg.GPVirtual {
-	clone := m.GP64()
-	m.MOVQ(r, clone)
-	return clone
 }
 
 // times runs a body as often as count says, at least once, and uses count up.
@@ -74,7 +54,7 @@ func (m mover) times(label string, count reg.Register, body func()) {
 
 // overlapping covers [0, length) with steps of a width. The last one moves back to fit.
 func (m mover) overlapping(label string, length reg.Register, width int, body func(at reg.Register)) {
-	at, last := m.GP64(), m.sum(length, nil, 0, -width)
+	at, last := m.GP64(), m.address(length, nil, 0, -width)
 	m.XORL(at.As32(), at.As32())
 	m.Label(label)
 	m.CMPQ(at, last)
@@ -93,7 +73,7 @@ func (m mover) walk(first, step reg.Register) func() operand.Mem {
 			return operand.Mem{Base: first, Index: step, Scale: 1}
 		}
 		if row > 0 {
-			first = m.sum(first, step, 2, 0)
+			first = m.address(first, step, 2, 0)
 		}
 		return operand.Mem{Base: first}
 	}
@@ -110,9 +90,9 @@ func (m mover) pair(low, high operand.Mem) reg.VecVirtual {
 func (m mover) rows(name, doc string, broadcast func(...operand.Op)) {
 	m.begin(name, "func(dst, src unsafe.Pointer, bytes, rows, dstRow, srcRow, ahead int)", doc)
 	dst, src, bytes, dstRow, srcRow, ahead := m.word("dst"), m.word("src"), m.word("bytes"), m.word("dstRow"), m.word("srcRow"), m.word("ahead")
-	last, v := m.sum(bytes, nil, 0, -32), m.YMM()
+	last, v := m.address(bytes, nil, 0, -32), m.YMM()
 	m.times("row", m.word("rows"), func() {
-		later, at := m.sum(src, ahead, 1, 0), m.GP64()
+		later, at := m.address(src, ahead, 1, 0), m.GP64()
 		vector := func(at reg.Register) {
 			if broadcast == nil {
 				m.PREFETCHT0(operand.Mem{Base: later, Index: at, Scale: 1, Disp: 31})
@@ -134,7 +114,7 @@ func (m mover) rows(name, doc string, broadcast func(...operand.Op)) {
 		m.ADDQ(dstRow, dst)
 		m.ADDQ(srcRow, src)
 	})
-	m.end()
+	m.finish()
 }
 
 func (m mover) keep() {
@@ -147,7 +127,7 @@ func (m mover) keep() {
 	m.MOVL(operand.U32(32), last.As32())
 	m.times("row", m.word("rows"), func() {
 		m.overlapping("vector", bytes, 32, func(at reg.Register) {
-			mask, from, v := m.sum(at, nil, 0, 32), m.sum(src, at, 1, 0), m.YMM()
+			mask, from, v := m.address(at, nil, 0, 32), m.address(src, at, 1, 0), m.YMM()
 			m.PREFETCHT0(operand.Mem{Base: from, Disp: 2048})
 			m.SUBQ(edge, mask)
 			m.CMOVQLT(first, mask)
@@ -163,7 +143,7 @@ func (m mover) keep() {
 		m.ADDQ(bytes, src)
 		m.ADDQ(m.word("edgeStep"), edge)
 	})
-	m.end()
+	m.finish()
 }
 
 func (m mover) stream() {
@@ -182,5 +162,5 @@ func (m mover) stream() {
 	m.ADDQ(operand.U8(64), at)
 	m.CMPQ(at, bytes)
 	m.JLT(operand.LabelRef("line"))
-	m.end()
+	m.finish()
 }

@@ -17,15 +17,15 @@ func (m mover) transpose(size int) {
 	m.ADDQ(m.word("src"), later)
 	m.XORL(asked.As32(), asked.As32())
 	m.overlapping("strip", m.word("columns"), 2*side, func(column reg.Register) {
-		src := m.clone(column)
+		src := m.copyWord(column)
 		m.IMULQ(srcColumn, src)
 		m.ADDQ(m.word("src"), src)
-		dst := m.sum(m.word("dst"), column, uint8(size), 0)
+		dst := m.address(m.word("dst"), column, size, 0)
 		m.overlapping("squares", m.word("rows"), side, func(row reg.Register) {
-			first := m.sum(src, row, uint8(size), 0)
+			first := m.address(src, row, size, 0)
 
 			// A step uses up as much as a cache line of side/2 columns.
-			next := m.walk(m.sum(later, asked, uint8(size), 0), laterColumn)
+			next := m.walk(m.address(later, asked, size, 0), laterColumn)
 			for range side / 2 {
 				m.PREFETCHT1(next())
 			}
@@ -51,7 +51,7 @@ func (m mover) transpose(size int) {
 				lows, highs = append(lows, l), append(highs, h)
 			}
 
-			to := m.clone(row)
+			to := m.copyWord(row)
 			m.IMULQ(dstRow, to)
 			m.ADDQ(dst, to)
 			nextRow := m.walk(to, dstRow)
@@ -59,7 +59,7 @@ func (m mover) transpose(size int) {
 			m.zipAll(highs, 2*size, nextRow)
 		})
 	})
-	m.end()
+	m.finish()
 }
 
 // zip alternates the units of two vectors, in each of their halves.
@@ -110,16 +110,16 @@ func (m mover) shuffle(held int) {
 		for i := range held {
 			offsets[i], masks[i] = load(operand.Mem{Base: recipe, Disp: windowBytes * i})
 		}
-		to, from := m.clone(dst), m.word("src")
+		to, from := m.copyWord(dst), m.word("src")
 		m.times("pair", m.word("pairs"), func() {
-			second, result := m.sum(from, srcGroup, 1, 0), m.YMM()
+			second, result := m.address(from, srcGroup, 1, 0), m.YMM()
 			pick := func(offset, mask reg.Register) reg.VecVirtual {
 				v := m.pair(operand.Mem{Base: from, Index: offset, Scale: 1}, operand.Mem{Base: second, Index: offset, Scale: 1})
 				m.VPSHUFB(mask, v, v)
 				return v
 			}
 			if held == 0 {
-				window := m.clone(recipe)
+				window := m.copyWord(recipe)
 				m.VPXOR(result, result, result)
 				m.times("window", m.word("windows"), func() {
 					m.VPOR(pick(load(operand.Mem{Base: window})), result, result)
@@ -139,5 +139,5 @@ func (m mover) shuffle(held int) {
 		m.ADDQ(operand.U8(16), dst)
 		m.ADDQ(recipeBytes, recipe)
 	})
-	m.end()
+	m.finish()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
@@ -9,15 +8,15 @@ import (
 
 // uniform writes Philox4x32-10. Each word of its state is the low half of a lane of eight
 // bytes, whose high half does not matter.
-func uniform(c *build.Context) {
-	function(c, "Uniform", "func(out unsafe.Pointer, n int, counter, key, kept uint64)")
+func uniform(c writer) {
+	c.function("Uniform", "func(out unsafe.Pointer, n int, counter, key, kept uint64)")
 	c.Doc("Uniform writes n float64 in [0, 1), where n is a positive multiple of 16. Each counter from the",
 		"given one on makes two words of 64 bits, and their kept bits are the fractions.")
 	s := &stepper{c: c, lanes: 4, ways: 2}
-	out, n := word(c, "out"), word(c, "n")
+	out, n := c.word("out"), c.word("n")
 	shared := func(parameter string) vector {
 		register := c.YMM()
-		c.VMOVQ(word(c, parameter), register.AsX())
+		c.VMOVQ(c.word(parameter), register.AsX())
 		c.VPBROADCASTQ(register.AsX(), register)
 		return s.each(dtype.Uint64, func(int) operand.Op { return register })
 	}
@@ -59,6 +58,5 @@ func uniform(c *build.Context) {
 	c.ADDQ(operand.U32(16*8), out)
 	c.SUBQ(operand.U8(16), n)
 	c.JGT(operand.LabelRef("step"))
-	c.VZEROUPPER()
-	c.RET()
+	c.finish()
 }

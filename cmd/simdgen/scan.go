@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -19,8 +18,8 @@ type scan struct {
 	float      bool
 }
 
-func generateScans(c *build.Context) {
-	w := &laneWriter{Context: c, tables: map[string]operand.Mem{}}
+func generateScans(c writer) {
+	w := newLaneWriter(c)
 	for _, s := range []scan{{w, 1, 1, false}, {w, 2, 2, false}, {w, 4, 4, false}, {w, 8, 8, false}, {w, 4, 8, true}, {w, 8, 8, true}} {
 		name := fmt.Sprint("ScanInt", 8*s.size)
 		if s.float {
@@ -40,7 +39,7 @@ func generateScans(c *build.Context) {
 }
 
 func (s scan) write(name, doc string, body func()) {
-	function(s.Context, name, "func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)")
+	s.function(name, "func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)")
 	s.Doc(name + " " + doc)
 	s.labels = 0
 	body()
@@ -86,8 +85,8 @@ func (s scan) advance(carry tally, terms, total reg.VecVirtual) reg.VecVirtual {
 // eachRow takes each row through body in vectors, and then element by element. The loop
 // calls begin before each row, and prefetches rows like its own from upcoming.
 func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.VecVirtual) {
-	in, out, upcoming := word(s.Context, "in"), word(s.Context, "out"), word(s.Context, "upcoming")
-	length, whole := word(s.Context, "length"), word(s.Context, "length")
+	in, out, upcoming := s.word("in"), s.word("out"), s.word("upcoming")
+	length, whole := s.word("length"), s.word("length")
 	s.ANDQ(operand.I8(-32/s.lane), whole)
 	s.SUBQ(in, upcoming)
 	from, to, row := operand.Mem{Base: in}, operand.Mem{Base: out}, s.copyWord(in)
@@ -95,7 +94,7 @@ func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.
 		s.ADDQ(operand.U8(bytes), in)
 		s.ADDQ(operand.U8(bytes), out)
 	}
-	s.times(word(s.Context, "rows"), func() {
+	s.times(s.word("rows"), func() {
 		begin()
 		vectorsEnd, end := s.address(in, whole, s.size, 0), s.address(in, length, s.size, 0)
 		s.whileBelow(in, vectorsEnd, func() {
@@ -127,7 +126,7 @@ func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.
 }
 
 func (s scan) along() {
-	carries, carry := operand.Mem{Base: word(s.Context, "carries")}, make(tally, s.planes())
+	carries, carry := operand.Mem{Base: s.word("carries")}, make(tally, s.planes())
 	// Adding a positive zero would lose the sign of a negative one.
 	nothing := s.zero()
 	if s.float {

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -22,7 +20,7 @@ const registerBytes = 32
 // A stepper writes one step of a loop. It writes each instruction once for each of its
 // ways, so that the processor always has independent work at hand.
 type stepper struct {
-	c           *build.Context
+	c           writer
 	lanes, ways int
 	// refused is set if AVX2 has no good instructions for the step at so many lanes.
 	refused bool
@@ -93,11 +91,11 @@ func (s *stepper) emit(mnemonic string, vectors ...vector) {
 	}
 	mnemonic = strings.Replace(mnemonic, "?", string(letters[vectors[0].sizeLog()]), 1)
 	for way := range s.ways {
-		var operands []reflect.Value
+		var operands []operand.Op
 		for _, v := range slices.Backward(vectors) {
-			operands = append(operands, reflect.ValueOf(v.operands[way]))
+			operands = append(operands, v.operands[way])
 		}
-		reflect.ValueOf(s.c).MethodByName(mnemonic).Call(operands)
+		s.c.do(mnemonic, operands...)
 	}
 }
 
