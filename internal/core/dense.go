@@ -73,7 +73,7 @@ func (f *Formula) applyDense(model *Tensor, inputs []*Tensor) (*Tensor, error) {
 
 // runLoop spares a small op on the CPU even the task, and reports whether it could.
 func (f *Formula) runLoop(host *cpu.Backend, out *backend.Buffer, inputs []*Tensor, size int) bool {
-	if f.Op < op.Where {
+	if f.Op < op.Where { // a copy or a cast, which has no loop in the table of ops
 		return false
 	}
 	var in [op.MaxInputs]unsafe.Pointer
