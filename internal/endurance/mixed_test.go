@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/devicetest"
@@ -220,21 +221,24 @@ func TestMixedOpsFromManyGoroutines(t *testing.T) {
 				unfinished := func() bool { return time.Since(start) < duration || c.expressions.Load() < expressions }
 				for turn := 0; !t.Failed() && (turn < len(jobs) || unfinished()); turn++ {
 					job := jobs[(id+turn)%len(jobs)]
-					assert.NoError(t, job.run(w), "%s, in turn %d of worker %d", job.name, turn, id)
+					if err := job.run(w); err != nil {
+						t.Errorf("%s, in turn %d of worker %d: %v", job.name, turn, id, err)
+					}
 					c.jobs.Add(1)
 				}
 			})
 		}
+		defer group.Wait() // after a failure too
 		collections := 0
 		for ; busy.Load() > 0; collections++ {
 			if devicetest.LiveBytes(dev); collections%50 == 49 {
-				assert.NoError(t, dev.FreeUnused())
+				require.NoError(t, dev.FreeUnused())
 			}
 			time.Sleep(5 * time.Millisecond)
 		}
 		group.Wait()
 		c.contested.Load().Release()
-		assert.NoError(t, dev.Sync())
+		require.NoError(t, dev.Sync())
 		assert.Equal(t, before, devicetest.LiveBytes(dev))
 		threads, _ := runtime.ThreadCreateProfile(nil)
 		t.Logf("%d jobs, %d new expressions, %d collections and %d threads in %.1f s",
