@@ -24,7 +24,7 @@ func (d *Device) Memory() MemoryStats {
 }
 
 // SetMemoryLimit bounds the bytes that the device holds for tensors, in use and cached
-// together. The limit starts as all of the device's memory, and a higher one means that.
+// together. The limit starts as all of the device's memory, and never rises above that.
 //
 // An allocation counts with its rounding, which for a large one is at most an eighth.
 // If it does not fit even after the cache and the dropped tensors have been freed, it

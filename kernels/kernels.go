@@ -1,5 +1,6 @@
 // Package kernels holds the CUDA kernels: their C++ sources, their compiled
-// images, and the descriptors that a launch passes to them.
+// images, and the descriptors that a launch passes to them. It is for the library's own
+// use, and no part of its API: for kernels of your own, see package simt.
 //
 // A kernel is a traversal, which moves bits between memory and registers, around a
 // body, which gives them meaning. The body switches on the op and the element kind,

@@ -173,8 +173,8 @@ func TestAResultTooLargeToHoldIsAnError(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		one := tensor.Ones[float64](dev)
 		outer := func(log int) error { return ops.Add(one.BroadcastTo(1<<log, 1), one.BroadcastTo(1<<log)).Err() }
-		require.ErrorIs(t, outer(24), tensor.ErrOutOfMemory)
-		require.ErrorIs(t, outer(31), tensor.ErrOutOfMemory, "the bytes overflow")
+		require.ErrorIs(t, outer(24), device.ErrOutOfMemory)
+		require.ErrorIs(t, outer(31), device.ErrOutOfMemory, "the bytes overflow")
 		require.ErrorIs(t, outer(32), tensor.ErrShape, "the elements overflow")
 		expect(t, ops.Add(one, one), nil, 2)
 	})

@@ -5,10 +5,11 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// Lazy returns a, marked. An elementwise op with a lazy operand (casts, [Where],
-// [Map] and triangles too) runs nothing, and gives a lazy expression. [Eval],
-// [Assign], a reduction or a read then runs the whole expression in one pass over
-// memory, with the values that the ops would give one by one.
+// Lazy returns a view of a that is marked as lazy, which lets ops be fused.
+// An elementwise op with a lazy operand (casts, [Where], [Map] and triangles
+// too) runs nothing, and gives a lazy expression. [Eval], [Assign], a reduction
+// or a read then runs the whole expression in one pass over memory, with the
+// values that the ops would give one by one.
 //
 // An expression reads its inputs each time it runs, so they must not be released
 // before. It cannot be written to. A view of Lazy(a) is Lazy of the view, while a view

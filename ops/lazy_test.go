@@ -474,7 +474,7 @@ func TestAnExpressionTooLargeToHoldFailsOnlyWhenStored(t *testing.T) {
 		require.NoError(t, x.Err())
 		_, readErr := x.ToSlice()
 		for _, err := range []error{readErr, ops.Eval(x).Err(), x.T().Err()} {
-			require.ErrorIs(t, err, tensor.ErrOutOfMemory)
+			require.ErrorIs(t, err, device.ErrOutOfMemory)
 			assert.ErrorContains(t, err, "lazy_test.go:")
 		}
 	})

@@ -231,7 +231,7 @@ func TestLinesCheckTheirArguments(t *testing.T) {
 			require.ErrorIs(t, op(nil, 0).Err(), tensor.ErrNil)
 			require.ErrorIs(t, op(released, 0).Err(), tensor.ErrReleased)
 			if math.MaxInt > math.MaxInt32 {
-				require.ErrorIs(t, op(matrix.BroadcastTo(math.MaxInt>>16, 2, 3), 0).Err(), tensor.ErrOutOfMemory)
+				require.ErrorIs(t, op(matrix.BroadcastTo(math.MaxInt>>16, 2, 3), 0).Err(), device.ErrOutOfMemory)
 			}
 			for axis := range 2 {
 				expect(t, op(tensor.Ones[float32](dev, 0, 3), axis), dims(0, 3))

@@ -307,8 +307,8 @@ func TestMatMulErrors(t *testing.T) {
 			{ones(1), tensor.Scalar[float32](1), tensor.ErrShape, "at least one axis"},
 			{ones(2, 0, 4), ones(3, 4, 5), tensor.ErrShape, "the batches (2) and (3)"},
 			{ones(1<<40, 0), ones(0, 1<<40), tensor.ErrShape, "overflows"},
-			{ones(1<<24, 0), ones(0, 1<<24), tensor.ErrOutOfMemory, "cannot allocate"},
-			{ones(1).BroadcastTo(1 << 50), ones(1).BroadcastTo(1 << 50), tensor.ErrOutOfMemory, "MatMul"},
+			{ones(1<<24, 0), ones(0, 1<<24), device.ErrOutOfMemory, "cannot allocate"},
+			{ones(1).BroadcastTo(1 << 50), ones(1).BroadcastTo(1 << 50), device.ErrOutOfMemory, "MatMul"},
 			{ones(2, 2), nil, tensor.ErrNil, "MatMul"},
 			{released, ones(2, 2), tensor.ErrReleased, "MatMul"},
 		} {

@@ -176,7 +176,7 @@ func TestBadOperandsOfTakeAndScatterAdd(t *testing.T) {
 		require.ErrorIs(t, op(a, nil, 0).Err(), tensor.ErrNil)
 		require.ErrorIs(t, op(nil, indices, 0).Err(), tensor.ErrNil)
 		require.ErrorIs(t, op(a, indices.Reshape(slices.Repeat([]int{1}, 16)...), 0).Err(), tensor.ErrShape)
-		require.ErrorIs(t, op(a, indices.BroadcastTo(1<<50), 0).Err(), tensor.ErrOutOfMemory)
+		require.ErrorIs(t, op(a, indices.BroadcastTo(1<<50), 0).Err(), device.ErrOutOfMemory)
 		if dev != device.CPU() {
 			require.ErrorIs(t, op(a, indexList(device.CPU(), 0), 0).Err(), tensor.ErrDevice)
 		}

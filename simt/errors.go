@@ -3,16 +3,14 @@ package simt
 import "github.com/layouttensor/layouttensor/internal/fault"
 
 // A launch also returns the errors of package tensor: ErrIndex for a coordinate outside
-// a tensor, ErrShape for an argument of the wrong rank, and ErrPanic for any other panic.
+// a tensor, ErrShape for an argument of the wrong rank, ErrPanic for any other panic, and
+// ErrNotCompiled for a kernel that was edited after go generate.
 var (
 	// ErrLaunch reports a grid, a block or an amount of shared memory that is past a limit.
 	// From a [Module], it also reports a missing kernel, or arguments that do not fit it.
 	ErrLaunch = fault.ErrLaunch
 	// ErrImage reports PTX, a cubin or a fatbin that [Load] cannot use.
 	ErrImage = fault.ErrImage
-	// ErrNotCompiled reports that a function has no GPU code, or that its source has
-	// changed since go generate ran.
-	ErrNotCompiled = fault.ErrNotCompiled
 	// ErrRace reports two threads that use an element of shared memory with no barrier
 	// between, unless both read or both are atomic. It also reports a read of an element
 	// that nothing has written. Only the CPU detects these.

@@ -57,7 +57,7 @@ func TestTheCPURefusesWritesThatWereNotCompiled(t *testing.T) {
 		func(a simt.Tensor1[int32]) { a.Atomic(0).Add(9) },
 	} {
 		a := counting(device.CPU(), 1)
-		err := compiled.Run(&compiled.Function{Name: "edited"}, simt.Grid(1), func(t *simt.Thread) {
+		err := compiled.Run(uncompiled("edited"), simt.Grid(1), func(t *simt.Thread) {
 			write(compiled.Tensor1[int32](t, 0))
 		}, compiled.Tensor(ops.Lazy(a), 1))
 		require.ErrorIs(t, err, tensor.ErrLazy)

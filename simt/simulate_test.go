@@ -1,6 +1,7 @@
 package simt_test
 
 import (
+	"embed"
 	"errors"
 	"fmt"
 	"io"
@@ -21,10 +22,13 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
+// uncompiled is a function without GPU code, which the CPU does not need.
+func uncompiled(name string) *compiled.Function { return compiled.New(1, name, embed.FS{}, "", "", "") }
+
 // onCPU runs a closure as a kernel, on a zero 4×6 tensor.
 func onCPU(launch simt.Launch, kernel func(*simt.Thread, simt.Tensor2[int32])) (*tensor.Tensor[int32], error) {
 	a := tensor.Zeros[int32](device.CPU(), 4, 6)
-	return a, compiled.Run(&compiled.Function{Name: "closure"}, launch, func(t *simt.Thread) {
+	return a, compiled.Run(uncompiled("closure"), launch, func(t *simt.Thread) {
 		kernel(t, compiled.Tensor2[int32](t, 0))
 	}, compiled.Tensor(a, 2))
 }

@@ -18,7 +18,7 @@ func tensor2[T tensor.Element](v *simulate.View) Tensor2[T] {
 
 func (a Tensor2[T]) view() *simulate.View { return simulate.Typed[T, [2]int](a).View() }
 
-// Dim returns the size of an axis, which is a constant. A negative one counts from the end.
+// Dim returns the size of an axis. axis must be a constant, and counts from the end if negative.
 func (a Tensor2[T]) Dim(axis int) int { return a.view().Dim(2, axis) }
 
 // At returns an element.
@@ -42,7 +42,7 @@ func (a Tensor2[T]) Distribute(threads, coords [2]int) Tensor2[T] {
 	return tensor2[T](a.view().Distribute(threads[:], coords[:]))
 }
 
-// Select fixes an axis, which is a constant, at i and drops it: Select(0, i) is row i.
+// Select fixes an axis at i and drops it: Select(0, i) is row i. axis must be a constant.
 // An i outside [0, size) is a fault.
 func (a Tensor2[T]) Select(axis, i int) Tensor1[T] { return tensor1[T](a.view().Select(2, axis, i)) }
 

@@ -6,9 +6,10 @@
 // A call that fails returns a tensor that carries the error, and calls on that
 // tensor pass it on. So a chain needs one check, where a value comes out:
 // [Tensor.Err], [Tensor.Item], [Tensor.ToSlice]. The error names the op, the
-// shapes and the caller's line, and matches one of this package's sentinels under
-// errors.Is. Nil and zero tensors count as failed. Only [Tensor.At], [Tensor.Set],
-// [Tensor.Elements] and the accessors panic, as indexing a slice does.
+// shapes and the caller's line, and under errors.Is matches a sentinel of this
+// package or of package device. Nil and zero tensors count as failed. Only
+// [Tensor.At], [Tensor.Set], [Tensor.Elements] and the accessors panic, as indexing
+// a slice does.
 //
 // # Aliasing
 //

@@ -3,7 +3,7 @@ package tensor
 import "github.com/layouttensor/layouttensor/internal/fault"
 
 // Every error of a tensor matches one of these under errors.Is, or one of package
-// device's.
+// device's, such as device.ErrOutOfMemory.
 var (
 	// ErrNil reports a nil or zero tensor, device or function.
 	ErrNil = fault.ErrNil
@@ -29,6 +29,4 @@ var (
 	// ErrNotCompiled reports a Go function that is to run on a GPU, and that go generate
 	// has not compiled since its last edit.
 	ErrNotCompiled = fault.ErrNotCompiled
-	// ErrOutOfMemory is the same value as device.ErrOutOfMemory.
-	ErrOutOfMemory = fault.ErrOutOfMemory
 )

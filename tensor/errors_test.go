@@ -132,12 +132,12 @@ func TestUnusableDevicesFailTheirTensors(t *testing.T) {
 func TestImpossibleAllocationsAreErrors(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		for _, n := range []int{dev.Properties().Memory/8 + 1, 1 << 50, 1 << 61, math.MaxInt} {
-			refused(t, tensor.Zeros[float64](dev, n), tensor.ErrOutOfMemory, fmt.Sprintf("Zeros of (%d)", n))
+			refused(t, tensor.Zeros[float64](dev, n), device.ErrOutOfMemory, fmt.Sprintf("Zeros of (%d)", n))
 		}
-		refused(t, tensor.New[int8](dev, parseLayout(t, "2:1000000000000000")), tensor.ErrOutOfMemory, "New of (2)")
+		refused(t, tensor.New[int8](dev, parseLayout(t, "2:1000000000000000")), device.ErrOutOfMemory, "New of (2)")
 		vast := tensor.Ones[float64](dev).BroadcastTo(1 << 50)
-		refused(t, vast.Clone(), tensor.ErrOutOfMemory, "Clone of (1125899906842624)")
-		refused(t, vast.To(standIn), tensor.ErrOutOfMemory, "To of (1125899906842624)")
+		refused(t, vast.Clone(), device.ErrOutOfMemory, "Clone of (1125899906842624)")
+		refused(t, vast.To(standIn), device.ErrOutOfMemory, "To of (1125899906842624)")
 		_, err := vast.ToSlice()
 		require.ErrorIs(t, err, device.ErrOutOfMemory)
 		assert.Equal(t, count(3), read(t, tensor.Arange[int32](dev, 3)), "the device must still work")

@@ -8,7 +8,7 @@ import "github.com/layouttensor/layouttensor/internal/half"
 type Float16 struct{ bits half.IEEE }
 
 // BFloat16 is a 16-bit number with the range of a float32 and 8 bits of precision.
-// Make and read it as a [Float16].
+// Like a [Float16], it is made with [Const] and read with [ToFloat64].
 type BFloat16 struct{ bits half.Brain }
 
 // Float16FromBits returns the number with the given encoding.

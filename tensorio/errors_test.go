@@ -133,7 +133,7 @@ func (endless) Read(data []byte) (int, error) { return len(data), nil }
 func TestStreamLargerThanMemory(t *testing.T) {
 	r := io.MultiReader(stream(withShape("(1125899906842624,)")), endless{})
 	_, err := tensorio.ReadNPY[float32](device.CPU(), r)
-	assert.ErrorIs(t, err, tensor.ErrOutOfMemory)
+	assert.ErrorIs(t, err, device.ErrOutOfMemory)
 }
 
 func TestReadErrorsPassThrough(t *testing.T) {

@@ -126,12 +126,12 @@ func TestOutOfMemoryGivesTheFiguresAndTheNextOpWorks(t *testing.T) {
 	dev := card.device(t)
 	a := tensor.Zeros[uint8](dev, 40*mebibyte)
 	err := ops.Neg(a).Err()
-	require.ErrorIs(t, err, tensor.ErrOutOfMemory)
+	require.ErrorIs(t, err, device.ErrOutOfMemory)
 	assert.Regexp(t, "cuda:7 cannot allocate 41943040 bytes with 41943040 in use and a limit of 67108864$", err.Error())
 
 	card.used += 20 * mebibyte
 	err = tensor.Zeros[uint8](dev, 8*mebibyte).Err()
-	require.ErrorIs(t, err, tensor.ErrOutOfMemory)
+	require.ErrorIs(t, err, device.ErrOutOfMemory)
 	require.ErrorContains(t, err, "other programs and the driver hold more than 16777216 of the card's 67108864")
 	require.NoError(t, ops.Sum(a).Err())
 }

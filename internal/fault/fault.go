@@ -1,5 +1,5 @@
 // Package fault holds the sentinel errors, below every package that returns them.
-// Packages tensor and device export and document them.
+// Packages tensor, device and simt export and document them, each under one name.
 package fault
 
 import (

@@ -15,5 +15,5 @@
 // # Errors
 //
 // Nothing here panics. A function that returns a tensor reports through its Err. Errors
-// match the sentinels of package tensor.
+// match the sentinels of packages tensor and device.
 package tensorimage

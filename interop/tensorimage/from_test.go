@@ -177,7 +177,7 @@ func TestBadImagesAreErrors(t *testing.T) {
 			"no planes":        {&image.YCbCr{Rect: r}, tensor.ErrPanic},
 			"past the palette": {&image.Paletted{Pix: []uint8{0, 0, 1, 0}, Stride: 2, Rect: r, Palette: color.Palette{color.Black}}, tensor.ErrIndex},
 			"no palette":       {image.NewPaletted(r, nil), tensor.ErrIndex},
-			"uniform":          {image.White, tensor.ErrOutOfMemory},
+			"uniform":          {image.White, device.ErrOutOfMemory},
 			"endless":          {image.Rect(math.MinInt, 0, math.MaxInt, 1), tensor.ErrShape},
 		} {
 			err := tensorimage.FromImage[uint8](dev, c.img, tensorimage.Gray).Err()

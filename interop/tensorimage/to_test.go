@@ -111,5 +111,5 @@ func TestBadTensorsAreErrors(t *testing.T) {
 		require.ErrorIs(t, err, tensor.ErrLayout)
 	})
 	_, err := tensorimage.ToImage(tensor.Scalar[uint8](1).BroadcastTo(1<<25, 1<<25, 3), tensorimage.RGB)
-	assert.ErrorIs(t, err, tensor.ErrOutOfMemory)
+	assert.ErrorIs(t, err, device.ErrOutOfMemory)
 }

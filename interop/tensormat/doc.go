@@ -20,6 +20,6 @@
 // # Errors
 //
 // Nothing here panics. A function that returns a tensor reports through its Err. Errors
-// match the sentinels of package tensor. An empty matrix gives an empty tensor, but an
-// empty tensor is ErrShape, since gonum's operations panic on a size of zero.
+// match the sentinels of packages tensor and device. An empty matrix gives an empty tensor,
+// but an empty tensor is ErrShape, since gonum's operations panic on a size of zero.
 package tensormat

@@ -217,7 +217,7 @@ func TestBadMatricesAreErrors(t *testing.T) {
 			assert.NotContains(t, err.Error(), "Wrap")
 		}
 		require.ErrorIs(t, tensormat.FromMatrix(dev, sized{nil, 2, 2}).Err(), tensor.ErrPanic)
-		require.ErrorIs(t, tensormat.FromMatrix(dev, sized{nil, 1 << 25, 1 << 25}).Err(), tensor.ErrOutOfMemory)
+		require.ErrorIs(t, tensormat.FromMatrix(dev, sized{nil, 1 << 25, 1 << 25}).Err(), device.ErrOutOfMemory)
 		require.ErrorIs(t, tensormat.FromMatrix(dev, sized{nil, math.MaxInt, 3}).Err(), tensor.ErrShape)
 		for _, v := range []mat.Vector{nil, (*mat.VecDense)(nil), mat.TransposeVec{}} {
 			require.ErrorIs(t, tensormat.WrapVector(v).Err(), tensor.ErrNil)

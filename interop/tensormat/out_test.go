@@ -239,7 +239,7 @@ func TestBadTensorsAreErrors(t *testing.T) {
 			}
 		}
 	})
-	require.ErrorIs(t, second(tensormat.ToDense(tensor.Scalar(1.0).BroadcastTo(1<<25, 1<<25))), tensor.ErrOutOfMemory)
+	require.ErrorIs(t, second(tensormat.ToDense(tensor.Scalar(1.0).BroadcastTo(1<<25, 1<<25))), device.ErrOutOfMemory)
 	err := second(tensormat.AsDense(tensor.Zeros[float64](explain.GPU(), 2, 3)))
 	require.ErrorIs(t, err, tensor.ErrDevice)
 	assert.Regexp(t, `^AsDense of \(2,3\) at out_test.go:\d+: `, err.Error())

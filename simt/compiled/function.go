@@ -15,11 +15,12 @@ import (
 )
 
 // Function is the GPU code of a map function or a kernel.
-type Function gocode.Function
+type Function struct{ code *gocode.Function }
 
-// New describes a compiled function. files has its source as it is now, and sum is what the
-// declarations of names came to when ptx was made from them. Each of unchanged says that a
-// constant of another package is what it was. Nothing is checked until a GPU needs the code.
+// New describes a compiled function, in the version of the generated code that format gives.
+// files has its source as it is now. names lists the declarations that it uses, and sum was
+// their checksum when ptx was made from them. Each of unchanged says that a constant of
+// another package is what it was then. Nothing is checked until a GPU needs the code.
 func New(format int, name string, files embed.FS, names, sum, ptx string, unchanged ...bool) *Function {
 	current := sync.OnceValue(func() error {
 		if format > fingerprint.Format {
@@ -36,13 +37,13 @@ func New(format int, name string, files embed.FS, names, sum, ptx string, unchan
 		}
 		return nil
 	})
-	return &Function{Name: name, PTX: ptx, Source: source{files, current}}
+	return &Function{&gocode.Function{Name: name, PTX: ptx, Source: source{files, current}}}
 }
 
-// Map makes code the GPU's version of f in ops.Map, and returns it.
-func Map[T, U tensor.Element](f func(T) U, code *Function) *Function {
-	gocode.RegisterMap(reflect.ValueOf(f).Pointer(), (*gocode.Function)(code))
-	return code
+// Map makes onGPU the GPU's version of f in ops.Map, and returns it.
+func Map[T, U tensor.Element](f func(T) U, onGPU *Function) *Function {
+	gocode.RegisterMap(reflect.ValueOf(f).Pointer(), onGPU.code)
+	return onGPU
 }
 
 type source struct {

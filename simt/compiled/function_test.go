@@ -20,9 +20,9 @@ func TestFunctionKnowsWhetherItIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	sum := files.Sum([]string{"doubled", "int"})
 	f := New(1, "doubled", thisFile, "doubled int", sum, "", true)
-	require.NoError(t, f.Source.Current())
+	require.NoError(t, f.code.Source.Current())
 	require.Equal(t, 4, doubled(2))
-	require.Equal(t, "function_test.go:16", f.Source.Where("doubled#3"))
+	require.Equal(t, "function_test.go:16", f.code.Source.Where("doubled#3"))
 
 	for _, stale := range []struct {
 		f    *Function
@@ -32,7 +32,7 @@ func TestFunctionKnowsWhetherItIsCurrent(t *testing.T) {
 		{New(1, "doubled", thisFile, "doubled int", sum, "", true, false), "doubled, .* has changed .* run go generate"},
 		{New(fingerprint.Format+1, "doubled", thisFile, "doubled int", sum, ""), "doubled .* newer ltgen: update"},
 	} {
-		require.ErrorIs(t, stale.f.Source.Current(), fault.ErrNotCompiled)
-		require.Regexp(t, stale.want, stale.f.Source.Current().Error())
+		require.ErrorIs(t, stale.f.code.Source.Current(), fault.ErrNotCompiled)
+		require.Regexp(t, stale.want, stale.f.code.Source.Current().Error())
 	}
 }

@@ -1,5 +1,5 @@
 // Package compiled is what the files that cmd/ltgen generates call. Other code has no use
-// for it.
+// for it. Users commit those files, so it stays as stable as the rest of the API.
 package compiled
 
 import (
@@ -9,7 +9,6 @@ import (
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/fault"
-	"github.com/layouttensor/layouttensor/internal/gocode"
 	"github.com/layouttensor/layouttensor/internal/grid"
 	"github.com/layouttensor/layouttensor/internal/simulate"
 	"github.com/layouttensor/layouttensor/simt"
@@ -18,7 +17,7 @@ import (
 // Run launches a kernel on the device of its tensors: on a GPU the code of f, and on the
 // CPU onCPU, which calls the Go function.
 func Run(f *Function, launch simt.Launch, onCPU func(*simt.Thread), args ...Argument) error {
-	code := (*gocode.Function)(f)
+	code := f.code
 	var tensors []*core.Tensor
 	var values [][]byte
 	for _, arg := range args {

@@ -64,7 +64,7 @@ func report(name string, result *tensor.Tensor[float32], err error, want func(in
 		err = compare(result, want)
 	}
 	switch {
-	case errors.Is(err, simt.ErrNotCompiled):
+	case errors.Is(err, tensor.ErrNotCompiled):
 		fmt.Printf("%s: stale: %v\n", name, err)
 	case err != nil:
 		fmt.Printf("%s: failed: %v\n", name, err)
