@@ -19,7 +19,7 @@ const modulePrefix = "github.com/layouttensor/layouttensor/"
 // floors refines the table in docs/architecture.md. A package imports only from lower
 // floors. A folder stands for those inside it that are not listed.
 var floors = [][]string{
-	{".", "cmd", "examples", "scripts", "internal/differential", "internal/endurance"},
+	{".", "cmd", "examples", "scripts", "internal/differential", "internal/endurance", "internal/release"},
 	{"examples/internal/notebooktest"},
 	{"examples/internal/notebook", "internal/devicetest", "internal/compiler"},
 	{"explain", "interop", "simt/compiled", "tensorio", "viz", "internal/compiler/libm"},

@@ -122,7 +122,7 @@ type kernelCase struct {
 
 func kernelOf[U, A, B tensor.Element, P any](name string, code *compiled.Function,
 	launch func(simt.Launch, *tensor.Tensor[U], *tensor.Tensor[A], *tensor.Tensor[B], P) error, argument P) kernelCase {
-	return kernelCase{name, code.PTX, dtype.Of[U](), dtype.Of[A](), dtype.Of[B](),
+	return kernelCase{name, ptxOf(code), dtype.Of[U](), dtype.Of[A](), dtype.Of[B](),
 		unsafe.Slice((*byte)(unsafe.Pointer(&argument)), unsafe.Sizeof(argument)), fmt.Sprintf("%+v", argument),
 		func(dev *device.Device, a, b []uint64) ([]uint64, error) {
 			out := tensor.Zeros[U](dev, len(a))
@@ -131,6 +131,11 @@ func kernelOf[U, A, B tensor.Element, P any](name string, code *compiled.Functio
 			}
 			return download(out)
 		}}
+}
+
+// ptxOf reads what package compiled keeps from its users.
+func ptxOf(f *compiled.Function) string {
+	return reflect.ValueOf(f).Elem().FieldByName("code").Elem().FieldByName("PTX").String()
 }
 
 // interpret runs the first thread, on tensors of one element.

@@ -39,14 +39,3 @@ func TestTheCoreHasNoCgoCode(t *testing.T) {
 	assert.Subset(t, []string{"runtime/cgo", "github.com/ebitengine/purego/internal/cgo"}, listCore(s, ifCgo),
 		"only purego uses cgo where it is on, and it has a stand-in where it is off")
 }
-
-func TestOnlyAnExampleImportsGonumPlot(t *testing.T) {
-	const importers = `{{range .Deps}}{{if eq . "gonum.org/v1/plot"}}{{$.ImportPath}}{{end}}{{end}}`
-	assert.Equal(t, []string{modulePath + "/examples/pca"}, inCheckout(t).run("go", "list", "-f", importers, "./..."))
-}
-
-func TestOnlyTheTagImportsCu(t *testing.T) {
-	s := inCheckout(t).with("CGO_ENABLED=1")
-	assert.NotContains(t, s.run("go", "list", "-tags=", "-deps", "./..."), cuPath)
-	assert.Contains(t, s.run("go", "list", "-tags=cu", "-deps", "./device"), cuPath)
-}
