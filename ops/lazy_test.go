@@ -404,9 +404,9 @@ func TestAPanicInALazyMapSurfacesWhenItRuns(t *testing.T) {
 	expect(t, ops.Sum(a), nil, n*(n-1)/2)
 }
 
-func TestALazyMapOnAGPUIsAnError(t *testing.T) {
+func TestALazyMapOfAnUnmarkedFunctionOnAGPUIsAnError(t *testing.T) {
 	x, _, _ := smallExpression(devicetest.GPU(t))
-	assert.ErrorIs(t, ops.Map(x, func(float32) int { panic("fell back to the CPU") }).Err(), tensor.ErrDevice)
+	assert.ErrorIs(t, ops.Map(x, func(float32) int { panic("fell back to the CPU") }).Err(), tensor.ErrNotCompiled)
 }
 
 func TestExpressionsOfScalarsAlone(t *testing.T) {

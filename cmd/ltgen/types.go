@@ -5,10 +5,9 @@ import (
 	"go/types"
 	"slices"
 	"strings"
-)
 
-// maxScalars is the most numbers in one value, each of which takes a register.
-const maxScalars = 256
+	"github.com/layouttensor/layouttensor/internal/compiler"
+)
 
 // limit is something that the subset lacks, and what to write instead.
 type limit struct{ what, advice string }
@@ -60,9 +59,9 @@ func isTypeSet(t types.Type) bool {
 // limitBrokenBy says why GPU code cannot hold a value of type t.
 func (u *unit) limitBrokenBy(t types.Type) (limit, bool) {
 	broken := u.limitWithin(t, nil)
-	if broken == (limit{}) && scalarsIn(t) > maxScalars {
+	if broken == (limit{}) && scalarsIn(t) > compiler.MaxScalars {
 		broken = limit{
-			fmt.Sprintf("%s, a value of more than %d numbers", shortType(t), maxScalars),
+			fmt.Sprintf("%s, a value of more than %d numbers", shortType(t), compiler.MaxScalars),
 			"make it smaller, or use a tensor, such as a simt.Shared1",
 		}
 	}
@@ -79,7 +78,7 @@ func (u *unit) limitWithin(t types.Type, outer []*types.TypeName) limit {
 		case isLibraryType(name):
 		case u.isForeign(name):
 			return foreignType(name)
-		case slices.Contains(outer, name) && t.TypeArgs() == nil || len(outer) > maxScalars:
+		case slices.Contains(outer, name) && t.TypeArgs() == nil || len(outer) > compiler.MaxScalars:
 			return limit{"the recursive type " + name.Name(), "use an array, and indices into it"}
 		default:
 			return u.limitWithin(t.Underlying(), append(outer, name))
@@ -133,12 +132,12 @@ func scalarsIn(t types.Type) int64 {
 	count := int64(1)
 	switch t := t.Underlying().(type) {
 	case *types.Array:
-		count = min(t.Len(), maxScalars+1) * scalarsIn(t.Elem())
+		count = min(t.Len(), compiler.MaxScalars+1) * scalarsIn(t.Elem())
 	case *types.Struct:
 		count = 0
 		for field := range t.Fields() {
 			count += scalarsIn(field.Type())
 		}
 	}
-	return min(count, maxScalars+1)
+	return min(count, compiler.MaxScalars+1)
 }

@@ -39,8 +39,8 @@ func intrinsic(f *types.Func) func(*call) value {
 	if f.Pkg() == nil {
 		return nil
 	}
-	owner := strings.TrimPrefix(f.Pkg().Path(), gocode.Library)
-	if own := owner != f.Pkg().Path(); own == (owner == "math" || owner == "math/bits") {
+	owner, ofLibrary := strings.CutPrefix(f.Pkg().Path(), gocode.Library)
+	if !ofLibrary && owner != "math" && owner != "math/bits" {
 		return nil
 	}
 	if receiver := f.Signature().Recv(); receiver != nil {

@@ -55,7 +55,7 @@ func Map(fn *ssa.Function, locate func(token.Pos) string) (string, error) {
 	return compile(fn, locate, func(c *compilation) {
 		c.parameterBytes = gocode.MapParameterBytes
 		kind := c.leavesOf(fn.Params[0].Type())[0].kind
-		words := make([]scalar, (kind.Size()+3)/4)
+		words := make([]scalar, kind.Words())
 		for i := range words {
 			words[i] = c.marked(dtype.Uint32, gocode.MapInput+4*i, gocode.MarkIn, i)
 		}

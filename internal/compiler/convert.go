@@ -2,9 +2,9 @@ package compiler
 
 import (
 	"go/token"
-	"sync"
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
+	"github.com/layouttensor/layouttensor/internal/fusion"
 	"github.com/layouttensor/layouttensor/internal/ptx"
 	"github.com/layouttensor/layouttensor/kernels"
 )
@@ -54,15 +54,10 @@ func (c *compilation) saturate(x scalar, to dtype.Kind) scalar {
 	return c.choose(c.compare(token.NEQ, x, x), number(wide, 0), n).as(to)
 }
 
-var fusedPieces = sync.OnceValues(func() (*ptx.Library, error) {
-	text, err := kernels.FusedPieces.Image()
-	return ptx.Parse(string(text)), err
-})
-
 // cast is convert between kinds of elements. It has the library's own code for the halves.
 func (c *compilation) cast(x scalar, from, to dtype.Kind) scalar {
 	var piece ptx.Piece
-	pieces, err := fusedPieces()
+	pieces, err := fusion.Library(kernels.FusedPieces)
 	held := dtype.Float32
 	switch {
 	case err != nil:

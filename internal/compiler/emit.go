@@ -160,7 +160,7 @@ func (c *compilation) splice(kind dtype.Kind, piece ptx.Piece, arguments ...scal
 	var text strings.Builder
 	words := 0
 	ports := func(kind dtype.Kind) (names []string, together string) {
-		for range (kind.Size() + 3) / 4 {
+		for range kind.Words() {
 			names, words = append(names, "%port"+strconv.Itoa(words)), words+1
 		}
 		if len(names) == 1 {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/gocode"
+	"github.com/layouttensor/layouttensor/internal/plan"
 )
 
 const (
-	warpSize        = 32
+	warpSize        = plan.WarpThreads
 	maxBlockThreads = 1024
-	maxSharedBytes  = 48 << 10
+	maxSharedBytes  = plan.MaxSharedBytes
 	// sharedAlignment lets the assembler join adjacent loads.
 	sharedAlignment = 16
 )
@@ -114,7 +115,7 @@ func shared(c *call) value {
 			c.fail("a swizzled tensor has %d columns, and needs a power of two: use SharedPadded", t.space.bits)
 		}
 	}
-	if c.sharedBytes += (stride + sharedAlignment - 1) &^ (sharedAlignment - 1); c.sharedBytes > maxSharedBytes {
+	if c.sharedBytes += plan.RoundUp(stride, sharedAlignment); c.sharedBytes > maxSharedBytes {
 		c.fail("the shared tensors take more than the %d bytes that a block has: use smaller tiles", maxSharedBytes)
 	}
 	return t.value()

@@ -1,12 +1,10 @@
 package cuda
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
-	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/gocode"
 )
 
@@ -14,9 +12,6 @@ import (
 func (b *Backend) RunKernel(task *backend.Kernel) error {
 	if err := task.Code.Err(); err != nil {
 		return err
-	}
-	if blocks := max(task.Grid[1], task.Grid[2]); blocks > gocode.MaxGrid {
-		return fmt.Errorf("%w: %d blocks along Y or Z, and the limit is %d", fault.ErrLaunch, blocks, gocode.MaxGrid)
 	}
 	tensors := make([]gocode.Tensor, len(task.Tensors))
 	for i, loan := range task.Tensors {

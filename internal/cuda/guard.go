@@ -87,7 +87,7 @@ func (g *guard) Within(work func(stream uintptr) error) error {
 
 func (g *guard) Load(image []byte) (driver.Module, error) {
 	module, err := guarded(g, func() (driver.Module, error) { return g.Context.Load(image) })
-	if cause, ok := errors.AsType[*driver.Error](err); ok && cause.Code == driver.CodePTXTooNew {
+	if driver.HasCode(err, driver.CodePTXTooNew) {
 		err = fmt.Errorf("the driver supports CUDA %s: %w", cudaVersionOf(g.Card()), err)
 	}
 	return module, err

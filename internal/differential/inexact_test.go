@@ -38,6 +38,8 @@ func reference(function int, x, y float64) (want, doubt float64) {
 		return 2 * math.Atan2(math.Sqrt(1-x), math.Sqrt(1+x)), 0
 	case function == asin:
 		return math.Atan2(x, math.Sqrt((1-x)*(1+x))), 0
+	case function == atan2: // Go's loses the sign where the quotient underflows
+		return math.Copysign(want, x), 0
 	case function == log || function == log2 || function == log10:
 		// Go's Log2 cancels above 1, and its Log on amd64 is wrong for subnormals.
 		natural := pick(size < 0x1p-1022, math.Log(x*0x1p54)-54*math.Ln2, math.Log(x))

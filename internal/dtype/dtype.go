@@ -56,6 +56,9 @@ var names = func() (lower [Count]string) {
 // Size returns the bytes in one element.
 func (k Kind) Size() int { return kinds[k].size }
 
+// Words returns how many 32-bit registers hold an element.
+func (k Kind) Words() int { return (k.Size() + 3) / 4 }
+
 // IsFloat reports whether k is a floating-point kind.
 func (k Kind) IsFloat() bool { return k >= Float16 }
 

@@ -54,7 +54,7 @@ func (j *joiner) evaluateTogether(count int) ptx.Piece {
 	}
 	var values []string
 	kind := j.program.Result().Kind
-	words := int(j.Lanes) * scalar.Words(kind)
+	words := int(j.Lanes) * kind.Words()
 	if j.outermost.Op == op.Keep {
 		// Far from the diagonal of a triangle there is nothing to do.
 		kept := "0"

@@ -21,7 +21,8 @@ import (
 // libraries has a function for each family that has been asked for, which parses it once.
 var libraries sync.Map
 
-func library(family kernels.Family) (*ptx.Library, error) {
+// Library returns the pieces of a family whose image is PTX.
+func Library(family kernels.Family) (*ptx.Library, error) {
 	parse, _ := libraries.LoadOrStore(family, sync.OnceValues(func() (*ptx.Library, error) {
 		text, err := family.Image()
 		return ptx.Parse(string(text)), err
@@ -39,12 +40,12 @@ const (
 
 // Module returns the PTX of the kernel that a launch of the program needs.
 func Module(kernel kernels.Kernel, joint plan.Joint, program scalar.Program, functions []scalar.Function) (string, error) {
-	traversals, err := library(kernel.Family)
+	traversals, err := Library(kernel.Family)
 	if err != nil {
 		return "", err
 	}
 	j := joiner{Joint: joint, program: program, functions: functions, outermost: *program.Result(), operands: unsafe.Offsetof(kernels.Elementwise{}.Operands)}
-	if j.pieces, err = library(kernels.FusedPieces); err != nil {
+	if j.pieces, err = Library(kernels.FusedPieces); err != nil {
 		return "", err
 	}
 	if j.reduces = kernel.Family != kernels.FusedElementwise; j.reduces {

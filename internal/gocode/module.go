@@ -138,7 +138,7 @@ func readModule(text string) (m Module, err error) {
 	for {
 		var site Site
 		if _, err := fmt.Fscanf(lines, siteLine, &site.Class, &site.Where, &site.Message); err != nil {
-			return m, nil //nolint:nilerr // the code starts here
+			return m, nil // the code starts here
 		}
 		m.Sites = append(m.Sites, site)
 	}

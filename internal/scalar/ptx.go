@@ -3,13 +3,9 @@ package scalar
 import (
 	"slices"
 
-	"github.com/layouttensor/layouttensor/internal/dtype"
 	"github.com/layouttensor/layouttensor/internal/op"
 	"github.com/layouttensor/layouttensor/internal/ptx"
 )
-
-// Words returns how many 32-bit words hold an element.
-func Words(kind dtype.Kind) int { return (kind.Size() + 3) / 4 }
 
 // Arguments returns how many words a node takes from the caller of the program's PTX:
 // the value of a leaf, for op.Keep one that is not zero where the mask drops, and for
@@ -17,7 +13,7 @@ func Words(kind dtype.Kind) int { return (kind.Size() + 3) / 4 }
 func (n *Node) Arguments() int {
 	switch n.Op {
 	case op.Input, op.Constant:
-		return Words(n.Kind)
+		return n.Kind.Words()
 	case op.Keep, op.Map:
 		return 1
 	}
@@ -56,7 +52,7 @@ func (p Program) PTX(pieces *ptx.Library, functions []Function) (ptx.Piece, erro
 			if functions[n.Index].Total {
 				values[i] = call()
 			} else {
-				values[i] = w.If(given[0], Words(n.Kind), call)
+				values[i] = w.If(given[0], n.Kind.Words(), call)
 			}
 		case op.Where:
 			values[i] = choose(&w, args[0][0], args[2], args[1])
