@@ -14,7 +14,7 @@
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
 #   kernels     Map against its floor, and kernels in Go beside CUDA C++; needs nvcc
 #   examples    the examples, which check themselves, at their full sizes
-#   outside     a user's program with Go kernels, and the same edited without go generate
+#   outside     a user's program with Go kernels: new, as an earlier release generated it, and edited since
 #   quickstart  the quickstart against NumPy, on a 16384 x 16384 file
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -44,6 +44,8 @@ build_outside() (
   go mod init example.com/outside
   go mod edit -replace "github.com/layouttensor/layouttensor=$root"
   go mod tidy
+  cp "$root/cmd/ltgen/testdata/format1/ltgen_gen.go" .
+  go build "$@" -o "$bin/outside-format1"
   go generate
   go build "$@" -o "$bin/outside"
   sed -e 's/math.Log1p/math.Log/' -e 's/= 10$/= 11/' "$root/cmd/ltgen/testdata/outside/main.go" > main.go
@@ -129,6 +131,7 @@ step_examples() {
 
 step_outside() {
   "$bin/outside"
+  "$bin/outside-format1"
   local output
   if output=$("$bin/outside-edited"); then
     echo "the edited program ran its old GPU code" >&2

@@ -53,6 +53,20 @@ func TestFromAnotherModule(t *testing.T) {
 	m.mustGo("run", ".", "-standin")
 }
 
+// testdata/format1 is what users of that format have committed. It must never be generated again, so
+// the marked functions in testdata/outside must stay as they are. scripts/gpu.sh runs it on a GPU.
+func TestAFileOfTheFirstFormatStillWorks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	t.Setenv("LAYOUTTENSOR_DEVICE", "cpu")
+	m := newModule(t, nil)
+	require.NoError(t, os.CopyFS(m.dir, os.DirFS("testdata/outside")))
+	require.NoError(t, os.CopyFS(m.dir, os.DirFS("testdata/format1")))
+	require.Equal(t, "softplus: ok on cpu\namplify: ok on cpu\n", m.mustGo("run", "."))
+	m.mustGo("run", ".", "-standin")
+}
+
 func TestOpsOrSimtAloneKeepsTheGeneratorRunnable(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds programs")

@@ -17,7 +17,8 @@ import (
 )
 
 var (
-	goBlock = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	goBlock     = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	declaration = regexp.MustCompile(`^(//.*\n)*func `)
 	// A call in a line of text counts as code when it names a package of the library, or the tensor a.
 	goCall = regexp.MustCompile("`((?:ops|tensor|tensorio|a)\\.[A-Z][^`]*\\))`")
 
@@ -81,7 +82,7 @@ func newChecker(t *testing.T) func(page string, line int, code string) []string 
 
 	return func(page string, line int, code string) (problems []string) {
 		placed := fmt.Sprintf("\n//line %s:%d\n%s\n", page, line, code)
-		if !strings.HasPrefix(code, "func ") {
+		if !declaration.MatchString(code) {
 			placed = "\nfunc _() error {" + placed + "return nil\n}"
 		}
 		positions := token.NewFileSet()
