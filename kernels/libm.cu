@@ -15,6 +15,13 @@ INLINE T goMin(T x, T y) {
   return (isnan(x) || isnan(y)) && less != -INFINITY ? x + y : less;
 }
 
+// nvcc's overflows for the largest float64, however small the other side is.
+template <class T>
+INLINE T goHypot(T x, T y) {
+  T longer = fmax(fabs(x), fabs(y)), shorter = fmin(fabs(x), fabs(y));
+  return shorter < longer * T(0x1p-27) ? longer : hypot(x, y);
+}
+
 // The logarithms of float64 have no branches, and two thirds of the arithmetic of nvcc's, whose
 // log1p also has two paths that a warp must often take in turn. They are within 2 ulp.
 
@@ -81,6 +88,6 @@ UNARY(Acosh, acosh) UNARY(Asinh, asinh) UNARY(Atanh, atanh)
 UNARY(Cosh, cosh) UNARY(Sinh, sinh) UNARY(Tanh, tanh)
 UNARY(Exp, exp) UNARY(Exp2, exp2) UNARY(Expm1, expm1)
 UNARY(Log, goLog) UNARY(Log10, log10) UNARY(Log1p, goLog1p) UNARY(Log2, log2)
-UNARY(Cbrt, cbrt) BINARY(Hypot, hypot) BINARY(Pow, pow)
+UNARY(Cbrt, cbrt) BINARY(Hypot, goHypot) BINARY(Pow, pow)
 UNARY(Erf, erf) UNARY(Erfc, erfc)
 BINARY(Max, goMax) BINARY(Min, goMin) BINARY(Mod, fmod) UNARY(Round, round)

@@ -37,8 +37,8 @@ func cover(a *core.Tensor) Launch {
 // After [Threads] or [Cover], the grid changes to suit.
 func (l Launch) Block(threads ...int) Launch { return Launch(grid.Launch(l).WithBlock(threads)) }
 
-// Unchecked drops the checks of indices on a GPU, where a bad one may then corrupt memory
-// or leave the device unusable. The CPU always checks.
+// Unchecked drops the checks of indices, divisors and shift counts on a GPU. A bad index may
+// then corrupt memory or leave the device unusable. The CPU always checks.
 func (l Launch) Unchecked() Launch { return Launch(grid.Launch(l).Unchecked()) }
 
 // Wait makes a launch on a GPU wait for the kernel and return its fault, which otherwise

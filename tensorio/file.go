@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/layouttensor/layouttensor/tensor"
@@ -54,25 +55,30 @@ func toWriter(w io.Writer) destination {
 	}
 }
 
-// replaceFile gives path all that write produces, or leaves it as it was. A pipe
-// or a device cannot be replaced, and is written to directly.
+// replaceFile gives path all that write produces, or leaves it as it was. A pipe, a
+// device or an open descriptor cannot be replaced, and is written to directly.
 func replaceFile(path string, write func(io.Writer) error) error {
+	target, flags := followLinks(path), os.O_WRONLY
+	descriptor := isDescriptor(target)
+	if descriptor {
+		flags |= os.O_APPEND // opening it anew would start at the beginning
+	}
 	// Opening also refuses a read-only file, which a rename would replace.
-	existing, err := os.OpenFile(path, os.O_WRONLY, 0)
+	existing, err := os.OpenFile(path, flags, 0)
 	if errors.Is(err, fs.ErrNotExist) && path != "" {
-		return writeAndRename(followLinks(path), nil, write)
+		return writeAndRename(target, nil, write)
 	}
 	if err != nil {
 		return err
 	}
 	info, err := existing.Stat()
-	if err == nil && !info.Mode().IsRegular() {
+	if err == nil && (descriptor || !info.Mode().IsRegular()) {
 		return cmp.Or(write(existing), existing.Close())
 	}
 	if err := cmp.Or(err, existing.Close()); err != nil {
 		return err
 	}
-	return writeAndRename(followLinks(path), info, write)
+	return writeAndRename(target, info, write)
 }
 
 // writeAndRename works through a temporary file beside path. old describes the file
@@ -110,7 +116,7 @@ func followLinks(path string) string {
 	const maxLinks = 255
 	for range maxLinks {
 		target, err := os.Readlink(path)
-		if err != nil {
+		if err != nil || isDescriptor(path) {
 			break
 		}
 		if !filepath.IsAbs(target) {
@@ -121,4 +127,13 @@ func followLinks(path string) string {
 		path = target
 	}
 	return path
+}
+
+var descriptorFolder = regexp.MustCompile(`^/(dev|proc/\d+(/task/\d+)?)/fd$`)
+
+// isDescriptor reports whether path stands for an open file, as /dev/stdout's target does.
+// Whoever holds that file would not see one that took its name.
+func isDescriptor(path string) bool {
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	return err == nil && descriptorFolder.MatchString(folder)
 }

@@ -3,6 +3,9 @@
 package tensorio_test
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,4 +74,22 @@ func TestSaveAndLoadThroughAPipe(t *testing.T) {
 	require.NoError(t, <-saved)
 	assert.Equal(t, devicetest.Elements(t, want), devicetest.Elements(t, got))
 	assert.Equal(t, fs.ModeNamedPipe, modeOf(t, path).Type())
+}
+
+func TestSavesToADescriptorReachItsHolder(t *testing.T) {
+	folder := t.TempDir()
+	file, err := os.Create(filepath.Join(folder, "redirected"))
+	require.NoError(t, err)
+	defer file.Close()
+	link := filepath.Join(folder, "stdout")
+	require.NoError(t, os.Symlink(fmt.Sprint("/dev/fd/", file.Fd()), link))
+	var want bytes.Buffer
+	for _, rows := range []int{3, 2} {
+		a := counting(device.CPU(), rows, 4)
+		require.NoError(t, tensorio.SaveNPY(link, a))
+		require.NoError(t, tensorio.WriteNPY(&want, a))
+	}
+	got, err := io.ReadAll(io.NewSectionReader(file, 0, 1<<20))
+	require.NoError(t, err)
+	assert.Equal(t, want.Bytes(), got)
 }

@@ -43,6 +43,7 @@ func (u *unit) emit(sources map[string][]byte, embedded *fingerprint.Files) ([]b
 	}
 	e.printf("\nvar %s %s.FS\n\n", e.filesName, e.use("embed"))
 	e.guardBuiltins()
+	e.guardPromotions()
 	for _, f := range u.functions {
 		code := e.code(f, embedded)
 		if f.isKernel {
@@ -126,16 +127,6 @@ func (e *emitter) constraint(files []string) constraint.Expr {
 		}
 	}
 	return all
-}
-
-// guardBuiltins covers what the fingerprint cannot see: a min or max in a file that is not embedded.
-func (e *emitter) guardBuiltins() {
-	for _, name := range []string{"min", "max"} {
-		used := slices.ContainsFunc(e.functions, func(f *function) bool { return f.needs.names[name] })
-		if used && e.declarations[name] == nil {
-			e.printf("// If this fails to compile, the package now has a %s of its own: run go generate.\nconst _ = %[1]s(0, 1)\n\n", name)
-		}
-	}
 }
 
 // code returns the expression for a function's *compiled.Function.

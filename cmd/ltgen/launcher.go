@@ -16,7 +16,7 @@ func (e *emitter) launcher(f *function, code string) {
 	parameters := slices.Collect(e.signature(f).Params().Variables())[1:]
 
 	// No parameter may hide a name in the launcher's body.
-	taken := nameSet{"launch": true, "t": true, simt: true, compiled: true, variable: true, f.name(): true}
+	taken := nameSet{simt: true, compiled: true, variable: true, f.name(): true}
 	for _, parameter := range parameters {
 		if element, rank := asTensor(parameter.Type()); rank > 0 {
 			for _, name := range identifier.FindAllString(types.TypeString(element, e.qualifier), -1) {
@@ -24,6 +24,8 @@ func (e *emitter) launcher(f *function, code string) {
 			}
 		}
 	}
+
+	launch, thread := taken.claim("launch"), taken.claim("t")
 
 	var declared, passed, arguments []string
 	tensors := 0
@@ -42,14 +44,14 @@ func (e *emitter) launcher(f *function, code string) {
 		}
 		elementName := types.TypeString(element, e.qualifier)
 		declared = append(declared, fmt.Sprintf("%s *%s.Tensor[%s]", name, tensor, elementName))
-		passed = append(passed, fmt.Sprintf("%s.Tensor%d[%s](t, %d)", compiled, rank, elementName, tensors))
+		passed = append(passed, fmt.Sprintf("%s.Tensor%d[%s](%s, %d)", compiled, rank, elementName, thread, tensors))
 		arguments = append(arguments, fmt.Sprintf("%s.Tensor(%s, %d)", compiled, name, rank))
 		tensors++
 	}
 
-	e.printf("// %s runs %s once for each thread of launch, on the device of its tensors.\n", launcherName(f), f.name())
-	e.printf("func %s(launch %s.Launch, %s) error {\n", launcherName(f), simt, strings.Join(declared, ", "))
-	e.printf("return %s.Run(%s, launch, func(t *%s.Thread) {\n", compiled, variable, simt)
-	e.printf("%s(t, %s)\n}, %s)\n}\n\n", f.name(), strings.Join(passed, ", "), strings.Join(arguments, ", "))
+	e.printf("// %s runs %s once for each thread of %s, on the device of its tensors.\n", launcherName(f), f.name(), launch)
+	e.printf("func %s(%s %s.Launch, %s) error {\n", launcherName(f), launch, simt, strings.Join(declared, ", "))
+	e.printf("return %s.Run(%s, %s, func(%s *%s.Thread) {\n", compiled, variable, launch, thread, simt)
+	e.printf("%s(%s, %s)\n}, %s)\n}\n\n", f.name(), thread, strings.Join(passed, ", "), strings.Join(arguments, ", "))
 	e.printf("var %s = %s\n\n", variable, code)
 }

@@ -24,6 +24,8 @@ type needs struct {
 	// selectors has the names that any of the types could give a meaning to with a method:
 	// those in constraints, and those that are reached through an embedded field.
 	selectors nameSet
+	// embeds says that a struct has an embedded field.
+	embeds bool
 }
 
 func (u *unit) needsOf(f *function) *needs {
@@ -59,6 +61,8 @@ func (u *unit) addUses(n *needs, root ast.Node) {
 					n.selectors[name.Name] = true
 				}
 			}
+		case *ast.StructType:
+			n.embeds = n.embeds || slices.ContainsFunc(node.Fields.List, func(field *ast.Field) bool { return field.Names == nil })
 		case *ast.SelectorExpr:
 			if selection := u.info.Selections[node]; selection != nil && len(selection.Index()) > 1 {
 				n.selectors[node.Sel.Name] = true

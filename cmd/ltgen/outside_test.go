@@ -53,6 +53,31 @@ func TestFromAnotherModule(t *testing.T) {
 	m.mustGo("run", ".", "-standin")
 }
 
+func TestAMethodThatHidesAPromotedOneStopsTheBuild(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	m := newModule(t, map[string]string{"p.go": `package p
+type base struct{}
+func (base) act(x int) int { return x + 1 }
+type middle[T any] struct{ base }
+type sibling int
+type layer struct{ middle[int]; sibling }
+func through[A interface{ act(int) int }](a A, x int) int { return a.act(x) }
+` + mapMark + "\nfunc f(x int) int { return through(layer{}, x) }\n"})
+	for _, receiver := range []string{"layer", "middle[T]", "sibling"} {
+		m.write("more.go", "package p\n")
+		require.NoError(t, m.generate())
+		m.mustGo("vet")
+		m.write("more.go", "package p\nfunc ("+receiver+") act(x int) int { return 100 * x }\n")
+		output, err := m.goCommand("build")
+		require.Error(t, err, receiver)
+		require.Contains(t, output, "ambiguous selector")
+		require.NoError(t, m.generate())
+		m.mustGo("build")
+	}
+}
+
 // testdata/format1 is what users of that format have committed. It must never be generated again, so
 // the marked functions in testdata/outside must stay as they are. scripts/gpu.sh runs it on a GPU.
 func TestAFileOfTheFirstFormatStillWorks(t *testing.T) {
@@ -81,4 +106,14 @@ func TestOpsOrSimtAloneKeepsTheGeneratorRunnable(t *testing.T) {
 		m.mustGo("generate")
 		m.mustGo("build")
 	}
+}
+
+func TestKernelsMayHaveTheNamesOfALaunchersParameters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	const rest = "(_ *simt.Thread, a simt.Tensor1[int]) { a.Set(0, 1) }"
+	m := newModule(t, map[string]string{"p.go": "package p\nimport \"" + modulePath + "/simt\"\n" + asKernel("launch"+rest) + asKernel("t"+rest)})
+	require.NoError(t, m.generate())
+	m.mustGo("build")
 }

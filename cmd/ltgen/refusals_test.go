@@ -77,6 +77,7 @@ var refusalCases = []struct{ source, want string }{
 	{mapMark + "\nfunc ‸_(x int) int { return x }", "give it a name"},
 	{asKernel("‸k(a simt.Tensor1[int]) {}"), `its thread first: write func k\(t \*simt.Thread`},
 	{asKernel("k(t *simt.Thread, a simt.Tensor1[int]) ‸int { return 1 }"), "no results: write them to a tensor"},
+	{asKernel("k(t *simt.Thread, a simt.Tensor1[int]) { ‸u := *t; a.Set(0, u.Lane()) }"), "a thread cannot be copied"},
 	{asKernel("‸k(t *simt.Thread, n int) {}"), "needs a tensor"},
 	{asKernel("k(t *simt.Thread, a simt.Tensor1[int], ‸n *int) {}"), `cannot take a \*int`},
 	{asKernel("k(t *simt.Thread, a simt.Tensor1[int], ‸b [2]simt.Tensor1[int]) {}"), "each tensor as a simt.Tensor1 to Tensor4 of its own"},

@@ -128,10 +128,22 @@ func (c *compilation) shift(op token.Token, x, count scalar) scalar {
 	if !count.natural() {
 		c.require(c.compare(token.GEQ, count, number(count.kind, 0)), gocode.Panic, "negative shift amount")
 	}
-	// PTX treats a count past the width as Go does, but takes only 32 bits of it.
-	if count.kind.Size() == 8 {
-		count = c.extreme(token.LSS, count.as(dtype.Uint64), number(dtype.Uint64, 64))
+	// PTX defines a count past the width as Go does. But the assembler of CUDA 13.0 can fold
+	// such a shift into a product as if the count wrapped, so no result may depend on one.
+	last := uint64(32*x.kind.Words() - 1)
+	if count.most() <= last {
+		return c.shiftWithin(op, x, count)
 	}
+	count = c.convert(count, dtype.Uint64)
+	shifted := c.shiftWithin(op, x, c.extreme(token.LSS, count, number(dtype.Uint64, last)))
+	if op == token.SHR && x.kind.IsSigned() {
+		return shifted
+	}
+	return c.choose(c.compare(token.LEQ, count, number(dtype.Uint64, last)), shifted, number(x.kind, 0))
+}
+
+// shiftWithin takes a count that is less than the width of x's register.
+func (c *compilation) shiftWithin(op token.Token, x, count scalar) scalar {
 	count = c.convert(count, dtype.Uint32)
 	switch known := x.constant() && count.constant(); {
 	case count.is(0):

@@ -157,7 +157,7 @@ func (f *frame) roll(body []*ssa.BasicBlock, varying map[carried]bool) bool {
 			continue
 		}
 		if end.target != starts[i].target {
-			f.fail("a pointer changes its variable in this loop: keep the values in an array, and change an index")
+			f.fail("a pointer changes its variable in this loop: keep the values in an array, and change an index; or, to call a pointer method of the loop's own variable, declare that before the loop")
 		}
 		// All are read before any is written, as in a, b = b, a.
 		held := newScalar(end.kind)

@@ -46,8 +46,11 @@ func (c *compilation) flatten(t types.Type) (leaves []leaf) {
 	if rank, _ := tensorType(t); rank > 0 {
 		return slices.Repeat(opaque, tensorLeaves+rank*axisLeaves)
 	}
-	if name, _ := libraryType(t); name == "simt.Atomic" {
+	switch name, _ := libraryType(t); name {
+	case "simt.Atomic":
 		return slices.Repeat(opaque, placeLeaves)
+	case "simt.Thread":
+		c.fail("a thread cannot be copied: pass the *simt.Thread")
 	}
 	add := func(part types.Type, offset int64, blank bool) {
 		for _, l := range c.leavesOf(part) {

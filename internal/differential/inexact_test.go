@@ -52,7 +52,12 @@ func reference(function int, x, y float64) (want, doubt float64) {
 		return want, 0x1p-52
 	case function == tan && size > 1:
 		return want, 0x1p-52 * (1 + want*want)
+	case function == tan && size < 1e-6: // Go's drops the second term too early
+		return x + x*x*x/3, 0
 	case function == pow && !math.IsInf(y, 0): // Go's multiplies repeatedly, and then takes Exp(fraction * Log(x))
+		if 0 < x && x < 0x1p-1022 && math.Abs(y) < 2 {
+			want = math.Pow(x*0x1p54, y) * math.Pow(0x1p-54, y)
+		}
 		return want, 2 * (math.Abs(y) + math.Abs(math.Log(max(size, 0x1p-1074)))) * ulp(dtype.Float64, want)
 	}
 	return want, 0

@@ -69,12 +69,12 @@ func operation(parts []string) instruction {
 				return encode(f(decode(a, width), decode(b, width), decode(c, width)), width)
 			}
 		}
-	case name == "shl":
-		return func(a, b, _ uint64) uint64 { return a << uint32(b) }
+	case name == "shl": // like the assembler at its worst, which lets a count wrap
+		return func(a, b, _ uint64) uint64 { return a << (b % uint64(width)) }
 	case name == "shr":
 		return func(a, b, _ uint64) uint64 {
-			a = extend(a, width, signed)
-			return pick(signed, uint64(int64(a)>>uint32(b)), a>>uint32(b))
+			a, b = extend(a, width, signed), b%uint64(width)
+			return pick(signed, uint64(int64(a)>>b), a>>b)
 		}
 	default:
 		if f := integerOperation(name, width, signed); f != nil {

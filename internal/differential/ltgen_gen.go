@@ -21,6 +21,24 @@ const _ = min(0, 1)
 // If this fails to compile, the package now has a max of its own: run go generate.
 const _ = max(0, 1)
 
+// If this fails to compile, sample now has a add of its own: run go generate.
+func (*sample) _() {
+	type ltgenRival struct{ add int }
+	_ = struct {
+		*sample
+		ltgenRival
+	}{}.add
+}
+
+// If this fails to compile, ticks now has a add of its own: run go generate.
+func (*ticks) _() {
+	type ltgenRival struct{ add int }
+	_ = struct {
+		*ticks
+		ltgenRival
+	}{}.add
+}
+
 // launchApplyInexact64 runs applyInexact64 once for each thread of launch, on the device of its tensors.
 func launchApplyInexact64(launch simt.Launch, out *tensor.Tensor[float64], a *tensor.Tensor[float64], b *tensor.Tensor[float64], function int) error {
 	return compiled.Run(ltgenApplyInexact64, launch, func(t *simt.Thread) {
@@ -3082,74 +3100,82 @@ $L31:
 	mov.b64 {%port0, %port1}, %x17;
 	mov.b64 {%port2, %port3}, %x20;
 	{
-	.reg .pred 	%p<3>;
+	.reg .pred 	%p<4>;
 	.reg .b32 	%r<15>;
-	.reg .f64 	%fd<30>;
+	.reg .f64 	%fd<35>;
 	.reg .b64 	%rd<8>;
 
 
-	mov.u32 	%r7, 0;
 	mov.b32 %r1, %port0;
 	mov.b32 %r2, %port1;
 	mov.b64 	%rd1, {%r1, %r2};
-	mov.b64 	%fd1, %rd1;
+	mov.b64 	%fd6, %rd1;
 	mov.b32 %r3, %port2;
 	mov.b32 %r4, %port3;
 	mov.b64 	%rd2, {%r3, %r4};
-	mov.b64 	%fd2, %rd2;
-	abs.f64 	%fd3, %fd1;
-	abs.f64 	%fd4, %fd2;
-	mov.b64 	%rd3, %fd4;
-	mov.b64 	%rd4, %fd3;
+	mov.b64 	%fd7, %rd2;
+	abs.f64 	%fd1, %fd6;
+	abs.f64 	%fd2, %fd7;
+	max.f64 	%fd34, %fd1, %fd2;
+	min.f64 	%fd8, %fd1, %fd2;
+	mul.rn.f64 	%fd9, %fd34, 0d3E40000000000000;
+	setp.lt.f64 	%p1, %fd8, %fd9;
+	@%p1 bra 	$L1___BB43_2;
+
+	mov.b64 	%rd3, %fd2;
+	mov.b64 	%rd4, %fd1;
 	min.u64 	%rd5, %rd3, %rd4;
-	mov.b64 	%fd5, %rd5;
+	mov.b64 	%fd10, %rd5;
 	max.u64 	%rd6, %rd3, %rd4;
-	mov.b64 	%fd6, %rd6;
+	mov.b64 	%fd11, %rd6;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r8}, %fd6;
+	mov.b64 	{%temp, %r5}, %fd11;
 	}
-	and.b32  	%r9, %r8, -4194304;
-	mov.u32 	%r10, 2144337920;
-	sub.s32 	%r11, %r10, %r9;
-	mov.b64 	%fd7, {%r7, %r11};
-	mul.rn.f64 	%fd8, %fd7, %fd5;
-	mul.rn.f64 	%fd9, %fd7, %fd6;
-	mul.rn.f64 	%fd10, %fd8, %fd8;
-	fma.rn.f64 	%fd11, %fd9, %fd9, %fd10;
-	mov.f64 	%fd12, 0d7FEFFFFFFFFFFFFF;
-	min.f64 	%fd13, %fd11, %fd12;
-	rsqrt.approx.ftz.f64 	%fd14, %fd13;
-	mul.rn.f64 	%fd15, %fd14, %fd14;
-	neg.f64 	%fd16, %fd15;
-	mov.f64 	%fd17, 0d3FF0000000000000;
-	fma.rn.f64 	%fd18, %fd13, %fd16, %fd17;
-	mov.f64 	%fd19, 0d3FE0000000000000;
-	mov.f64 	%fd20, 0d3FD8000000000000;
-	fma.rn.f64 	%fd21, %fd20, %fd18, %fd19;
-	mul.rn.f64 	%fd22, %fd18, %fd14;
-	fma.rn.f64 	%fd23, %fd21, %fd22, %fd14;
-	mul.rn.f64 	%fd24, %fd11, %fd23;
-	or.b32  	%r12, %r9, 1048576;
-	mov.b64 	%fd25, {%r7, %r12};
-	mul.rn.f64 	%fd26, %fd24, %fd25;
-	setp.eq.f64 	%p1, %fd5, 0d0000000000000000;
-	selp.f64 	%fd27, %fd6, %fd26, %p1;
+	and.b32  	%r6, %r5, -4194304;
+	mov.u32 	%r7, 2144337920;
+	sub.s32 	%r8, %r7, %r6;
+	mov.u32 	%r9, 0;
+	mov.b64 	%fd12, {%r9, %r8};
+	mul.rn.f64 	%fd13, %fd12, %fd10;
+	mul.rn.f64 	%fd14, %fd12, %fd11;
+	mul.rn.f64 	%fd15, %fd13, %fd13;
+	fma.rn.f64 	%fd16, %fd14, %fd14, %fd15;
+	mov.f64 	%fd17, 0d7FEFFFFFFFFFFFFF;
+	min.f64 	%fd18, %fd16, %fd17;
+	rsqrt.approx.ftz.f64 	%fd19, %fd18;
+	mul.rn.f64 	%fd20, %fd19, %fd19;
+	neg.f64 	%fd21, %fd20;
+	mov.f64 	%fd22, 0d3FF0000000000000;
+	fma.rn.f64 	%fd23, %fd18, %fd21, %fd22;
+	mov.f64 	%fd24, 0d3FE0000000000000;
+	mov.f64 	%fd25, 0d3FD8000000000000;
+	fma.rn.f64 	%fd26, %fd25, %fd23, %fd24;
+	mul.rn.f64 	%fd27, %fd23, %fd19;
+	fma.rn.f64 	%fd28, %fd26, %fd27, %fd19;
+	mul.rn.f64 	%fd29, %fd16, %fd28;
+	or.b32  	%r10, %r6, 1048576;
+	mov.b64 	%fd30, {%r9, %r10};
+	mul.rn.f64 	%fd31, %fd29, %fd30;
+	setp.eq.f64 	%p2, %fd10, 0d0000000000000000;
+	selp.f64 	%fd32, %fd11, %fd31, %p2;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r13}, %fd5;
+	mov.b64 	{%temp, %r11}, %fd10;
 	}
-	mov.f64 	%fd28, 0d7FF0000000000000;
+	mov.f64 	%fd33, 0d7FF0000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r14}, %fd28;
+	mov.b64 	{%temp, %r12}, %fd33;
 	}
-	setp.lt.u32 	%p2, %r13, %r14;
-	selp.f64 	%fd29, %fd27, %fd5, %p2;
-	mov.b64 	%rd7, %fd29;
-	mov.b64 	{%r5, %r6}, %rd7;
-	mov.b32 %port4, %r5;
-	mov.b32 %port5, %r6;
+	setp.lt.u32 	%p3, %r11, %r12;
+	selp.f64 	%fd34, %fd32, %fd10, %p3;
+
+$L1___BB43_2:
+	mov.b64 	%rd7, %fd34;
+	mov.b64 	{%r13, %r14}, %rd7;
+	mov.b32 %port4, %r13;
+	mov.b32 %port5, %r14;
 	bra $L1_end;
 
 $L1_end:
@@ -6004,41 +6030,49 @@ $L31:
 	mov.b32 %port0, %w3;
 	mov.b32 %port1, %w4;
 	{
-	.reg .pred 	%p<3>;
-	.reg .f32 	%f<17>;
+	.reg .pred 	%p<4>;
+	.reg .f32 	%f<22>;
 	.reg .b32 	%r<12>;
 
 
 	mov.b32 %r1, %port0;
 	mov.b32 %r2, %port1;
-	mov.b32 	%f1, %r1;
-	mov.b32 	%f2, %r2;
-	abs.f32 	%f3, %f1;
-	abs.f32 	%f4, %f2;
-	mov.b32 	%r4, %f4;
-	mov.b32 	%r5, %f3;
-	min.s32 	%r6, %r4, %r5;
-	mov.b32 	%f5, %r6;
-	max.s32 	%r7, %r4, %r5;
-	mov.b32 	%f6, %r7;
-	and.b32  	%r8, %r7, -33554432;
-	mov.u32 	%r9, 2122317824;
-	sub.s32 	%r10, %r9, %r8;
-	mov.b32 	%f7, %r10;
-	mul.rn.f32 	%f8, %f5, %f7;
-	mul.rn.f32 	%f9, %f6, %f7;
-	mul.rn.f32 	%f10, %f8, %f8;
-	fma.rn.f32 	%f11, %f9, %f9, %f10;
-	sqrt.rn.f32 	%f12, %f11;
-	or.b32  	%r11, %r8, 8388608;
-	mov.b32 	%f13, %r11;
-	mul.rn.f32 	%f14, %f12, %f13;
-	setp.eq.f32 	%p1, %f5, 0f00000000;
-	selp.f32 	%f15, %f6, %f14, %p1;
-	setp.eq.f32 	%p2, %f5, 0f7F800000;
-	selp.f32 	%f16, 0f7F800000, %f15, %p2;
-	mov.b32 	%r3, %f16;
-	mov.b32 %port2, %r3;
+	mov.b32 	%f6, %r1;
+	mov.b32 	%f7, %r2;
+	abs.f32 	%f1, %f6;
+	abs.f32 	%f2, %f7;
+	max.f32 	%f21, %f1, %f2;
+	min.f32 	%f8, %f1, %f2;
+	mul.rn.f32 	%f9, %f21, 0f32000000;
+	setp.lt.f32 	%p1, %f8, %f9;
+	@%p1 bra 	$L1___BB42_2;
+
+	mov.b32 	%r3, %f2;
+	mov.b32 	%r4, %f1;
+	min.s32 	%r5, %r3, %r4;
+	mov.b32 	%f10, %r5;
+	max.s32 	%r6, %r3, %r4;
+	mov.b32 	%f11, %r6;
+	and.b32  	%r7, %r6, -33554432;
+	mov.u32 	%r8, 2122317824;
+	sub.s32 	%r9, %r8, %r7;
+	mov.b32 	%f12, %r9;
+	mul.rn.f32 	%f13, %f10, %f12;
+	mul.rn.f32 	%f14, %f11, %f12;
+	mul.rn.f32 	%f15, %f13, %f13;
+	fma.rn.f32 	%f16, %f14, %f14, %f15;
+	sqrt.rn.f32 	%f17, %f16;
+	or.b32  	%r10, %r7, 8388608;
+	mov.b32 	%f18, %r10;
+	mul.rn.f32 	%f19, %f17, %f18;
+	setp.eq.f32 	%p2, %f10, 0f00000000;
+	selp.f32 	%f20, %f11, %f19, %p2;
+	setp.eq.f32 	%p3, %f10, 0f7F800000;
+	selp.f32 	%f21, 0f7F800000, %f20, %p3;
+
+$L1___BB42_2:
+	mov.b32 	%r11, %f21;
+	mov.b32 %port2, %r11;
 	bra $L1_end;
 
 $L1_end:
@@ -7757,9 +7791,9 @@ var _ = compiled.Map(power, compiled.New(1, "power", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<2>;
-	.reg .b32 %w<6>;
-	.reg .b64 %x<3>;
+	.reg .pred %q<4>;
+	.reg .b32 %w<7>;
+	.reg .b64 %x<6>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s8 %w1, %w0;
 	add.s32 %w2, %w1, -1;
@@ -7767,13 +7801,19 @@ var _ = compiled.Map(power, compiled.New(1, "power", ltgenFiles,
 	setp.lt.s32 %q0, %w3, 0;
 	not.pred %q1, %q0;
 	@!%q1 bra $Lfault1; // check 1
-	shl.b64 %x0, 1, %w3;
-	ld.param.u64 %x1, [descriptor+24]; // result 0
-	cvt.u32.u64 %w4, %x0;
-	shr.u64 %x2, %x0, 32;
-	cvt.u32.u64 %w5, %x2;
-	st.global.u32 [%x1+0], %w4; // out 0
-	st.global.u32 [%x1+4], %w5; // out 1
+	cvt.s64.s32 %x0, %w3;
+	min.u64 %x1, %x0, 63;
+	cvt.u32.u64 %w4, %x1;
+	shl.b64 %x2, 1, %w4;
+	setp.lt.u64 %q2, 63, %x0;
+	not.pred %q3, %q2;
+	selp.u64 %x3, %x2, 0, %q3;
+	ld.param.u64 %x4, [descriptor+24]; // result 0
+	cvt.u32.u64 %w5, %x3;
+	shr.u64 %x5, %x3, 32;
+	cvt.u32.u64 %w6, %x5;
+	st.global.u32 [%x4+0], %w5; // out 0
+	st.global.u32 [%x4+4], %w6; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -8050,9 +8090,9 @@ var _ = compiled.Map(map1, compiled.New(1, "map1", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<6>;
+	.reg .pred %q<8>;
 	.reg .b32 %w<19>;
-	.reg .b64 %x<28>;
+	.reg .b64 %x<27>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.u64.u32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -8068,68 +8108,69 @@ var _ = compiled.Map(map1, compiled.New(1, "map1", ltgenFiles,
 	@!%q0 bra $L2;
 	cvt.u64.u32 %x5, %w4;
 	and.b64 %x6, %x2, 0xffffffffffffff07;
-	min.u64 %x7, %x6, 64;
+	min.u64 %x7, %x6, 63;
 	cvt.u32.u64 %w6, %x7;
 	shl.b64 %x8, %x5, %w6;
-	shr.u64 %x9, %x8, 64;
-	or.b64 %x10, %x8, %x9;
-	cvt.u32.u64 %w7, %x10;
-	cvt.u64.u32 %x11, %w7;
-	mov.u64 %x12, %x11;
+	setp.lt.u64 %q1, 63, %x6;
+	not.pred %q2, %q1;
+	selp.u64 %x9, %x8, 0, %q2;
+	cvt.u32.u64 %w7, %x9;
+	cvt.u64.u32 %x10, %w7;
+	mov.u64 %x11, %x10;
 	bra $L6;
 $L2:
-	setp.eq.u32 %q1, %w5, 1;
-	@!%q1 bra $L3;
+	setp.eq.u32 %q3, %w5, 1;
+	@!%q3 bra $L3;
 	bra $L4;
 $L3:
-	setp.eq.u32 %q2, %w5, 3;
-	@!%q2 bra $L5;
+	setp.eq.u32 %q4, %w5, 3;
+	@!%q4 bra $L5;
 $L4:
 	cvt.u32.u64 %w8, %x2;
 	and.b32 %w9, %w8, %w1;
 	or.b32 %w10, %w9, 1;
-	setp.eq.u32 %q3, %w10, 0;
-	not.pred %q4, %q3;
-	@!%q4 bra $Lfault1; // check 1
+	setp.eq.u32 %q5, %w10, 0;
+	not.pred %q6, %q5;
+	@!%q6 bra $Lfault1; // check 1
 	rem.u32 %w11, %w0, %w10;
 	mov.u32 %w12, %w11;
-	mov.u64 %x13, 0;
+	mov.u64 %x12, 0;
 	mov.u32 %w13, %w1;
 	bra $L9;
 $L5:
-	mov.u64 %x12, 0;
+	mov.u64 %x11, 0;
 $L6:
-	setp.lt.u32 %q5, 10, %w4;
-	@!%q5 bra $L8;
+	setp.lt.u32 %q7, 10, %w4;
+	@!%q7 bra $L8;
 	mov.u32 %w12, %w0;
-	mov.u64 %x13, %x12;
+	mov.u64 %x12, %x11;
 	mov.u32 %w13, %w1;
 	bra $L9;
 $L8:
 	add.u32 %w14, %w0, 2120196531;
 	add.u32 %w15, %w1, %w0;
 	mov.u32 %w12, %w15;
-	mov.u64 %x13, %x12;
+	mov.u64 %x12, %x11;
 	mov.u32 %w13, %w14;
 $L9:
 	add.u32 %w16, %w4, 3;
-	mul.lo.u64 %x14, %x13, 33;
-	cvt.u64.u32 %x15, %w16;
-	add.u64 %x16, %x14, %x15;
-	mul.lo.u64 %x17, %x16, 33;
-	cvt.u64.u32 %x18, %w12;
-	add.u64 %x19, %x17, %x18;
-	mul.lo.u64 %x20, %x19, 33;
-	cvt.u64.u32 %x21, %w13;
-	add.u64 %x22, %x20, %x21;
-	shr.u64 %x23, %x22, 32;
-	xor.b64 %x24, %x22, %x23;
-	mul.lo.u64 %x25, %x24, 0x9e3779b97f4a7c15;
-	shr.u64 %x26, %x25, 32;
-	cvt.u32.u64 %w17, %x26;
+	mul.lo.u64 %x13, %x12, 33;
+	cvt.u64.u32 %x14, %w16;
+	add.u64 %x15, %x13, %x14;
+	mul.lo.u64 %x16, %x15, 33;
+	cvt.u64.u32 %x17, %w12;
+	add.u64 %x18, %x16, %x17;
+	mul.lo.u64 %x19, %x18, 33;
+	cvt.u64.u32 %x20, %w13;
+	add.u64 %x21, %x19, %x20;
+	shr.u64 %x22, %x21, 32;
+	xor.b64 %x23, %x21, %x22;
+	mul.lo.u64 %x24, %x23, 0x9e3779b97f4a7c15;
+	shr.u64 %x25, %x24, 32;
+	cvt.u32.u64 %w17, %x25;
 	and.b32 %w18, %w17, 65535;
-	ld.param.u64 %x27, [descriptor+24]; // result 0
-	st.global.u32 [%x27+0], %w18; // out 0
+	ld.param.u64 %x26, [descriptor+24]; // result 0
+	st.global.u32 [%x26+0], %w18; // out 0
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -11421,7 +11462,7 @@ $L17:
 	cvt.rzi.s64.f64 %x29, %x28;
 	setp.neu.f64 %q10, %x28, %x28;
 	selp.s64 %x30, 0, %x29, %q10;
-	shr.s64 %x31, %x30, 64;
+	shr.s64 %x31, %x30, 63;
 	add.u64 %x32, %x27, %x31;
 	mul.lo.u64 %x33, %x32, 33;
 	@!%q0 bra $L19;
@@ -12413,9 +12454,9 @@ var _ = compiled.Map(map30, compiled.New(1, "map30", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<6>;
-	.reg .b32 %w<14>;
-	.reg .b64 %x<41>;
+	.reg .pred %q<8>;
+	.reg .b32 %w<10>;
+	.reg .b64 %x<42>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s16 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -12432,10 +12473,6 @@ var _ = compiled.Map(map30, compiled.New(1, "map30", ltgenFiles,
 	mul.lo.u64 %x8, %x7, 0xa8ba7031c95c6dff;
 	cvt.u32.u64 %w5, %x8;
 	and.b32 %w6, %w5, 255;
-	sub.u32 %w7, 0, %w6;
-	and.b32 %w8, %w7, 255;
-	shr.u32 %w9, %w8, 64;
-	add.u32 %w10, %w6, %w9;
 	cvt.rn.f64.u64 %x9, %x2;
 	setp.gt.f64 %q0, %x9, 0dBFF0000000000000;
 	@!%q0 bra $L3;
@@ -12455,7 +12492,7 @@ $L4:
 	mul.lo.u64 %x16, %x15, 33;
 	add.u64 %x17, %x16, %x13;
 	mul.lo.u64 %x18, %x17, 33;
-	cvt.u64.u32 %x19, %w10;
+	cvt.u64.u32 %x19, %w6;
 	add.u64 %x20, %x18, %x19;
 	and.b64 %x21, %x4, 3;
 	setp.eq.u64 %q3, %x21, 1;
@@ -12473,31 +12510,34 @@ $L6:
 $L8:
 	mov.u64 %x23, 64;
 $L9:
-	min.u64 %x24, %x4, 64;
-	cvt.u32.u64 %w11, %x24;
-	shl.b64 %x25, %x23, %w11;
-	add.u64 %x26, %x22, %x25;
-	mov.u64 %x27, %x26;
+	min.u64 %x24, %x4, 63;
+	cvt.u32.u64 %w7, %x24;
+	shl.b64 %x25, %x23, %w7;
+	setp.lt.u64 %q6, 63, %x4;
+	not.pred %q7, %q6;
+	selp.u64 %x26, %x25, 0, %q7;
+	add.u64 %x27, %x22, %x26;
+	mov.u64 %x28, %x27;
 	bra $L11;
 $L10:
-	mov.u64 %x27, %x20;
+	mov.u64 %x28, %x20;
 $L11:
-	and.b32 %w12, %w1, %w1;
-	add.u64 %x28, %x3, %x3;
-	mul.lo.u64 %x29, %x27, 33;
-	cvt.s64.s32 %x30, %w12;
-	add.u64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 33;
-	add.u64 %x33, %x32, %x4;
-	mul.lo.u64 %x34, %x33, 33;
-	add.u64 %x35, %x34, %x28;
-	shr.u64 %x36, %x35, 32;
-	xor.b64 %x37, %x35, %x36;
-	mul.lo.u64 %x38, %x37, 0x9e3779b97f4a7c15;
-	shr.u64 %x39, %x38, 32;
-	cvt.u32.u64 %w13, %x39;
-	ld.param.u64 %x40, [descriptor+24]; // result 0
-	st.global.u32 [%x40+0], %w13; // out 0
+	and.b32 %w8, %w1, %w1;
+	add.u64 %x29, %x3, %x3;
+	mul.lo.u64 %x30, %x28, 33;
+	cvt.s64.s32 %x31, %w8;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
+	add.u64 %x34, %x33, %x4;
+	mul.lo.u64 %x35, %x34, 33;
+	add.u64 %x36, %x35, %x29;
+	shr.u64 %x37, %x36, 32;
+	xor.b64 %x38, %x36, %x37;
+	mul.lo.u64 %x39, %x38, 0x9e3779b97f4a7c15;
+	shr.u64 %x40, %x39, 32;
+	cvt.u32.u64 %w9, %x40;
+	ld.param.u64 %x41, [descriptor+24]; // result 0
+	st.global.u32 [%x41+0], %w9; // out 0
 	ret;
 }
 `))
@@ -13354,9 +13394,9 @@ var _ = compiled.Map(map36, compiled.New(1, "map36", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<2>;
-	.reg .b32 %w<22>;
-	.reg .b64 %x<28>;
+	.reg .pred %q<4>;
+	.reg .b32 %w<25>;
+	.reg .b64 %x<30>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 255;
 	cvt.u64.u32 %x0, %w1;
@@ -13388,40 +13428,47 @@ $L4:
 	and.b32 %w9, %w8, 31;
 	shl.b32 %w10, %w7, %w9;
 	sub.u32 %w11, 32, %w9;
-	shr.u32 %w12, %w7, %w11;
-	or.b32 %w13, %w10, %w12;
-	cvt.s32.s8 %w14, %w13;
-	cvt.s64.s32 %x12, %w14;
-	add.u64 %x13, %x10, %x12;
-	mul.lo.u64 %x14, %x13, 33;
-	cvt.u64.u32 %x15, %w7;
-	add.u64 %x16, %x14, %x15;
-	min.u32 %w15, %w7, 2;
-	sub.u32 %w16, %w7, %w15;
-	mov.u64 %x17, %x16;
-	mov.u32 %w17, %w16;
-	mov.u64 %x9, %x17;
-	mov.u32 %w7, %w17;
+	cvt.u64.u32 %x12, %w11;
+	cvt.u32.u64 %w12, %x12;
+	min.u64 %x13, %x12, 31;
+	cvt.u32.u64 %w13, %x13;
+	shr.u32 %w14, %w7, %w13;
+	setp.lt.u32 %q2, 31, %w12;
+	not.pred %q3, %q2;
+	selp.u32 %w15, %w14, 0, %q3;
+	or.b32 %w16, %w10, %w15;
+	cvt.s32.s8 %w17, %w16;
+	cvt.s64.s32 %x14, %w17;
+	add.u64 %x15, %x10, %x14;
+	mul.lo.u64 %x16, %x15, 33;
+	cvt.u64.u32 %x17, %w7;
+	add.u64 %x18, %x16, %x17;
+	min.u32 %w18, %w7, 2;
+	sub.u32 %w19, %w7, %w18;
+	mov.u64 %x19, %x18;
+	mov.u32 %w20, %w19;
+	mov.u64 %x9, %x19;
+	mov.u32 %w7, %w20;
 	bra $L4;
 $L6:
-	cvt.s32.s8 %w18, %w1;
-	max.s32 %w19, %w5, %w18;
-	mul.lo.u64 %x18, %x9, 33;
-	add.u64 %x19, %x18, %x0;
-	mul.lo.u64 %x20, %x19, 33;
-	cvt.s64.s32 %x21, %w3;
-	add.u64 %x22, %x20, %x21;
-	mul.lo.u64 %x23, %x22, 33;
-	cvt.s64.s32 %x24, %w19;
-	add.u64 %x25, %x23, %x24;
-	mov.u64 %x8, %x25;
+	cvt.s32.s8 %w21, %w1;
+	max.s32 %w22, %w5, %w21;
+	mul.lo.u64 %x20, %x9, 33;
+	add.u64 %x21, %x20, %x0;
+	mul.lo.u64 %x22, %x21, 33;
+	cvt.s64.s32 %x23, %w3;
+	add.u64 %x24, %x22, %x23;
+	mul.lo.u64 %x25, %x24, 33;
+	cvt.s64.s32 %x26, %w22;
+	add.u64 %x27, %x25, %x26;
+	mov.u64 %x8, %x27;
 $L7:
-	ld.param.u64 %x26, [descriptor+24]; // result 0
-	cvt.u32.u64 %w20, %x8;
-	shr.u64 %x27, %x8, 32;
-	cvt.u32.u64 %w21, %x27;
-	st.global.u32 [%x26+0], %w20; // out 0
-	st.global.u32 [%x26+4], %w21; // out 1
+	ld.param.u64 %x28, [descriptor+24]; // result 0
+	cvt.u32.u64 %w23, %x8;
+	shr.u64 %x29, %x8, 32;
+	cvt.u32.u64 %w24, %x29;
+	st.global.u32 [%x28+0], %w23; // out 0
+	st.global.u32 [%x28+4], %w24; // out 1
 	ret;
 }
 `))
@@ -13434,9 +13481,9 @@ var _ = compiled.Map(map37, compiled.New(1, "map37", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<5>;
+	.reg .pred %q<7>;
 	.reg .b32 %w<9>;
-	.reg .b64 %x<21>;
+	.reg .b64 %x<22>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -13450,30 +13497,33 @@ var _ = compiled.Map(map37, compiled.New(1, "map37", ltgenFiles,
 	setp.lt.u64 %q0, %x2, 7;
 	not.pred %q1, %q0;
 	@!%q1 bra $L4;
-	min.u64 %x5, %x2, 64;
+	min.u64 %x5, %x2, 63;
 	cvt.u32.u64 %w5, %x5;
 	shr.u64 %x6, %x2, %w5;
-	setp.lt.u64 %q2, 1, %x6;
-	@!%q2 bra $L3;
-	add.rn.f64 %x7, %x2, 0d3FF0000000000000;
-	mov.f64 %x8, %x7;
+	setp.lt.u64 %q2, 63, %x2;
+	not.pred %q3, %q2;
+	selp.u64 %x7, %x6, 0, %q3;
+	setp.lt.u64 %q4, 1, %x7;
+	@!%q4 bra $L3;
+	add.rn.f64 %x8, %x2, 0d3FF0000000000000;
+	mov.f64 %x9, %x8;
 	bra $L5;
 $L3:
-	mov.f64 %x8, %x2;
+	mov.f64 %x9, %x2;
 	bra $L5;
 $L4:
-	mov.f64 %x8, %x2;
+	mov.f64 %x9, %x2;
 $L5:
-	setp.neu.f64 %q3, %x4, %x4;
-	@!%q3 bra $L7;
-	mov.f64 %x9, 0dC01D000000000000;
+	setp.neu.f64 %q5, %x4, %x4;
+	@!%q5 bra $L7;
+	mov.f64 %x10, 0dC01D000000000000;
 	bra $L8;
 $L7:
-	mov.f64 %x9, %x4;
+	mov.f64 %x10, %x4;
 $L8:
 	{
 	.reg .b32 %port<3>;
-	mov.b64 {%port0, %port1}, %x9;
+	mov.b64 {%port0, %port1}, %x10;
 	{
 	.reg .pred 	%p<8>;
 	.reg .b16 	%rs<7>;
@@ -13527,32 +13577,32 @@ $L1_end:
 	}
 	mov.b32 %w6, %port2;
 	}
-	cvt.u64.u32 %x10, %w6;
-	mul.lo.u64 %x11, %x10, 33;
-	add.u64 %x12, %x11, %x0;
-	mul.lo.u64 %x13, %x12, 33;
-	setp.neu.f64 %q4, %x8, %x8;
-	@!%q4 bra $L10;
-	mov.f64 %x14, 0dC01D000000000000;
+	cvt.u64.u32 %x11, %w6;
+	mul.lo.u64 %x12, %x11, 33;
+	add.u64 %x13, %x12, %x0;
+	mul.lo.u64 %x14, %x13, 33;
+	setp.neu.f64 %q6, %x9, %x9;
+	@!%q6 bra $L10;
+	mov.f64 %x15, 0dC01D000000000000;
 	bra $L11;
 $L10:
-	mov.f64 %x14, %x8;
+	mov.f64 %x15, %x9;
 $L11:
-	add.u64 %x15, %x13, %x14;
-	mul.lo.u64 %x16, %x15, 33;
-	@!%q3 bra $L13;
-	mov.f64 %x17, 0dC01D000000000000;
+	add.u64 %x16, %x14, %x15;
+	mul.lo.u64 %x17, %x16, 33;
+	@!%q5 bra $L13;
+	mov.f64 %x18, 0dC01D000000000000;
 	bra $L14;
 $L13:
-	mov.f64 %x17, %x4;
+	mov.f64 %x18, %x4;
 $L14:
-	add.u64 %x18, %x16, %x17;
-	ld.param.u64 %x19, [descriptor+24]; // result 0
-	cvt.u32.u64 %w7, %x18;
-	shr.u64 %x20, %x18, 32;
-	cvt.u32.u64 %w8, %x20;
-	st.global.u32 [%x19+0], %w7; // out 0
-	st.global.u32 [%x19+4], %w8; // out 1
+	add.u64 %x19, %x17, %x18;
+	ld.param.u64 %x20, [descriptor+24]; // result 0
+	cvt.u32.u64 %w7, %x19;
+	shr.u64 %x21, %x19, 32;
+	cvt.u32.u64 %w8, %x21;
+	st.global.u32 [%x20+0], %w7; // out 0
+	st.global.u32 [%x20+4], %w8; // out 1
 	ret;
 }
 `))
@@ -13569,9 +13619,9 @@ var _ = compiled.Map(map38, compiled.New(1, "map38", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<5>;
-	.reg .b32 %w<14>;
-	.reg .b64 %x<44>;
+	.reg .pred %q<7>;
+	.reg .b32 %w<16>;
+	.reg .b64 %x<45>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -13597,62 +13647,67 @@ $L3:
 	mul.lo.u64 %x11, %x10, 33;
 	and.b64 %x12, %x3, 63;
 	cvt.u32.u64 %w5, %x12;
-	shl.b32 %w6, -10, %w5;
-	cvt.s64.s32 %x13, %w6;
-	add.u64 %x14, %x11, %x13;
-	mul.lo.u64 %x15, %x14, 33;
-	add.u64 %x16, %x15, 2305843009213693952;
-	mul.lo.u64 %x17, %x16, 33;
-	add.u64 %x18, %x17, %x13;
-	mul.lo.u64 %x19, %x18, 33;
-	add.u64 %x20, %x19, 4611686018427387904;
-	mul.lo.u64 %x21, %x20, 33;
-	add.u64 %x22, %x21, %x13;
-	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, 0x8000000000000000;
-	add.u64 %x25, %x3, %x10;
-	mul.lo.u64 %x26, %x24, 33;
-	add.u64 %x27, %x26, %x6;
-	mul.lo.u64 %x28, %x27, 33;
-	add.u64 %x29, %x28, %x25;
-	setp.lt.u64 %q1, 7, %x3;
-	@!%q1 bra $L6;
-	or.b32 %w7, %w3, 1;
-	setp.eq.s32 %q2, %w7, 0;
-	not.pred %q3, %q2;
-	@!%q3 bra $Lfault1; // check 1
-	rem.s32 %w8, %w4, %w7;
-	setp.eq.s32 %q4, %w7, -1;
-	selp.s32 %w9, 0, %w8, %q4;
-	mov.s32 %w10, %w9;
+	min.u64 %x13, %x12, 31;
+	cvt.u32.u64 %w6, %x13;
+	shl.b32 %w7, -10, %w6;
+	setp.lt.u32 %q1, 31, %w5;
+	not.pred %q2, %q1;
+	selp.s32 %w8, %w7, 0, %q2;
+	cvt.s64.s32 %x14, %w8;
+	add.u64 %x15, %x11, %x14;
+	mul.lo.u64 %x16, %x15, 33;
+	add.u64 %x17, %x16, 2305843009213693952;
+	mul.lo.u64 %x18, %x17, 33;
+	add.u64 %x19, %x18, %x14;
+	mul.lo.u64 %x20, %x19, 33;
+	add.u64 %x21, %x20, 4611686018427387904;
+	mul.lo.u64 %x22, %x21, 33;
+	add.u64 %x23, %x22, %x14;
+	mul.lo.u64 %x24, %x23, 33;
+	add.u64 %x25, %x24, 0x8000000000000000;
+	add.u64 %x26, %x3, %x10;
+	mul.lo.u64 %x27, %x25, 33;
+	add.u64 %x28, %x27, %x6;
+	mul.lo.u64 %x29, %x28, 33;
+	add.u64 %x30, %x29, %x26;
+	setp.lt.u64 %q3, 7, %x3;
+	@!%q3 bra $L6;
+	or.b32 %w9, %w3, 1;
+	setp.eq.s32 %q4, %w9, 0;
+	not.pred %q5, %q4;
+	@!%q5 bra $Lfault1; // check 1
+	rem.s32 %w10, %w4, %w9;
+	setp.eq.s32 %q6, %w9, -1;
+	selp.s32 %w11, 0, %w10, %q6;
+	mov.s32 %w12, %w11;
 	bra $L7;
 $L6:
-	mov.s32 %w10, %w4;
+	mov.s32 %w12, %w4;
 $L7:
-	mul.lo.u64 %x30, %x29, 33;
-	mul.lo.s32 %w11, %w10, %w3;
-	cvt.s64.s32 %x31, %w11;
-	add.u64 %x32, %x30, %x31;
-	mul.lo.u64 %x33, %x32, 33;
+	mul.lo.u64 %x31, %x30, 33;
+	mul.lo.s32 %w13, %w12, %w3;
+	cvt.s64.s32 %x32, %w13;
+	add.u64 %x33, %x31, %x32;
+	mul.lo.u64 %x34, %x33, 33;
 	@!%q0 bra $L9;
-	mov.f64 %x34, 0dC01D000000000000;
+	mov.f64 %x35, 0dC01D000000000000;
 	bra $L10;
 $L9:
-	mov.f64 %x34, %x0;
+	mov.f64 %x35, %x0;
 $L10:
-	add.u64 %x35, %x33, %x34;
-	mul.lo.u64 %x36, %x35, 33;
-	cvt.s64.s32 %x37, %w3;
-	add.u64 %x38, %x36, %x37;
-	mul.lo.u64 %x39, %x38, 33;
-	cvt.s64.s32 %x40, %w10;
-	add.u64 %x41, %x39, %x40;
-	ld.param.u64 %x42, [descriptor+24]; // result 0
-	cvt.u32.u64 %w12, %x41;
-	shr.u64 %x43, %x41, 32;
-	cvt.u32.u64 %w13, %x43;
-	st.global.u32 [%x42+0], %w12; // out 0
-	st.global.u32 [%x42+4], %w13; // out 1
+	add.u64 %x36, %x34, %x35;
+	mul.lo.u64 %x37, %x36, 33;
+	cvt.s64.s32 %x38, %w3;
+	add.u64 %x39, %x37, %x38;
+	mul.lo.u64 %x40, %x39, 33;
+	cvt.s64.s32 %x41, %w12;
+	add.u64 %x42, %x40, %x41;
+	ld.param.u64 %x43, [descriptor+24]; // result 0
+	cvt.u32.u64 %w14, %x42;
+	shr.u64 %x44, %x42, 32;
+	cvt.u32.u64 %w15, %x44;
+	st.global.u32 [%x43+0], %w14; // out 0
+	st.global.u32 [%x43+4], %w15; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -13968,9 +14023,9 @@ var _ = compiled.Map(map42, compiled.New(1, "map42", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<11>;
-	.reg .b32 %w<25>;
-	.reg .b64 %x<38>;
+	.reg .pred %q<13>;
+	.reg .b32 %w<28>;
+	.reg .b64 %x<40>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -13999,82 +14054,89 @@ var _ = compiled.Map(map42, compiled.New(1, "map42", ltgenFiles,
 	and.b32 %w12, %w11, 31;
 	shl.b32 %w13, %w11, %w12;
 	sub.u32 %w14, 32, %w12;
-	shr.u32 %w15, %w11, %w14;
-	or.b32 %w16, %w13, %w15;
-	cvt.u64.u32 %x9, %w16;
-	or.b64 %x10, %x0, 1;
-	setp.eq.u64 %q3, %x10, 0;
+	cvt.u64.u32 %x9, %w14;
+	cvt.u32.u64 %w15, %x9;
+	min.u64 %x10, %x9, 31;
+	cvt.u32.u64 %w16, %x10;
+	shr.u32 %w17, %w11, %w16;
+	setp.lt.u32 %q3, 31, %w15;
 	not.pred %q4, %q3;
-	@!%q4 bra $Lfault1; // check 1
-	rem.u64 %x11, %x0, %x10;
+	selp.u32 %w18, %w17, 0, %q4;
+	or.b32 %w19, %w13, %w18;
+	cvt.u64.u32 %x11, %w19;
+	or.b64 %x12, %x0, 1;
+	setp.eq.u64 %q5, %x12, 0;
+	not.pred %q6, %q5;
+	@!%q6 bra $Lfault1; // check 1
+	rem.u64 %x13, %x0, %x12;
 	@!%q2 bra $L3;
-	mov.u64 %x12, %x9;
+	mov.u64 %x14, %x11;
 	bra $L4;
 $L3:
-	mov.u64 %x12, %x11;
+	mov.u64 %x14, %x13;
 $L4:
-	mov.u64 %x13, %x12;
-	mov.u32 %w17, %w5;
+	mov.u64 %x15, %x14;
+	mov.u32 %w20, %w5;
 	bra $L8;
 $L5:
-	setp.lt.u64 %q5, 1, %x2;
-	not.pred %q6, %q5;
-	@!%q6 bra $L7;
-	add.u32 %w18, %w5, 65535;
-	and.b32 %w19, %w18, 65535;
-	mov.u64 %x13, 0;
-	mov.u32 %w17, %w19;
+	setp.lt.u64 %q7, 1, %x2;
+	not.pred %q8, %q7;
+	@!%q8 bra $L7;
+	add.u32 %w21, %w5, 65535;
+	and.b32 %w22, %w21, 65535;
+	mov.u64 %x15, 0;
+	mov.u32 %w20, %w22;
 	bra $L8;
 $L7:
-	mov.u64 %x13, 0;
-	mov.u32 %w17, %w5;
+	mov.u64 %x15, 0;
+	mov.u32 %w20, %w5;
 $L8:
-	and.b32 %w20, %w9, 3;
-	setp.eq.u32 %q7, %w20, 1;
-	@!%q7 bra $L9;
+	and.b32 %w23, %w9, 3;
+	setp.eq.u32 %q9, %w23, 1;
+	@!%q9 bra $L9;
 	bra $L10;
 $L9:
-	setp.eq.u32 %q8, %w20, 3;
-	@!%q8 bra $L11;
+	setp.eq.u32 %q10, %w23, 3;
+	@!%q10 bra $L11;
 $L10:
-	mul.lo.u64 %x14, %x13, 33;
-	and.b64 %x15, %x0, %x0;
-	add.u64 %x16, %x14, %x15;
-	mov.u64 %x17, %x16;
+	mul.lo.u64 %x16, %x15, 33;
+	and.b64 %x17, %x0, %x0;
+	add.u64 %x18, %x16, %x17;
+	mov.u64 %x19, %x18;
 	bra $L12;
 $L11:
-	mul.lo.u64 %x18, %x13, 33;
-	cvt.rn.f32.u64 %w21, %x2;
-	cvt.rzi.u64.f32 %x19, %w21;
-	setp.neu.f32 %q9, %w21, %w21;
-	selp.u64 %x20, 0, %x19, %q9;
-	and.b32 %w22, %w9, 7;
-	shr.u64 %x21, %x20, %w22;
-	add.u64 %x22, %x18, %x21;
-	mov.u64 %x17, %x22;
+	mul.lo.u64 %x20, %x15, 33;
+	cvt.rn.f32.u64 %w24, %x2;
+	cvt.rzi.u64.f32 %x21, %w24;
+	setp.neu.f32 %q11, %w24, %w24;
+	selp.u64 %x22, 0, %x21, %q11;
+	and.b32 %w25, %w9, 7;
+	shr.u64 %x23, %x22, %w25;
+	add.u64 %x24, %x20, %x23;
+	mov.u64 %x19, %x24;
 $L12:
-	setp.lt.u64 %q10, %x0, %x0;
-	@!%q10 bra $L13;
+	setp.lt.u64 %q12, %x0, %x0;
+	@!%q12 bra $L13;
 $L13:
-	mul.lo.u64 %x23, %x17, 33;
-	add.u64 %x24, %x23, %x0;
-	mul.lo.u64 %x25, %x24, 33;
-	cvt.u64.u32 %x26, %w17;
-	add.u64 %x27, %x25, %x26;
-	mul.lo.u64 %x28, %x27, 33;
-	cvt.u64.u32 %x29, %w9;
-	add.u64 %x30, %x28, %x29;
-	shr.u64 %x31, %x30, 32;
-	xor.b64 %x32, %x30, %x31;
-	mul.lo.u64 %x33, %x32, 0x9e3779b97f4a7c15;
-	shr.u64 %x34, %x33, 32;
-	cvt.rn.f64.u64 %x35, %x34;
-	ld.param.u64 %x36, [descriptor+24]; // result 0
-	cvt.u32.u64 %w23, %x35;
-	shr.u64 %x37, %x35, 32;
-	cvt.u32.u64 %w24, %x37;
-	st.global.u32 [%x36+0], %w23; // out 0
-	st.global.u32 [%x36+4], %w24; // out 1
+	mul.lo.u64 %x25, %x19, 33;
+	add.u64 %x26, %x25, %x0;
+	mul.lo.u64 %x27, %x26, 33;
+	cvt.u64.u32 %x28, %w20;
+	add.u64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 33;
+	cvt.u64.u32 %x31, %w9;
+	add.u64 %x32, %x30, %x31;
+	shr.u64 %x33, %x32, 32;
+	xor.b64 %x34, %x32, %x33;
+	mul.lo.u64 %x35, %x34, 0x9e3779b97f4a7c15;
+	shr.u64 %x36, %x35, 32;
+	cvt.rn.f64.u64 %x37, %x36;
+	ld.param.u64 %x38, [descriptor+24]; // result 0
+	cvt.u32.u64 %w26, %x37;
+	shr.u64 %x39, %x37, 32;
+	cvt.u32.u64 %w27, %x39;
+	st.global.u32 [%x38+0], %w26; // out 0
+	st.global.u32 [%x38+4], %w27; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -14114,9 +14176,9 @@ var _ = compiled.Map(map43, compiled.New(1, "map43", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<2>;
+	.reg .pred %q<4>;
 	.reg .b32 %w<14>;
-	.reg .b64 %x<30>;
+	.reg .b64 %x<31>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s64.s32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -14193,11 +14255,14 @@ $L1_end:
 	cvt.s32.s8 %w4, %w1;
 	and.b32 %w5, %w4, 63;
 	shr.s64 %x8, %x7, %w5;
-	min.u64 %x9, %x2, 64;
+	min.u64 %x9, %x2, 63;
 	cvt.u32.u64 %w6, %x9;
 	shr.u64 %x10, %x2, %w6;
-	setp.lt.u64 %q1, 1, %x10;
-	@!%q1 bra $L5;
+	setp.lt.u64 %q1, 63, %x2;
+	not.pred %q2, %q1;
+	selp.u64 %x11, %x10, 0, %q2;
+	setp.lt.u64 %q3, 1, %x11;
+	@!%q3 bra $L5;
 	add.u32 %w7, %w2, %w2;
 	mov.u32 %w8, %w7;
 	bra $L6;
@@ -14207,28 +14272,28 @@ $L6:
 	cvt.s32.s8 %w9, %w8;
 	and.b32 %w10, %w9, 31;
 	shr.s32 %w11, 7, %w10;
-	cvt.u64.u32 %x11, %w11;
-	mul.lo.u64 %x12, %x11, 33;
-	add.u64 %x13, %x12, %x0;
-	mul.lo.u64 %x14, %x13, 33;
-	cvt.u64.u32 %x15, %w1;
-	add.u64 %x16, %x14, %x15;
-	mul.lo.u64 %x17, %x16, 33;
-	cvt.u64.u32 %x18, %w8;
-	add.u64 %x19, %x17, %x18;
-	mul.lo.u64 %x20, %x19, 33;
-	cvt.u64.u32 %x21, %w3;
-	add.u64 %x22, %x20, %x21;
-	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, %x8;
-	shr.u64 %x25, %x24, 32;
-	xor.b64 %x26, %x24, %x25;
-	mul.lo.u64 %x27, %x26, 0x9e3779b97f4a7c15;
-	shr.u64 %x28, %x27, 32;
-	cvt.u32.u64 %w12, %x28;
+	cvt.u64.u32 %x12, %w11;
+	mul.lo.u64 %x13, %x12, 33;
+	add.u64 %x14, %x13, %x0;
+	mul.lo.u64 %x15, %x14, 33;
+	cvt.u64.u32 %x16, %w1;
+	add.u64 %x17, %x15, %x16;
+	mul.lo.u64 %x18, %x17, 33;
+	cvt.u64.u32 %x19, %w8;
+	add.u64 %x20, %x18, %x19;
+	mul.lo.u64 %x21, %x20, 33;
+	cvt.u64.u32 %x22, %w3;
+	add.u64 %x23, %x21, %x22;
+	mul.lo.u64 %x24, %x23, 33;
+	add.u64 %x25, %x24, %x8;
+	shr.u64 %x26, %x25, 32;
+	xor.b64 %x27, %x25, %x26;
+	mul.lo.u64 %x28, %x27, 0x9e3779b97f4a7c15;
+	shr.u64 %x29, %x28, 32;
+	cvt.u32.u64 %w12, %x29;
 	and.b32 %w13, %w12, 255;
-	ld.param.u64 %x29, [descriptor+24]; // result 0
-	st.global.u32 [%x29+0], %w13; // out 0
+	ld.param.u64 %x30, [descriptor+24]; // result 0
+	st.global.u32 [%x30+0], %w13; // out 0
 	ret;
 }
 `))
@@ -14592,9 +14657,9 @@ var _ = compiled.Map(map47, compiled.New(1, "map47", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<19>;
-	.reg .b32 %w<32>;
-	.reg .b64 %x<42>;
+	.reg .pred %q<21>;
+	.reg .b32 %w<34>;
+	.reg .b64 %x<45>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 255;
 	setp.eq.u32 %q0, %w1, 0;
@@ -14667,98 +14732,105 @@ $L11:
 $L14:
 	mul.lo.u64 %x15, %x7, 33;
 	and.b32 %w20, %w18, 127;
-	shl.b64 %x16, 10, %w20;
-	setp.lt.u64 %q13, %x2, %x16;
+	cvt.u64.u32 %x16, %w20;
+	cvt.u32.u64 %w21, %x16;
+	min.u64 %x17, %x16, 63;
+	cvt.u32.u64 %w22, %x17;
+	shl.b64 %x18, 10, %w22;
+	setp.lt.u32 %q13, 63, %w21;
 	not.pred %q14, %q13;
-	@!%q14 bra $L16;
-	mov.u64 %x17, 1;
+	selp.u64 %x19, %x18, 0, %q14;
+	setp.lt.u64 %q15, %x2, %x19;
+	not.pred %q16, %q15;
+	@!%q16 bra $L16;
+	mov.u64 %x20, 1;
 	bra $L17;
 $L16:
-	mov.u64 %x17, 0;
+	mov.u64 %x20, 0;
 $L17:
-	add.u64 %x18, %x15, %x17;
-	mul.lo.u64 %x19, %x18, 33;
-	add.u64 %x20, %x19, %x8;
-	add.u32 %w21, %w18, 1;
-	and.b32 %w22, %w21, 65535;
-	add.u32 %w23, %w19, 65535;
+	add.u64 %x21, %x15, %x20;
+	mul.lo.u64 %x22, %x21, 33;
+	add.u64 %x23, %x22, %x8;
+	add.u32 %w23, %w18, 1;
 	and.b32 %w24, %w23, 65535;
-	mov.u64 %x21, %x20;
-	mov.u32 %w25, %w22;
-	mov.u32 %w26, %w24;
-	mov.u64 %x7, %x21;
-	mov.u32 %w18, %w25;
-	mov.u32 %w19, %w26;
+	add.u32 %w25, %w19, 65535;
+	and.b32 %w26, %w25, 65535;
+	mov.u64 %x24, %x23;
+	mov.u32 %w27, %w24;
+	mov.u32 %w28, %w26;
+	mov.u64 %x7, %x24;
+	mov.u32 %w18, %w27;
+	mov.u32 %w19, %w28;
 	bra $L11;
 $L18:
-	mul.lo.u64 %x22, %x7, 33;
+	mul.lo.u64 %x25, %x7, 33;
 	@!%q1 bra $L20;
-	mov.u64 %x23, 1;
+	mov.u64 %x26, 1;
 	bra $L21;
 $L20:
-	mov.u64 %x23, 0;
+	mov.u64 %x26, 0;
 $L21:
 	@!%q1 bra $L23;
-	mov.u64 %x24, 1;
+	mov.u64 %x27, 1;
 	bra $L24;
 $L23:
-	mov.u64 %x24, 0;
+	mov.u64 %x27, 0;
 $L24:
-	or.b64 %x25, %x23, %x24;
-	setp.lt.u64 %q15, %x25, %x2;
-	@!%q15 bra $L26;
-	mov.u64 %x26, 1;
+	or.b64 %x28, %x26, %x27;
+	setp.lt.u64 %q17, %x28, %x2;
+	@!%q17 bra $L26;
+	mov.u64 %x29, 1;
 	bra $L27;
 $L26:
-	mov.u64 %x26, 0;
+	mov.u64 %x29, 0;
 $L27:
-	add.u64 %x27, %x22, %x26;
-	mul.lo.u64 %x28, %x27, 33;
+	add.u64 %x30, %x25, %x29;
+	mul.lo.u64 %x31, %x30, 33;
 	@!%q1 bra $L29;
-	mov.u64 %x29, 1;
+	mov.u64 %x32, 1;
 	bra $L30;
 $L29:
-	mov.u64 %x29, 0;
+	mov.u64 %x32, 0;
 $L30:
-	add.u64 %x30, %x28, %x29;
-	mul.lo.u64 %x31, %x30, 33;
-	setp.neu.f32 %q16, %w12, %w12;
-	@!%q16 bra $L32;
-	mov.f32 %w27, 0fC0E80000;
-	bra $L33;
-$L32:
-	mov.f32 %w27, %w12;
-$L33:
-	cvt.u64.u32 %x32, %w27;
 	add.u64 %x33, %x31, %x32;
 	mul.lo.u64 %x34, %x33, 33;
-	setp.neu.f32 %q17, %w13, %w13;
-	@!%q17 bra $L35;
-	mov.f32 %w28, 0fC0E80000;
-	bra $L36;
-$L35:
-	mov.f32 %w28, %w13;
-$L36:
-	cvt.u64.u32 %x35, %w28;
+	setp.neu.f32 %q18, %w12, %w12;
+	@!%q18 bra $L32;
+	mov.f32 %w29, 0fC0E80000;
+	bra $L33;
+$L32:
+	mov.f32 %w29, %w12;
+$L33:
+	cvt.u64.u32 %x35, %w29;
 	add.u64 %x36, %x34, %x35;
 	mul.lo.u64 %x37, %x36, 33;
-	setp.neu.f32 %q18, %w14, %w14;
-	@!%q18 bra $L38;
-	mov.f32 %w29, 0fC0E80000;
+	setp.neu.f32 %q19, %w13, %w13;
+	@!%q19 bra $L35;
+	mov.f32 %w30, 0fC0E80000;
+	bra $L36;
+$L35:
+	mov.f32 %w30, %w13;
+$L36:
+	cvt.u64.u32 %x38, %w30;
+	add.u64 %x39, %x37, %x38;
+	mul.lo.u64 %x40, %x39, 33;
+	setp.neu.f32 %q20, %w14, %w14;
+	@!%q20 bra $L38;
+	mov.f32 %w31, 0fC0E80000;
 	bra $L39;
 $L38:
-	mov.f32 %w29, %w14;
+	mov.f32 %w31, %w14;
 $L39:
-	cvt.u64.u32 %x38, %w29;
-	add.u64 %x39, %x37, %x38;
-	mov.u64 %x14, %x39;
+	cvt.u64.u32 %x41, %w31;
+	add.u64 %x42, %x40, %x41;
+	mov.u64 %x14, %x42;
 $L40:
-	ld.param.u64 %x40, [descriptor+24]; // result 0
-	cvt.u32.u64 %w30, %x14;
-	shr.u64 %x41, %x14, 32;
-	cvt.u32.u64 %w31, %x41;
-	st.global.u32 [%x40+0], %w30; // out 0
-	st.global.u32 [%x40+4], %w31; // out 1
+	ld.param.u64 %x43, [descriptor+24]; // result 0
+	cvt.u32.u64 %w32, %x14;
+	shr.u64 %x44, %x14, 32;
+	cvt.u32.u64 %w33, %x44;
+	st.global.u32 [%x43+0], %w32; // out 0
+	st.global.u32 [%x43+4], %w33; // out 1
 	ret;
 }
 `))
@@ -15136,7 +15208,7 @@ var _ = compiled.Map(map51, compiled.New(1, "map51", ltgenFiles,
 	mul.lo.u64 %x30, %x29, 33;
 	add.u64 %x31, %x30, %x2;
 	mul.lo.u64 %x32, %x31, 33;
-	shr.s32 %w21, %w5, 64;
+	shr.s32 %w21, %w5, 31;
 	cvt.s64.s32 %x33, %w21;
 	add.u64 %x34, %x32, %x33;
 	mul.lo.u64 %x35, %x34, 33;
@@ -15520,8 +15592,8 @@ var _ = compiled.Map(map55, compiled.New(1, "map55", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<3>;
-	.reg .b32 %w<15>;
+	.reg .pred %q<5>;
+	.reg .b32 %w<17>;
 	.reg .b64 %x<39>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.u64.u32 %x0, %w0;
@@ -15578,13 +15650,17 @@ $L7:
 $L8:
 	cvt.u64.u32 %x21, %w7;
 	max.s64 %x22, %x21, 0;
-	min.u64 %x23, %x22, 64;
-	cvt.u32.u64 %w11, %x23;
-	shr.u32 %w12, %w1, %w11;
+	cvt.u32.u64 %w11, %x22;
+	min.u64 %x23, %x22, 31;
+	cvt.u32.u64 %w12, %x23;
+	shr.u32 %w13, %w1, %w12;
+	setp.lt.u32 %q3, 31, %w11;
+	not.pred %q4, %q3;
+	selp.u32 %w14, %w13, 0, %q4;
 	mul.lo.u64 %x24, %x15, 33;
 	add.u64 %x25, %x24, %x0;
 	mul.lo.u64 %x26, %x25, 33;
-	cvt.u64.u32 %x27, %w12;
+	cvt.u64.u32 %x27, %w14;
 	add.u64 %x28, %x26, %x27;
 	mul.lo.u64 %x29, %x28, 33;
 	cvt.u64.u32 %x30, %w7;
@@ -15595,11 +15671,11 @@ $L8:
 	mul.lo.u64 %x35, %x34, 33;
 	add.u64 %x36, %x35, %x5;
 	ld.param.u64 %x37, [descriptor+24]; // result 0
-	cvt.u32.u64 %w13, %x36;
+	cvt.u32.u64 %w15, %x36;
 	shr.u64 %x38, %x36, 32;
-	cvt.u32.u64 %w14, %x38;
-	st.global.u32 [%x37+0], %w13; // out 0
-	st.global.u32 [%x37+4], %w14; // out 1
+	cvt.u32.u64 %w16, %x38;
+	st.global.u32 [%x37+0], %w15; // out 0
+	st.global.u32 [%x37+4], %w16; // out 1
 	ret;
 }
 `))
@@ -15614,7 +15690,7 @@ var _ = compiled.Map(map56, compiled.New(1, "map56", ltgenFiles,
 {
 	.reg .pred %q<6>;
 	.reg .b32 %w<22>;
-	.reg .b64 %x<34>;
+	.reg .b64 %x<33>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -15648,18 +15724,17 @@ $L6:
 	div.s64 %x8, %x0, 7;
 	min.s64 %x9, %x0, %x7;
 	min.s64 %x10, %x9, %x8;
-	shl.b64 %x11, %x2, 64;
-	max.s64 %x12, %x10, %x11;
-	add.u64 %x13, %x4, %x12;
-	mul.lo.u64 %x14, %x13, 33;
-	cvt.s64.s32 %x15, %w9;
-	add.u64 %x16, %x14, %x15;
+	max.s64 %x11, %x10, 0;
+	add.u64 %x12, %x4, %x11;
+	mul.lo.u64 %x13, %x12, 33;
+	cvt.s64.s32 %x14, %w9;
+	add.u64 %x15, %x13, %x14;
 	min.s32 %w10, %w9, 2;
 	sub.s32 %w11, %w9, %w10;
 	cvt.s32.s8 %w12, %w11;
-	mov.u64 %x17, %x16;
+	mov.u64 %x16, %x15;
 	mov.s32 %w13, %w12;
-	mov.u64 %x3, %x17;
+	mov.u64 %x3, %x16;
 	mov.s32 %w9, %w13;
 	bra $L6;
 $L8:
@@ -15667,9 +15742,9 @@ $L8:
 	sub.rn.f32 %w15, 0f00000000, %w14;
 	cvt.rn.f32.s64 %w16, %x0;
 	fma.rn.f32 %w17, %w16, 0f3A83126F, %w15;
-	mul.lo.u64 %x18, %x3, 33;
-	add.u64 %x19, %x18, %x0;
-	mul.lo.u64 %x20, %x19, 33;
+	mul.lo.u64 %x17, %x3, 33;
+	add.u64 %x18, %x17, %x0;
+	mul.lo.u64 %x19, %x18, 33;
 	setp.neu.f32 %q4, %w2, %w2;
 	@!%q4 bra $L10;
 	mov.f32 %w18, 0fC0E80000;
@@ -15677,9 +15752,9 @@ $L8:
 $L10:
 	mov.f32 %w18, %w2;
 $L11:
-	cvt.u64.u32 %x21, %w18;
-	add.u64 %x22, %x20, %x21;
-	mul.lo.u64 %x23, %x22, 33;
+	cvt.u64.u32 %x20, %w18;
+	add.u64 %x21, %x19, %x20;
+	mul.lo.u64 %x22, %x21, 33;
 	setp.neu.f32 %q5, %w17, %w17;
 	@!%q5 bra $L13;
 	mov.f32 %w19, 0fC0E80000;
@@ -15687,24 +15762,24 @@ $L11:
 $L13:
 	mov.f32 %w19, %w17;
 $L14:
-	cvt.u64.u32 %x24, %w19;
-	add.u64 %x25, %x23, %x24;
-	mul.lo.u64 %x26, %x25, 33;
+	cvt.u64.u32 %x23, %w19;
+	add.u64 %x24, %x22, %x23;
+	mul.lo.u64 %x25, %x24, 33;
 	@!%q5 bra $L16;
 	mov.f32 %w20, 0fC0E80000;
 	bra $L17;
 $L16:
 	mov.f32 %w20, %w17;
 $L17:
-	cvt.u64.u32 %x27, %w20;
-	add.u64 %x28, %x26, %x27;
-	shr.u64 %x29, %x28, 32;
-	xor.b64 %x30, %x28, %x29;
-	mul.lo.u64 %x31, %x30, 0x9e3779b97f4a7c15;
-	shr.u64 %x32, %x31, 32;
-	cvt.rn.f32.u64 %w21, %x32;
-	ld.param.u64 %x33, [descriptor+24]; // result 0
-	st.global.u32 [%x33+0], %w21; // out 0
+	cvt.u64.u32 %x26, %w20;
+	add.u64 %x27, %x25, %x26;
+	shr.u64 %x28, %x27, 32;
+	xor.b64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 0x9e3779b97f4a7c15;
+	shr.u64 %x31, %x30, 32;
+	cvt.rn.f32.u64 %w21, %x31;
+	ld.param.u64 %x32, [descriptor+24]; // result 0
+	st.global.u32 [%x32+0], %w21; // out 0
 	ret;
 }
 `))
@@ -15792,9 +15867,9 @@ var _ = compiled.Map(map58, compiled.New(1, "map58", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<14>;
+	.reg .pred %q<16>;
 	.reg .b32 %w<6>;
-	.reg .b64 %x<44>;
+	.reg .b64 %x<45>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -15836,89 +15911,92 @@ $L7:
 	bra $L21;
 $L10:
 	and.b64 %x13, %x3, 0xffffffffffffff07;
-	min.u64 %x14, %x13, 64;
+	min.u64 %x14, %x13, 63;
 	cvt.u32.u64 %w3, %x14;
 	shr.u64 %x15, %x4, %w3;
+	setp.lt.u64 %q7, 63, %x13;
+	not.pred %q8, %q7;
+	selp.u64 %x16, %x15, 0, %q8;
 	mov.f64 %x10, %x0;
 	mov.u64 %x11, 0;
-	mov.u64 %x12, %x15;
+	mov.u64 %x12, %x16;
 	bra $L21;
 $L11:
 	mov.f64 %x8, %x0;
 $L12:
-	setp.gt.f64 %q7, %x8, 0dC3E0000000000000;
-	@!%q7 bra $L15;
-	setp.lt.f64 %q8, %x8, 0d43E0000000000000;
-	@!%q8 bra $L15;
-	mov.f64 %x16, %x8;
+	setp.gt.f64 %q9, %x8, 0dC3E0000000000000;
+	@!%q9 bra $L15;
+	setp.lt.f64 %q10, %x8, 0d43E0000000000000;
+	@!%q10 bra $L15;
+	mov.f64 %x17, %x8;
 	bra $L16;
 $L15:
-	mov.f64 %x16, 0d3FF8000000000000;
+	mov.f64 %x17, 0d3FF8000000000000;
 $L16:
-	cvt.rzi.s64.f64 %x17, %x16;
-	setp.neu.f64 %q9, %x16, %x16;
-	selp.s64 %x18, 0, %x17, %q9;
-	cvt.rn.f64.s64 %x19, %x18;
-	setp.neu.f64 %q10, %x19, %x19;
-	@!%q10 bra $L18;
-	mov.f64 %x20, 0dC01D000000000000;
+	cvt.rzi.s64.f64 %x18, %x17;
+	setp.neu.f64 %q11, %x17, %x17;
+	selp.s64 %x19, 0, %x18, %q11;
+	cvt.rn.f64.s64 %x20, %x19;
+	setp.neu.f64 %q12, %x20, %x20;
+	@!%q12 bra $L18;
+	mov.f64 %x21, 0dC01D000000000000;
 	bra $L19;
 $L18:
-	mov.f64 %x20, %x19;
+	mov.f64 %x21, %x20;
 $L19:
 	mov.f64 %x10, %x8;
-	mov.u64 %x11, %x20;
+	mov.u64 %x11, %x21;
 	mov.u64 %x12, %x4;
 	bra $L21;
 $L20:
-	min.u64 %x21, %x4, %x3;
-	min.u64 %x22, %x21, %x4;
-	max.u64 %x23, %x22, %x4;
-	xor.b64 %x24, %x23, 0xffffffffffffffff;
-	and.b64 %x25, %x4, %x24;
+	min.u64 %x22, %x4, %x3;
+	min.u64 %x23, %x22, %x4;
+	max.u64 %x24, %x23, %x4;
+	xor.b64 %x25, %x24, 0xffffffffffffffff;
+	and.b64 %x26, %x4, %x25;
 	mov.f64 %x10, %x0;
 	mov.u64 %x11, 0;
-	mov.u64 %x12, %x25;
+	mov.u64 %x12, %x26;
 $L21:
-	mul.lo.u64 %x26, %x11, 33;
-	sqrt.rn.f64 %x27, %x10;
-	setp.neu.f64 %q11, %x27, %x27;
-	@!%q11 bra $L23;
-	mov.f64 %x28, 0dC01D000000000000;
+	mul.lo.u64 %x27, %x11, 33;
+	sqrt.rn.f64 %x28, %x10;
+	setp.neu.f64 %q13, %x28, %x28;
+	@!%q13 bra $L23;
+	mov.f64 %x29, 0dC01D000000000000;
 	bra $L24;
 $L23:
-	mov.f64 %x28, %x27;
+	mov.f64 %x29, %x28;
 $L24:
-	copysign.f64 %x29, %x28, 0d3FB999999999999A;
-	setp.neu.f64 %q12, %x29, %x29;
-	@!%q12 bra $L26;
-	mov.f64 %x30, 0dC01D000000000000;
+	copysign.f64 %x30, %x29, 0d3FB999999999999A;
+	setp.neu.f64 %q14, %x30, %x30;
+	@!%q14 bra $L26;
+	mov.f64 %x31, 0dC01D000000000000;
 	bra $L27;
 $L26:
-	mov.f64 %x30, %x29;
+	mov.f64 %x31, %x30;
 $L27:
-	add.u64 %x31, %x26, %x30;
-	mul.lo.u64 %x32, %x31, 33;
-	setp.neu.f64 %q13, %x10, %x10;
-	@!%q13 bra $L29;
-	mov.f64 %x33, 0dC01D000000000000;
+	add.u64 %x32, %x27, %x31;
+	mul.lo.u64 %x33, %x32, 33;
+	setp.neu.f64 %q15, %x10, %x10;
+	@!%q15 bra $L29;
+	mov.f64 %x34, 0dC01D000000000000;
 	bra $L30;
 $L29:
-	mov.f64 %x33, %x10;
+	mov.f64 %x34, %x10;
 $L30:
-	add.u64 %x34, %x32, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	add.u64 %x36, %x35, %x4;
-	mul.lo.u64 %x37, %x36, 33;
-	add.u64 %x38, %x37, %x12;
-	shr.u64 %x39, %x38, 32;
-	xor.b64 %x40, %x38, %x39;
-	mul.lo.u64 %x41, %x40, 0x9e3779b97f4a7c15;
-	shr.u64 %x42, %x41, 32;
-	cvt.u32.u64 %w4, %x42;
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
+	add.u64 %x37, %x36, %x4;
+	mul.lo.u64 %x38, %x37, 33;
+	add.u64 %x39, %x38, %x12;
+	shr.u64 %x40, %x39, 32;
+	xor.b64 %x41, %x39, %x40;
+	mul.lo.u64 %x42, %x41, 0x9e3779b97f4a7c15;
+	shr.u64 %x43, %x42, 32;
+	cvt.u32.u64 %w4, %x43;
 	and.b32 %w5, %w4, 65535;
-	ld.param.u64 %x43, [descriptor+24]; // result 0
-	st.global.u32 [%x43+0], %w5; // out 0
+	ld.param.u64 %x44, [descriptor+24]; // result 0
+	st.global.u32 [%x44+0], %w5; // out 0
 	ret;
 }
 `))
@@ -19422,9 +19500,9 @@ var _ = compiled.Map(map83, compiled.New(1, "map83", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<2>;
-	.reg .b32 %w<14>;
-	.reg .b64 %x<42>;
+	.reg .pred %q<6>;
+	.reg .b32 %w<17>;
+	.reg .b64 %x<43>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s16 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -19497,40 +19575,48 @@ $L1_end:
 	}
 	cvt.u64.u32 %x15, %w7;
 	and.b64 %x16, %x12, 127;
-	min.u64 %x17, %x16, 64;
-	cvt.u32.u64 %w8, %x17;
-	shr.u64 %x18, %x15, %w8;
-	mul.lo.u64 %x19, %x11, 33;
-	min.u64 %x20, %x7, 64;
-	cvt.u32.u64 %w9, %x20;
-	shl.b32 %w10, 3021665605, %w9;
-	cvt.u64.u32 %x21, %w10;
-	add.u64 %x22, %x19, %x21;
-	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, %x7;
-	mul.lo.u64 %x25, %x24, 33;
-	add.u64 %x26, %x25, %x18;
-	mul.lo.u64 %x27, %x26, 33;
-	add.u64 %x28, %x27, %x18;
-	mov.u64 %x6, %x28;
+	cvt.u32.u64 %w8, %x16;
+	min.u64 %x17, %x16, 63;
+	cvt.u32.u64 %w9, %x17;
+	shr.u64 %x18, %x15, %w9;
+	setp.lt.u32 %q2, 63, %w8;
+	not.pred %q3, %q2;
+	selp.u64 %x19, %x18, 0, %q3;
+	mul.lo.u64 %x20, %x11, 33;
+	cvt.u32.u64 %w10, %x7;
+	min.u64 %x21, %x7, 31;
+	cvt.u32.u64 %w11, %x21;
+	shl.b32 %w12, 3021665605, %w11;
+	setp.lt.u32 %q4, 31, %w10;
+	not.pred %q5, %q4;
+	selp.u32 %w13, %w12, 0, %q5;
+	cvt.u64.u32 %x22, %w13;
+	add.u64 %x23, %x20, %x22;
+	mul.lo.u64 %x24, %x23, 33;
+	add.u64 %x25, %x24, %x7;
+	mul.lo.u64 %x26, %x25, 33;
+	add.u64 %x27, %x26, %x19;
+	mul.lo.u64 %x28, %x27, 33;
+	add.u64 %x29, %x28, %x19;
+	mov.u64 %x6, %x29;
 $L6:
-	add.u32 %w11, %w3, 4294967295;
-	mul.lo.u64 %x29, %x6, 33;
-	add.u64 %x30, %x29, %x0;
-	mul.lo.u64 %x31, %x30, 33;
-	cvt.u64.u32 %x32, %w2;
-	add.u64 %x33, %x31, %x32;
-	mul.lo.u64 %x34, %x33, 33;
-	cvt.u64.u32 %x35, %w11;
-	add.u64 %x36, %x34, %x35;
-	shr.u64 %x37, %x36, 32;
-	xor.b64 %x38, %x36, %x37;
-	mul.lo.u64 %x39, %x38, 0x9e3779b97f4a7c15;
-	shr.u64 %x40, %x39, 32;
-	cvt.u32.u64 %w12, %x40;
-	and.b32 %w13, %w12, 65535;
-	ld.param.u64 %x41, [descriptor+24]; // result 0
-	st.global.u32 [%x41+0], %w13; // out 0
+	add.u32 %w14, %w3, 4294967295;
+	mul.lo.u64 %x30, %x6, 33;
+	add.u64 %x31, %x30, %x0;
+	mul.lo.u64 %x32, %x31, 33;
+	cvt.u64.u32 %x33, %w2;
+	add.u64 %x34, %x32, %x33;
+	mul.lo.u64 %x35, %x34, 33;
+	cvt.u64.u32 %x36, %w14;
+	add.u64 %x37, %x35, %x36;
+	shr.u64 %x38, %x37, 32;
+	xor.b64 %x39, %x37, %x38;
+	mul.lo.u64 %x40, %x39, 0x9e3779b97f4a7c15;
+	shr.u64 %x41, %x40, 32;
+	cvt.u32.u64 %w15, %x41;
+	and.b32 %w16, %w15, 65535;
+	ld.param.u64 %x42, [descriptor+24]; // result 0
+	st.global.u32 [%x42+0], %w16; // out 0
 	ret;
 }
 `))
@@ -20316,7 +20402,7 @@ var _ = compiled.Map(map88, compiled.New(1, "map88", ltgenFiles,
 	setp.lt.s64 %q0, %x0, 0;
 	not.pred %q1, %q0;
 	@!%q1 bra $L4;
-	min.u64 %x5, %x0, 64;
+	min.u64 %x5, %x0, 63;
 	cvt.u32.u64 %w6, %x5;
 	shr.s64 %x6, %x0, %w6;
 	setp.lt.s64 %q2, 1, %x6;
@@ -20732,9 +20818,9 @@ var _ = compiled.Map(map90, compiled.New(1, "map90", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<5>;
+	.reg .pred %q<7>;
 	.reg .b32 %w<14>;
-	.reg .b64 %x<40>;
+	.reg .b64 %x<41>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -20770,59 +20856,62 @@ $L4:
 	@!%q1 bra $L6;
 	mul.lo.u64 %x14, %x4, 33;
 	max.s64 %x15, %x3, 0;
-	min.u64 %x16, %x15, 64;
+	min.u64 %x16, %x15, 63;
 	cvt.u32.u64 %w10, %x16;
 	shl.b64 %x17, %x2, %w10;
-	add.u64 %x18, %x14, %x17;
-	mov.u64 %x19, %x18;
+	setp.lt.u64 %q2, 63, %x15;
+	not.pred %q3, %q2;
+	selp.u64 %x18, %x17, 0, %q3;
+	add.u64 %x19, %x14, %x18;
+	mov.u64 %x20, %x19;
 	bra $L10;
 $L6:
-	setp.eq.u64 %q2, %x13, 1;
-	@!%q2 bra $L8;
-	mov.u64 %x19, %x4;
+	setp.eq.u64 %q4, %x13, 1;
+	@!%q4 bra $L8;
+	mov.u64 %x20, %x4;
 	bra $L10;
 $L8:
-	setp.eq.u64 %q3, %x13, 3;
-	@!%q3 bra $L14;
-	mov.u64 %x19, %x4;
+	setp.eq.u64 %q5, %x13, 3;
+	@!%q5 bra $L14;
+	mov.u64 %x20, %x4;
 $L10:
-	setp.lt.u64 %q4, %x2, %x3;
-	@!%q4 bra $L12;
-	mov.u64 %x20, %x2;
-	mov.u64 %x21, %x3;
+	setp.lt.u64 %q6, %x2, %x3;
+	@!%q6 bra $L12;
+	mov.u64 %x21, %x2;
+	mov.u64 %x22, %x3;
 	bra $L13;
 $L12:
-	mov.u64 %x20, %x3;
-	mov.u64 %x21, %x2;
+	mov.u64 %x21, %x3;
+	mov.u64 %x22, %x2;
 $L13:
-	mov.u64 %x22, %x19;
-	mov.u64 %x23, %x21;
-	mov.u64 %x24, %x20;
+	mov.u64 %x23, %x20;
+	mov.u64 %x24, %x22;
+	mov.u64 %x25, %x21;
 	bra $L15;
 $L14:
-	mov.u64 %x22, %x4;
-	mov.u64 %x23, %x2;
-	mov.u64 %x24, %x3;
+	mov.u64 %x23, %x4;
+	mov.u64 %x24, %x2;
+	mov.u64 %x25, %x3;
 $L15:
-	mul.lo.u64 %x25, %x22, 33;
-	and.b64 %x26, %x24, 7;
-	cvt.u32.u64 %w11, %x26;
-	shr.u64 %x27, 3781144614352190519, %w11;
-	add.u64 %x28, %x25, %x27;
-	mul.lo.u64 %x29, %x28, 33;
-	add.u64 %x30, %x29, %x0;
-	mul.lo.u64 %x31, %x30, 33;
-	add.u64 %x32, %x31, %x23;
-	mul.lo.u64 %x33, %x32, 33;
-	add.u64 %x34, %x33, %x24;
-	shr.u64 %x35, %x34, 32;
-	xor.b64 %x36, %x34, %x35;
-	mul.lo.u64 %x37, %x36, 0x9e3779b97f4a7c15;
-	shr.u64 %x38, %x37, 32;
-	cvt.u32.u64 %w12, %x38;
+	mul.lo.u64 %x26, %x23, 33;
+	and.b64 %x27, %x25, 7;
+	cvt.u32.u64 %w11, %x27;
+	shr.u64 %x28, 3781144614352190519, %w11;
+	add.u64 %x29, %x26, %x28;
+	mul.lo.u64 %x30, %x29, 33;
+	add.u64 %x31, %x30, %x0;
+	mul.lo.u64 %x32, %x31, 33;
+	add.u64 %x33, %x32, %x24;
+	mul.lo.u64 %x34, %x33, 33;
+	add.u64 %x35, %x34, %x25;
+	shr.u64 %x36, %x35, 32;
+	xor.b64 %x37, %x35, %x36;
+	mul.lo.u64 %x38, %x37, 0x9e3779b97f4a7c15;
+	shr.u64 %x39, %x38, 32;
+	cvt.u32.u64 %w12, %x39;
 	cvt.s32.s16 %w13, %w12;
-	ld.param.u64 %x39, [descriptor+24]; // result 0
-	st.global.u32 [%x39+0], %w13; // out 0
+	ld.param.u64 %x40, [descriptor+24]; // result 0
+	st.global.u32 [%x40+0], %w13; // out 0
 	ret;
 }
 `))
@@ -20836,8 +20925,8 @@ var _ = compiled.Map(map91, compiled.New(1, "map91", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<19>;
-	.reg .b32 %w<29>;
-	.reg .b64 %x<31>;
+	.reg .b32 %w<30>;
+	.reg .b64 %x<33>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s64.s32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -20941,62 +21030,65 @@ $L29:
 	xor.b32 %w17, %w15, %w16;
 	cvt.s32.s8 %w18, %w8;
 	max.s32 %w19, %w18, 0;
-	shr.s32 %w20, %w15, %w19;
-	min.s32 %w21, %w14, %w17;
-	min.s32 %w22, %w21, %w20;
+	cvt.u64.u32 %x14, %w19;
+	min.u64 %x15, %x14, 31;
+	cvt.u32.u64 %w20, %x15;
+	shr.s32 %w21, %w15, %w20;
+	min.s32 %w22, %w14, %w17;
+	min.s32 %w23, %w22, %w21;
 	@!%q1 bra $L31;
-	mov.u64 %x14, 1;
+	mov.u64 %x16, 1;
 	bra $L32;
 $L31:
-	mov.u64 %x14, 0;
+	mov.u64 %x16, 0;
 $L32:
-	cvt.u32.u64 %w23, %x14;
-	and.b32 %w24, %w23, 2;
-	max.s32 %w25, %w22, %w24;
-	cvt.u64.u32 %x15, %w25;
-	add.u64 %x16, %x11, %x15;
+	cvt.u32.u64 %w24, %x16;
+	and.b32 %w25, %w24, 2;
+	max.s32 %w26, %w23, %w25;
+	cvt.u64.u32 %x17, %w26;
+	add.u64 %x18, %x11, %x17;
 	mov.s32 %w12, %w8;
-	mov.u64 %x10, %x16;
+	mov.u64 %x10, %x18;
 	mov.pred %q14, %q1;
 $L33:
-	mul.lo.u64 %x17, %x10, 33;
+	mul.lo.u64 %x19, %x10, 33;
 	setp.lt.u64 %q15, 10, %x2;
-	and.b32 %w26, %w12, 3;
-	setp.eq.s32 %q16, %w26, 1;
+	and.b32 %w27, %w12, 3;
+	setp.eq.s32 %q16, %w27, 1;
 	not.pred %q17, %q16;
 	xor.pred %q18, %q15, %q17;
 	@!%q18 bra $L35;
-	mov.u64 %x18, 1;
+	mov.u64 %x20, 1;
 	bra $L36;
 $L35:
-	mov.u64 %x18, 0;
+	mov.u64 %x20, 0;
 $L36:
-	add.u64 %x19, %x17, %x18;
-	mul.lo.u64 %x20, %x19, 33;
-	cvt.s64.s32 %x21, %w12;
-	add.u64 %x22, %x20, %x21;
-	mul.lo.u64 %x23, %x22, 33;
+	add.u64 %x21, %x19, %x20;
+	mul.lo.u64 %x22, %x21, 33;
+	cvt.s64.s32 %x23, %w12;
+	add.u64 %x24, %x22, %x23;
+	mul.lo.u64 %x25, %x24, 33;
 	@!%q0 bra $L38;
-	mov.u64 %x24, 1;
+	mov.u64 %x26, 1;
 	bra $L39;
 $L38:
-	mov.u64 %x24, 0;
+	mov.u64 %x26, 0;
 $L39:
-	add.u64 %x25, %x23, %x24;
-	mul.lo.u64 %x26, %x25, 33;
+	add.u64 %x27, %x25, %x26;
+	mul.lo.u64 %x28, %x27, 33;
 	@!%q14 bra $L41;
-	mov.u64 %x27, 1;
+	mov.u64 %x29, 1;
 	bra $L42;
 $L41:
-	mov.u64 %x27, 0;
+	mov.u64 %x29, 0;
 $L42:
-	add.u64 %x28, %x26, %x27;
-	ld.param.u64 %x29, [descriptor+24]; // result 0
-	cvt.u32.u64 %w27, %x28;
-	shr.u64 %x30, %x28, 32;
+	add.u64 %x30, %x28, %x29;
+	ld.param.u64 %x31, [descriptor+24]; // result 0
 	cvt.u32.u64 %w28, %x30;
-	st.global.u32 [%x29+0], %w27; // out 0
-	st.global.u32 [%x29+4], %w28; // out 1
+	shr.u64 %x32, %x30, 32;
+	cvt.u32.u64 %w29, %x32;
+	st.global.u32 [%x31+0], %w28; // out 0
+	st.global.u32 [%x31+4], %w29; // out 1
 	ret;
 }
 `))
@@ -22000,8 +22092,8 @@ var _ = compiled.Map(map98, compiled.New(1, "map98", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<23>;
-	.reg .b32 %w<49>;
-	.reg .b64 %x<46>;
+	.reg .b32 %w<46>;
+	.reg .b64 %x<44>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -22188,47 +22280,42 @@ $L18:
 	mov.f32 %w18, %w17;
 $L19:
 	mul.lo.u64 %x24, %x9, 33;
-	cvt.u32.u64 %w42, %x2;
-	and.b32 %w43, %w42, 65535;
-	shr.u32 %w44, %w43, 64;
-	cvt.u64.u32 %x25, %w44;
-	add.u64 %x26, %x24, %x25;
+	mul.lo.u64 %x25, %x24, 33;
+	add.u64 %x26, %x25, %x0;
 	mul.lo.u64 %x27, %x26, 33;
-	add.u64 %x28, %x27, %x0;
-	mul.lo.u64 %x29, %x28, 33;
-	cvt.u64.u32 %x30, %w3;
-	add.u64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 33;
+	cvt.u64.u32 %x28, %w3;
+	add.u64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 33;
 	setp.neu.f32 %q21, %w6, %w6;
 	@!%q21 bra $L21;
-	mov.f32 %w45, 0fC0E80000;
+	mov.f32 %w42, 0fC0E80000;
 	bra $L22;
 $L21:
-	mov.f32 %w45, %w6;
+	mov.f32 %w42, %w6;
 $L22:
-	cvt.u64.u32 %x33, %w45;
-	add.u64 %x34, %x32, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	cvt.u64.u32 %x36, %w8;
-	add.u64 %x37, %x35, %x36;
-	mul.lo.u64 %x38, %x37, 33;
+	cvt.u64.u32 %x31, %w42;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
+	cvt.u64.u32 %x34, %w8;
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
 	setp.neu.f32 %q22, %w18, %w18;
 	@!%q22 bra $L24;
-	mov.f32 %w46, 0fC0E80000;
+	mov.f32 %w43, 0fC0E80000;
 	bra $L25;
 $L24:
-	mov.f32 %w46, %w18;
+	mov.f32 %w43, %w18;
 $L25:
-	cvt.u64.u32 %x39, %w46;
-	add.u64 %x40, %x38, %x39;
-	shr.u64 %x41, %x40, 32;
-	xor.b64 %x42, %x40, %x41;
-	mul.lo.u64 %x43, %x42, 0x9e3779b97f4a7c15;
-	shr.u64 %x44, %x43, 32;
-	cvt.u32.u64 %w47, %x44;
-	and.b32 %w48, %w47, 255;
-	ld.param.u64 %x45, [descriptor+24]; // result 0
-	st.global.u32 [%x45+0], %w48; // out 0
+	cvt.u64.u32 %x37, %w43;
+	add.u64 %x38, %x36, %x37;
+	shr.u64 %x39, %x38, 32;
+	xor.b64 %x40, %x38, %x39;
+	mul.lo.u64 %x41, %x40, 0x9e3779b97f4a7c15;
+	shr.u64 %x42, %x41, 32;
+	cvt.u32.u64 %w44, %x42;
+	and.b32 %w45, %w44, 255;
+	ld.param.u64 %x43, [descriptor+24]; // result 0
+	st.global.u32 [%x43+0], %w45; // out 0
 	ret;
 }
 `))
@@ -22661,9 +22748,9 @@ var _ = compiled.Map(map102, compiled.New(1, "map102", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<3>;
-	.reg .b32 %w<25>;
-	.reg .b64 %x<33>;
+	.reg .pred %q<5>;
+	.reg .b32 %w<27>;
+	.reg .b64 %x<36>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -22688,64 +22775,71 @@ $L2:
 	and.b32 %w14, %w13, 3;
 	setp.lt.u32 %q0, %w14, %w12;
 	@!%q0 bra $L4;
-	shl.b64 %x6, %x0, %w13;
-	mul.lo.u64 %x7, %x5, 33;
-	add.u64 %x8, %x7, %x6;
-	mul.lo.u64 %x9, %x8, 33;
-	cvt.s64.s32 %x10, %w9;
-	add.u64 %x11, %x9, %x10;
+	cvt.u64.u32 %x6, %w13;
+	cvt.u32.u64 %w15, %x6;
+	min.u64 %x7, %x6, 63;
+	cvt.u32.u64 %w16, %x7;
+	shl.b64 %x8, %x0, %w16;
+	setp.lt.u32 %q1, 63, %w15;
+	not.pred %q2, %q1;
+	selp.s64 %x9, %x8, 0, %q2;
+	mul.lo.u64 %x10, %x5, 33;
+	add.u64 %x11, %x10, %x9;
 	mul.lo.u64 %x12, %x11, 33;
-	cvt.s64.s32 %x13, %w8;
+	cvt.s64.s32 %x13, %w9;
 	add.u64 %x14, %x12, %x13;
-	shr.u64 %x15, %x14, 32;
-	xor.b64 %x16, %x14, %x15;
-	mul.lo.u64 %x17, %x16, 0x9e3779b97f4a7c15;
+	mul.lo.u64 %x15, %x14, 33;
+	cvt.s64.s32 %x16, %w8;
+	add.u64 %x17, %x15, %x16;
 	shr.u64 %x18, %x17, 32;
-	cvt.u32.u64 %w15, %x18;
-	cvt.s32.s8 %w16, %w15;
-	ld.param.u64 %x19, [descriptor+24]; // result 0
-	st.global.u32 [%x19+0], %w16; // out 0
+	xor.b64 %x19, %x17, %x18;
+	mul.lo.u64 %x20, %x19, 0x9e3779b97f4a7c15;
+	shr.u64 %x21, %x20, 32;
+	cvt.u32.u64 %w17, %x21;
+	cvt.s32.s8 %w18, %w17;
+	ld.param.u64 %x22, [descriptor+24]; // result 0
+	st.global.u32 [%x22+0], %w18; // out 0
 	ret;
 $L4:
-	rem.u64 %x20, %x0, 5;
-	cvt.u32.u64 %w17, %x20;
-	setp.lt.u32 %q1, 0, %w17;
-	@!%q1 bra $L9;
-	mov.u64 %x21, %x5;
-	mov.s32 %w18, %w9;
-	mov.u64 %x22, 0;
+	rem.u64 %x23, %x0, 5;
+	cvt.u32.u64 %w19, %x23;
+	setp.lt.u32 %q3, 0, %w19;
+	@!%q3 bra $L9;
+	mov.u64 %x24, %x5;
+	mov.s32 %w20, %w9;
+	mov.u64 %x25, 0;
 $L6:
-	add.s32 %w19, %w18, %w18;
-	cvt.s32.s8 %w20, %w19;
-	mul.lo.u64 %x23, %x21, 33;
-	add.u64 %x24, %x23, %x22;
-	add.u64 %x25, %x22, 1;
-	setp.lt.u64 %q2, %x25, %x20;
-	@!%q2 bra $L8;
-	mov.u64 %x26, %x24;
-	mov.s32 %w21, %w20;
-	mov.u64 %x27, %x25;
-	mov.u64 %x21, %x26;
-	mov.s32 %w18, %w21;
-	mov.u64 %x22, %x27;
+	add.s32 %w21, %w20, %w20;
+	cvt.s32.s8 %w22, %w21;
+	mul.lo.u64 %x26, %x24, 33;
+	add.u64 %x27, %x26, %x25;
+	add.u64 %x28, %x25, 1;
+	setp.lt.u64 %q4, %x28, %x23;
+	@!%q4 bra $L8;
+	mov.u64 %x29, %x27;
+	mov.s32 %w23, %w22;
+	mov.u64 %x30, %x28;
+	mov.u64 %x24, %x29;
+	mov.s32 %w20, %w23;
+	mov.u64 %x25, %x30;
 	bra $L6;
 $L8:
-	mov.u64 %x28, %x24;
-	mov.s32 %w22, %w20;
+	mov.u64 %x31, %x27;
+	mov.s32 %w24, %w22;
 	bra $L10;
 $L9:
-	mov.u64 %x28, %x5;
-	mov.s32 %w22, %w9;
+	mov.u64 %x31, %x5;
+	mov.s32 %w24, %w9;
 $L10:
-	mul.lo.u64 %x29, %x28, 33;
-	cvt.u64.u32 %x30, %w12;
-	add.u64 %x31, %x29, %x30;
-	mov.u64 %x32, %x31;
-	mov.s32 %w23, %w22;
-	mov.u32 %w24, %w12;
-	mov.u64 %x5, %x32;
-	mov.s32 %w9, %w23;
-	mov.u32 %w10, %w24;
+	mul.lo.u64 %x32, %x31, 33;
+	cvt.u64.u32 %x33, %w12;
+	add.u64 %x34, %x32, %x33;
+	mov.u64 %x35, %x34;
+	mov.s32 %w25, %w24;
+	mov.u32 %w26, %w12;
+	mov.u64 %x5, %x35;
+	mov.s32 %w9, %w25;
+	mov.u32 %w10, %w26;
 	bra $L2;
 }
 `))
@@ -22758,9 +22852,9 @@ var _ = compiled.Map(map103, compiled.New(1, "map103", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<4>;
-	.reg .b32 %w<14>;
-	.reg .b64 %x<25>;
+	.reg .pred %q<6>;
+	.reg .b32 %w<18>;
+	.reg .b64 %x<28>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s8 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -22776,42 +22870,51 @@ var _ = compiled.Map(map103, compiled.New(1, "map103", ltgenFiles,
 	setp.lt.s32 %q0, %w1, 0;
 	not.pred %q1, %q0;
 	@!%q1 bra $L4;
-	shr.s32 %w7, %w1, %w1;
-	setp.lt.s32 %q2, 1, %w7;
+	min.u64 %x5, %x0, 31;
+	cvt.u32.u64 %w7, %x5;
+	shr.s32 %w8, %w1, %w7;
+	setp.lt.s32 %q2, 1, %w8;
 	@!%q2 bra $L4;
-	cvt.s64.s32 %x5, %w4;
-	shr.u64 %x6, %x2, 18;
-	add.u64 %x7, %x5, %x6;
-	and.b64 %x8, %x7, 3;
-	setp.eq.u64 %q3, %x8, 0;
+	cvt.s64.s32 %x6, %w4;
+	shr.u64 %x7, %x2, 18;
+	add.u64 %x8, %x6, %x7;
+	and.b64 %x9, %x8, 3;
+	setp.eq.u64 %q3, %x9, 0;
 	@!%q3 bra $L4;
-	shr.u64 %x9, %x5, 32;
-	xor.b64 %x10, %x5, %x9;
-	mul.lo.u64 %x11, %x10, 0x9e3779b97f4a7c15;
-	shr.u64 %x12, %x11, 32;
-	cvt.u32.u64 %w8, %x12;
-	mov.u32 %w9, %w8;
+	shr.u64 %x10, %x6, 32;
+	xor.b64 %x11, %x6, %x10;
+	mul.lo.u64 %x12, %x11, 0x9e3779b97f4a7c15;
+	shr.u64 %x13, %x12, 32;
+	cvt.u32.u64 %w9, %x13;
+	mov.u32 %w10, %w9;
 	bra $L5;
 $L4:
-	max.s32 %w10, %w1, 0;
-	shl.b32 %w11, 127, %w10;
-	cvt.s32.s8 %w12, %w11;
-	cvt.s64.s32 %x13, %w12;
-	mul.lo.u64 %x14, %x13, 33;
-	cvt.s64.s32 %x15, %w4;
-	add.u64 %x16, %x14, %x15;
+	max.s32 %w11, %w1, 0;
+	cvt.u64.u32 %x14, %w11;
+	cvt.u32.u64 %w12, %x14;
+	min.u64 %x15, %x14, 31;
+	cvt.u32.u64 %w13, %x15;
+	shl.b32 %w14, 127, %w13;
+	cvt.s32.s8 %w15, %w14;
+	setp.lt.u32 %q4, 31, %w12;
+	not.pred %q5, %q4;
+	selp.s32 %w16, %w15, 0, %q5;
+	cvt.s64.s32 %x16, %w16;
 	mul.lo.u64 %x17, %x16, 33;
-	cvt.s64.s32 %x18, %w6;
+	cvt.s64.s32 %x18, %w4;
 	add.u64 %x19, %x17, %x18;
-	shr.u64 %x20, %x19, 32;
-	xor.b64 %x21, %x19, %x20;
-	mul.lo.u64 %x22, %x21, 0x9e3779b97f4a7c15;
+	mul.lo.u64 %x20, %x19, 33;
+	cvt.s64.s32 %x21, %w6;
+	add.u64 %x22, %x20, %x21;
 	shr.u64 %x23, %x22, 32;
-	cvt.u32.u64 %w13, %x23;
-	mov.u32 %w9, %w13;
+	xor.b64 %x24, %x22, %x23;
+	mul.lo.u64 %x25, %x24, 0x9e3779b97f4a7c15;
+	shr.u64 %x26, %x25, 32;
+	cvt.u32.u64 %w17, %x26;
+	mov.u32 %w10, %w17;
 $L5:
-	ld.param.u64 %x24, [descriptor+24]; // result 0
-	st.global.u32 [%x24+0], %w9; // out 0
+	ld.param.u64 %x27, [descriptor+24]; // result 0
+	st.global.u32 [%x27+0], %w10; // out 0
 	ret;
 }
 `))
@@ -22912,7 +23015,7 @@ var _ = compiled.Map(map105, compiled.New(1, "map105", ltgenFiles,
 {
 	.reg .pred %q<4>;
 	.reg .b32 %w<25>;
-	.reg .b64 %x<36>;
+	.reg .b64 %x<34>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -22925,10 +23028,8 @@ var _ = compiled.Map(map105, compiled.New(1, "map105", ltgenFiles,
 	shr.s32 %w4, %w3, 5;
 	and.b32 %w5, %w4, 65535;
 	and.b64 %x5, %x3, 3;
-	shr.u64 %x6, %x2, 64;
-	or.b64 %x7, %x2, %x6;
-	and.b64 %x8, %x7, 3;
-	setp.eq.u64 %q0, %x5, %x8;
+	and.b64 %x6, %x2, 3;
+	setp.eq.u64 %q0, %x5, %x6;
 	@!%q0 bra $L2;
 	shl.b32 %w6, %w1, 3;
 	and.b32 %w7, %w6, 65535;
@@ -22940,63 +23041,63 @@ $L2:
 $L3:
 	setp.eq.u32 %q1, %w9, %w5;
 	@!%q1 bra $L5;
-	mov.u64 %x9, 1;
+	mov.u64 %x7, 1;
 	bra $L6;
 $L5:
-	mov.u64 %x9, 0;
+	mov.u64 %x7, 0;
 $L6:
 	cvt.u32.u64 %w10, %x3;
 	and.b32 %w11, %w10, 255;
 	and.b32 %w12, %w11, 7;
-	mov.u64 %x10, %x9;
+	mov.u64 %x8, %x7;
 	mov.u32 %w13, 0;
 	mov.u32 %w14, %w12;
-	mov.u64 %x11, %x3;
+	mov.u64 %x9, %x3;
 $L8:
 	setp.lt.u32 %q2, %w13, %w14;
 	@!%q2 bra $L10;
-	xor.b64 %x12, %x11, 8073863518430538983;
-	and.b64 %x13, %x11, %x12;
-	mul.lo.u64 %x14, %x10, 33;
-	cvt.u64.u32 %x15, %w13;
-	add.u64 %x16, %x14, %x15;
+	xor.b64 %x10, %x9, 8073863518430538983;
+	and.b64 %x11, %x9, %x10;
+	mul.lo.u64 %x12, %x8, 33;
+	cvt.u64.u32 %x13, %w13;
+	add.u64 %x14, %x12, %x13;
 	add.u32 %w15, %w13, 1;
 	and.b32 %w16, %w15, 255;
 	add.u32 %w17, %w14, 255;
 	and.b32 %w18, %w17, 255;
-	mov.u64 %x17, %x16;
+	mov.u64 %x15, %x14;
 	mov.u32 %w19, %w16;
 	mov.u32 %w20, %w18;
-	mov.u64 %x18, %x13;
-	mov.u64 %x10, %x17;
+	mov.u64 %x16, %x11;
+	mov.u64 %x8, %x15;
 	mov.u32 %w13, %w19;
 	mov.u32 %w14, %w20;
-	mov.u64 %x11, %x18;
+	mov.u64 %x9, %x16;
 	bra $L8;
 $L10:
-	mul.lo.u64 %x19, %x10, 33;
-	cvt.u64.u32 %x20, %w9;
-	and.b64 %x21, %x20, 15;
-	cvt.u32.u64 %w21, %x21;
+	mul.lo.u64 %x17, %x8, 33;
+	cvt.u64.u32 %x18, %w9;
+	and.b64 %x19, %x18, 15;
+	cvt.u32.u64 %w21, %x19;
 	shl.b32 %w22, %w9, %w21;
 	and.b32 %w23, %w22, 65535;
-	cvt.u64.u32 %x22, %w23;
-	add.u64 %x23, %x19, %x22;
+	cvt.u64.u32 %x20, %w23;
+	add.u64 %x21, %x17, %x20;
+	mul.lo.u64 %x22, %x21, 33;
+	add.u64 %x23, %x22, %x0;
 	mul.lo.u64 %x24, %x23, 33;
-	add.u64 %x25, %x24, %x0;
+	add.u64 %x25, %x24, %x9;
 	mul.lo.u64 %x26, %x25, 33;
-	add.u64 %x27, %x26, %x11;
-	mul.lo.u64 %x28, %x27, 33;
-	add.u64 %x29, %x28, %x20;
-	shr.u64 %x30, %x29, 32;
-	xor.b64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 0x9e3779b97f4a7c15;
-	shr.u64 %x33, %x32, 32;
-	and.b64 %x34, %x33, 1;
-	setp.eq.u64 %q3, %x34, 0;
-	ld.param.u64 %x35, [descriptor+24]; // result 0
+	add.u64 %x27, %x26, %x18;
+	shr.u64 %x28, %x27, 32;
+	xor.b64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 0x9e3779b97f4a7c15;
+	shr.u64 %x31, %x30, 32;
+	and.b64 %x32, %x31, 1;
+	setp.eq.u64 %q3, %x32, 0;
+	ld.param.u64 %x33, [descriptor+24]; // result 0
 	selp.u32 %w24, 1, 0, %q3;
-	st.global.u32 [%x35+0], %w24; // out 0
+	st.global.u32 [%x33+0], %w24; // out 0
 	ret;
 }
 `))
@@ -23418,7 +23519,6 @@ var _ = compiled.Map(map109, compiled.New(1, "map109", ltgenFiles,
 	"16fdc53f36b71c03db44397c8ef1bb60", `// parameter 32, written 0, loops false
 // site panic map109Helper2#64 "integer divide by zero"
 // site panic map109#166 "integer divide by zero"
-// site panic map109#180 "integer divide by zero"
 .version 8.0
 .target sm_75
 .address_size 64
@@ -23427,9 +23527,9 @@ var _ = compiled.Map(map109, compiled.New(1, "map109", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<20>;
-	.reg .b32 %w<34>;
-	.reg .b64 %x<58>;
+	.reg .pred %q<18>;
+	.reg .b32 %w<33>;
+	.reg .b64 %x<51>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -23486,20 +23586,19 @@ var _ = compiled.Map(map109, compiled.New(1, "map109", ltgenFiles,
 	setp.eq.u64 %q8, %x32, 1;
 	not.pred %q9, %q8;
 	@!%q9 bra $L3;
-	mov.u64 %x33, %x0;
-	mov.u64 %x34, %x29;
+	mov.u64 %x33, %x29;
 	mov.u32 %w10, %w5;
 	mov.u32 %w11, %w7;
 	mov.u32 %w12, 1;
 	bra $L8;
 $L3:
-	rem.u64 %x35, %x0, 3;
+	rem.u64 %x34, %x0, 3;
 	cvt.u32.u64 %w13, %x2;
 	and.b32 %w14, %w13, 65535;
-	setp.eq.s64 %q10, %x35, 0;
-	setp.eq.s64 %q11, %x35, 1;
+	setp.eq.s64 %q10, %x34, 0;
+	setp.eq.s64 %q11, %x34, 1;
 	selp.u32 %w15, %w7, %w5, %q11;
-	setp.eq.s64 %q12, %x35, 2;
+	setp.eq.s64 %q12, %x34, 2;
 	selp.u32 %w16, 1, %w15, %q12;
 	add.u32 %w17, %w16, 1;
 	and.b32 %w18, %w17, 65535;
@@ -23515,21 +23614,20 @@ $L3:
 $L4:
 	setp.lt.u64 %q13, 64, %x0;
 	@!%q13 bra $L6;
-	mul.lo.u64 %x36, %x29, 33;
-	rem.u64 %x37, %x0, 3;
-	setp.eq.s64 %q14, %x37, 1;
+	mul.lo.u64 %x35, %x29, 33;
+	rem.u64 %x36, %x0, 3;
+	setp.eq.s64 %q14, %x36, 1;
 	selp.u32 %w27, %w7, %w5, %q14;
-	setp.eq.s64 %q15, %x37, 2;
+	setp.eq.s64 %q15, %x36, 2;
 	selp.u32 %w28, 1, %w27, %q15;
 	or.b32 %w29, %w28, 1;
 	setp.eq.u32 %q16, %w29, 0;
 	not.pred %q17, %q16;
 	@!%q17 bra $Lfault2; // check 2
 	div.u32 %w30, %w9, %w29;
-	cvt.u64.u32 %x38, %w30;
-	add.u64 %x39, %x36, %x38;
-	mov.u64 %x33, %x0;
-	mov.u64 %x34, %x39;
+	cvt.u64.u32 %x37, %w30;
+	add.u64 %x38, %x35, %x37;
+	mov.u64 %x33, %x38;
 	mov.u32 %w10, %w5;
 	mov.u32 %w11, %w7;
 	mov.u32 %w12, 1;
@@ -23539,38 +23637,27 @@ $L6:
 	mov.u32 %w25, %w7;
 	mov.u32 %w26, 1;
 $L7:
-	cvt.u64.u32 %x40, %w26;
-	clz.b64 %w31, %x40;
-	cvt.u64.u32 %x41, %w31;
-	mov.u64 %x33, %x41;
-	mov.u64 %x34, %x29;
+	mov.u64 %x33, %x29;
 	mov.u32 %w10, %w24;
 	mov.u32 %w11, %w25;
 	mov.u32 %w12, %w26;
 $L8:
-	shl.b64 %x42, %x33, 64;
-	or.b64 %x43, %x42, 1;
-	setp.eq.u64 %q18, %x43, 0;
-	not.pred %q19, %q18;
-	@!%q19 bra $Lfault3; // check 3
-	rem.u64 %x44, %x33, %x43;
-	mul.lo.u64 %x45, %x34, 33;
-	add.u64 %x46, %x45, %x44;
-	mul.lo.u64 %x47, %x46, 33;
-	cvt.u64.u32 %x48, %w10;
-	add.u64 %x49, %x47, %x48;
-	mul.lo.u64 %x50, %x49, 33;
-	cvt.u64.u32 %x51, %w11;
-	add.u64 %x52, %x50, %x51;
-	mul.lo.u64 %x53, %x52, 33;
-	cvt.u64.u32 %x54, %w12;
-	add.u64 %x55, %x53, %x54;
-	ld.param.u64 %x56, [descriptor+24]; // result 0
-	cvt.u32.u64 %w32, %x55;
-	shr.u64 %x57, %x55, 32;
-	cvt.u32.u64 %w33, %x57;
-	st.global.u32 [%x56+0], %w32; // out 0
-	st.global.u32 [%x56+4], %w33; // out 1
+	mul.lo.u64 %x39, %x33, 33;
+	mul.lo.u64 %x40, %x39, 33;
+	cvt.u64.u32 %x41, %w10;
+	add.u64 %x42, %x40, %x41;
+	mul.lo.u64 %x43, %x42, 33;
+	cvt.u64.u32 %x44, %w11;
+	add.u64 %x45, %x43, %x44;
+	mul.lo.u64 %x46, %x45, 33;
+	cvt.u64.u32 %x47, %w12;
+	add.u64 %x48, %x46, %x47;
+	ld.param.u64 %x49, [descriptor+24]; // result 0
+	cvt.u32.u64 %w31, %x48;
+	shr.u64 %x50, %x48, 32;
+	cvt.u32.u64 %w32, %x50;
+	st.global.u32 [%x49+0], %w31; // out 0
+	st.global.u32 [%x49+4], %w32; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -23579,11 +23666,6 @@ $Lfault1:
 	bra $Lreport;
 $Lfault2:
 	mov.s64 %site, 2;
-	mov.s64 %first, 0;
-	mov.s64 %second, 0;
-	bra $Lreport;
-$Lfault3:
-	mov.s64 %site, 3;
 	mov.s64 %first, 0;
 	mov.s64 %second, 0;
 	bra $Lreport;
@@ -24716,9 +24798,9 @@ var _ = compiled.Map(map118, compiled.New(1, "map118", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<11>;
+	.reg .pred %q<13>;
 	.reg .b32 %w<7>;
-	.reg .b64 %x<39>;
+	.reg .b64 %x<40>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -24736,90 +24818,93 @@ var _ = compiled.Map(map118, compiled.New(1, "map118", ltgenFiles,
 	and.b64 %x10, %x6, 3;
 	setp.eq.u64 %q0, %x10, 2;
 	@!%q0 bra $L3;
-	min.u64 %x11, %x2, 64;
+	min.u64 %x11, %x2, 63;
 	cvt.u32.u64 %w4, %x11;
 	shr.u64 %x12, %x6, %w4;
-	mov.u64 %x13, %x12;
-	mov.u64 %x14, %x9;
+	setp.lt.u64 %q1, 63, %x2;
+	not.pred %q2, %q1;
+	selp.u64 %x13, %x12, 0, %q2;
+	mov.u64 %x14, %x13;
+	mov.u64 %x15, %x9;
 	bra $L18;
 $L3:
-	setp.eq.u64 %q1, %x10, 0;
-	@!%q1 bra $L11;
-	setp.lt.u64 %q2, %x6, %x2;
-	not.pred %q3, %q2;
-	@!%q3 bra $L7;
-	cvt.rzi.u64.f64 %x15, %x2;
-	setp.neu.f64 %q4, %x2, %x2;
-	selp.u64 %x16, 0, %x15, %q4;
-	setp.lt.u64 %q5, %x16, %x6;
-	@!%q5 bra $L6;
+	setp.eq.u64 %q3, %x10, 0;
+	@!%q3 bra $L11;
+	setp.lt.u64 %q4, %x6, %x2;
+	not.pred %q5, %q4;
+	@!%q5 bra $L7;
+	cvt.rzi.u64.f64 %x16, %x2;
+	setp.neu.f64 %q6, %x2, %x2;
+	selp.u64 %x17, 0, %x16, %q6;
+	setp.lt.u64 %q7, %x17, %x6;
+	@!%q7 bra $L6;
 	bra $L7;
 $L6:
-	mov.u64 %x13, %x6;
-	mov.u64 %x14, %x9;
+	mov.u64 %x14, %x6;
+	mov.u64 %x15, %x9;
 	bra $L18;
 $L7:
-	setp.eq.u64 %q6, %x2, 0;
-	@!%q6 bra $L9;
-	mov.u64 %x17, %x6;
+	setp.eq.u64 %q8, %x2, 0;
+	@!%q8 bra $L9;
+	mov.u64 %x18, %x6;
 	bra $L10;
 $L9:
-	rem.u64 %x18, %x6, %x2;
-	mov.u64 %x17, %x18;
+	rem.u64 %x19, %x6, %x2;
+	mov.u64 %x18, %x19;
 $L10:
-	mov.u64 %x13, %x17;
-	mov.u64 %x14, %x9;
+	mov.u64 %x14, %x18;
+	mov.u64 %x15, %x9;
 	bra $L18;
 $L11:
-	setp.eq.u64 %q7, %x10, 1;
-	@!%q7 bra $L12;
+	setp.eq.u64 %q9, %x10, 1;
+	@!%q9 bra $L12;
 	bra $L13;
 $L12:
-	setp.eq.u64 %q8, %x10, 3;
-	@!%q8 bra $L17;
+	setp.eq.u64 %q10, %x10, 3;
+	@!%q10 bra $L17;
 $L13:
-	mul.lo.u64 %x19, %x9, 33;
-	cvt.rn.f64.u64 %x20, %x2;
-	neg.f64 %x21, %x20;
-	setp.neu.f64 %q9, %x21, %x21;
-	@!%q9 bra $L15;
-	mov.f64 %x22, 0dC01D000000000000;
+	mul.lo.u64 %x20, %x9, 33;
+	cvt.rn.f64.u64 %x21, %x2;
+	neg.f64 %x22, %x21;
+	setp.neu.f64 %q11, %x22, %x22;
+	@!%q11 bra $L15;
+	mov.f64 %x23, 0dC01D000000000000;
 	bra $L16;
 $L15:
-	mov.f64 %x22, %x21;
+	mov.f64 %x23, %x22;
 $L16:
-	add.u64 %x23, %x19, %x22;
-	mov.u64 %x13, %x6;
-	mov.u64 %x14, %x23;
+	add.u64 %x24, %x20, %x23;
+	mov.u64 %x14, %x6;
+	mov.u64 %x15, %x24;
 	bra $L18;
 $L17:
-	mov.u64 %x13, %x6;
-	mov.u64 %x14, %x9;
+	mov.u64 %x14, %x6;
+	mov.u64 %x15, %x9;
 $L18:
-	max.u64 %x24, %x13, 7;
-	or.b64 %x25, %x13, %x24;
-	mul.lo.u64 %x26, %x14, 33;
-	add.u64 %x27, %x26, %x25;
-	mul.lo.u64 %x28, %x27, 33;
-	setp.neu.f64 %q10, %x2, %x2;
-	@!%q10 bra $L20;
-	mov.f64 %x29, 0dC01D000000000000;
+	max.u64 %x25, %x14, 7;
+	or.b64 %x26, %x14, %x25;
+	mul.lo.u64 %x27, %x15, 33;
+	add.u64 %x28, %x27, %x26;
+	mul.lo.u64 %x29, %x28, 33;
+	setp.neu.f64 %q12, %x2, %x2;
+	@!%q12 bra $L20;
+	mov.f64 %x30, 0dC01D000000000000;
 	bra $L21;
 $L20:
-	mov.f64 %x29, %x2;
+	mov.f64 %x30, %x2;
 $L21:
-	add.u64 %x30, %x28, %x29;
-	mul.lo.u64 %x31, %x30, 33;
-	add.u64 %x32, %x31, %x5;
-	mul.lo.u64 %x33, %x32, 33;
-	shr.u64 %x34, %x33, 32;
-	xor.b64 %x35, %x33, %x34;
-	mul.lo.u64 %x36, %x35, 0x9e3779b97f4a7c15;
-	shr.u64 %x37, %x36, 32;
-	cvt.u32.u64 %w5, %x37;
+	add.u64 %x31, %x29, %x30;
+	mul.lo.u64 %x32, %x31, 33;
+	add.u64 %x33, %x32, %x5;
+	mul.lo.u64 %x34, %x33, 33;
+	shr.u64 %x35, %x34, 32;
+	xor.b64 %x36, %x34, %x35;
+	mul.lo.u64 %x37, %x36, 0x9e3779b97f4a7c15;
+	shr.u64 %x38, %x37, 32;
+	cvt.u32.u64 %w5, %x38;
 	and.b32 %w6, %w5, 65535;
-	ld.param.u64 %x38, [descriptor+24]; // result 0
-	st.global.u32 [%x38+0], %w6; // out 0
+	ld.param.u64 %x39, [descriptor+24]; // result 0
+	st.global.u32 [%x39+0], %w6; // out 0
 	ret;
 }
 `))
@@ -25354,7 +25439,7 @@ var _ = compiled.Map(map123, compiled.New(1, "map123", ltgenFiles,
 {
 	.reg .pred %q<2>;
 	.reg .b32 %w<22>;
-	.reg .b64 %x<44>;
+	.reg .b64 %x<42>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s8 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -25372,7 +25457,7 @@ var _ = compiled.Map(map123, compiled.New(1, "map123", ltgenFiles,
 	setp.eq.s32 %q0, %w7, %w8;
 	@!%q0 bra $L2;
 	and.b64 %x5, %x2, 0xffffffffffffff07;
-	min.u64 %x6, %x5, 64;
+	min.u64 %x6, %x5, 31;
 	cvt.u32.u64 %w9, %x6;
 	shr.s32 %w10, %w1, %w9;
 	mov.s32 %w11, %w10;
@@ -25382,37 +25467,35 @@ $L2:
 	cvt.s64.s32 %x8, %w4;
 	xor.b64 %x9, %x8, 0xffffffffffffffff;
 	and.b64 %x10, %x2, %x9;
-	shr.u64 %x11, %x10, 64;
-	or.b64 %x12, %x10, %x11;
-	cvt.u32.u64 %w12, %x12;
+	shr.u64 %x11, %x10, 63;
+	cvt.u32.u64 %w12, %x10;
 	cvt.s32.s8 %w13, %w12;
-	cvt.s64.s32 %x13, %w13;
+	cvt.s64.s32 %x12, %w13;
+	mul.lo.u64 %x13, %x12, 33;
 	mul.lo.u64 %x14, %x13, 33;
-	mul.lo.u64 %x15, %x14, 33;
-	shl.b64 %x16, %x10, 1;
-	shr.u64 %x17, %x10, 63;
-	or.b64 %x18, %x16, %x17;
-	cvt.u32.u64 %w14, %x18;
+	shl.b64 %x15, %x10, 1;
+	or.b64 %x16, %x15, %x11;
+	cvt.u32.u64 %w14, %x16;
 	cvt.s32.s8 %w15, %w14;
-	cvt.s64.s32 %x19, %w15;
-	add.u64 %x20, %x15, %x19;
-	mul.lo.u64 %x21, %x20, 33;
-	add.u64 %x22, %x21, 1;
+	cvt.s64.s32 %x17, %w15;
+	add.u64 %x18, %x14, %x17;
+	mul.lo.u64 %x19, %x18, 33;
+	add.u64 %x20, %x19, 1;
 	mov.s32 %w11, %w1;
-	mov.u64 %x7, %x22;
+	mov.u64 %x7, %x20;
 $L3:
-	mul.lo.u64 %x23, %x7, 33;
+	mul.lo.u64 %x21, %x7, 33;
 	clz.b64 %w16, %x2;
 	sub.u32 %w17, 64, %w16;
-	cvt.u64.u32 %x24, %w17;
-	cvt.u32.u64 %w18, %x24;
+	cvt.u64.u32 %x22, %w17;
+	cvt.u32.u64 %w18, %x22;
 	cvt.s32.s8 %w19, %w18;
-	cvt.s64.s32 %x25, %w19;
-	add.u64 %x26, %x23, %x25;
-	mul.lo.u64 %x27, %x26, 33;
-	cvt.s64.s32 %x28, %w11;
-	add.u64 %x29, %x27, %x28;
-	mul.lo.u64 %x30, %x29, 33;
+	cvt.s64.s32 %x23, %w19;
+	add.u64 %x24, %x21, %x23;
+	mul.lo.u64 %x25, %x24, 33;
+	cvt.s64.s32 %x26, %w11;
+	add.u64 %x27, %x25, %x26;
+	mul.lo.u64 %x28, %x27, 33;
 	setp.neu.f32 %q1, 0f00000000, 0f00000000;
 	@!%q1 bra $L5;
 	mov.f32 %w20, 0fC0E80000;
@@ -25420,21 +25503,21 @@ $L3:
 $L5:
 	mov.f32 %w20, 0f00000000;
 $L6:
-	cvt.u64.u32 %x31, %w20;
-	add.u64 %x32, %x30, %x31;
-	mul.lo.u64 %x33, %x32, 33;
-	cvt.s64.s32 %x34, %w4;
-	add.u64 %x35, %x33, %x34;
-	mul.lo.u64 %x36, %x35, 33;
-	cvt.s64.s32 %x37, %w6;
-	add.u64 %x38, %x36, %x37;
-	shr.u64 %x39, %x38, 32;
-	xor.b64 %x40, %x38, %x39;
-	mul.lo.u64 %x41, %x40, 0x9e3779b97f4a7c15;
-	shr.u64 %x42, %x41, 32;
-	cvt.rn.f32.u64 %w21, %x42;
-	ld.param.u64 %x43, [descriptor+24]; // result 0
-	st.global.u32 [%x43+0], %w21; // out 0
+	cvt.u64.u32 %x29, %w20;
+	add.u64 %x30, %x28, %x29;
+	mul.lo.u64 %x31, %x30, 33;
+	cvt.s64.s32 %x32, %w4;
+	add.u64 %x33, %x31, %x32;
+	mul.lo.u64 %x34, %x33, 33;
+	cvt.s64.s32 %x35, %w6;
+	add.u64 %x36, %x34, %x35;
+	shr.u64 %x37, %x36, 32;
+	xor.b64 %x38, %x36, %x37;
+	mul.lo.u64 %x39, %x38, 0x9e3779b97f4a7c15;
+	shr.u64 %x40, %x39, 32;
+	cvt.rn.f32.u64 %w21, %x40;
+	ld.param.u64 %x41, [descriptor+24]; // result 0
+	st.global.u32 [%x41+0], %w21; // out 0
 	ret;
 }
 `))
@@ -25447,9 +25530,9 @@ var _ = compiled.Map(map124, compiled.New(1, "map124", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<10>;
+	.reg .pred %q<12>;
 	.reg .b32 %w<18>;
-	.reg .b64 %x<43>;
+	.reg .b64 %x<44>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.u64.u32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -25476,38 +25559,41 @@ var _ = compiled.Map(map124, compiled.New(1, "map124", ltgenFiles,
 	and.b32 %w8, %w1, 7;
 	shr.u64 %x10, %x7, %w8;
 	max.s64 %x11, %x2, 0;
-	min.u64 %x12, %x11, 64;
+	min.u64 %x12, %x11, 63;
 	cvt.u32.u64 %w9, %x12;
 	shl.b64 %x13, %x10, %w9;
-	add.u64 %x14, %x9, %x13;
-	mul.lo.u64 %x15, %x14, 33;
-	add.u64 %x16, %x15, %x0;
-	mul.lo.u64 %x17, %x16, 33;
-	add.u64 %x18, %x17, %x2;
-	mul.lo.u64 %x19, %x18, 33;
-	cvt.u64.u32 %x20, %w6;
-	add.u64 %x21, %x19, %x20;
-	mul.lo.u64 %x22, %x21, 33;
-	cvt.u64.u32 %x23, %w7;
-	add.u64 %x24, %x22, %x23;
+	setp.lt.u64 %q4, 63, %x11;
+	not.pred %q5, %q4;
+	selp.u64 %x14, %x13, 0, %q5;
+	add.u64 %x15, %x9, %x14;
+	mul.lo.u64 %x16, %x15, 33;
+	add.u64 %x17, %x16, %x0;
+	mul.lo.u64 %x18, %x17, 33;
+	add.u64 %x19, %x18, %x2;
+	mul.lo.u64 %x20, %x19, 33;
+	cvt.u64.u32 %x21, %w6;
+	add.u64 %x22, %x20, %x21;
+	mul.lo.u64 %x23, %x22, 33;
+	cvt.u64.u32 %x24, %w7;
+	add.u64 %x25, %x23, %x24;
 	mov.u32 %w10, %w0;
-	mov.u64 %x25, %x24;
+	mov.u64 %x26, %x25;
 	bra $L10;
 $L2:
-	setp.gt.f64 %q4, %x4, 0dBFF0000000000000;
-	@!%q4 bra $L5;
-	setp.lt.f64 %q5, %x4, 0d41F0000000000000;
-	@!%q5 bra $L5;
-	mov.f64 %x26, %x4;
+	setp.gt.f64 %q6, %x4, 0dBFF0000000000000;
+	@!%q6 bra $L5;
+	setp.lt.f64 %q7, %x4, 0d41F0000000000000;
+	@!%q7 bra $L5;
+	mov.f64 %x27, %x4;
 	bra $L6;
 $L5:
-	mov.f64 %x26, 0d3FF8000000000000;
+	mov.f64 %x27, 0d3FF8000000000000;
 $L6:
-	cvt.rzi.u32.f64 %w11, %x26;
-	setp.neu.f64 %q6, %x26, %x26;
-	selp.u32 %w12, 0, %w11, %q6;
-	setp.eq.u32 %q7, %w12, 0;
-	@!%q7 bra $L8;
+	cvt.rzi.u32.f64 %w11, %x27;
+	setp.neu.f64 %q8, %x27, %x27;
+	selp.u32 %w12, 0, %w11, %q8;
+	setp.eq.u32 %q9, %w12, 0;
+	@!%q9 bra $L8;
 	mov.u32 %w13, %w0;
 	bra $L9;
 $L8:
@@ -25515,45 +25601,45 @@ $L8:
 	mov.u32 %w13, %w14;
 $L9:
 	mov.u32 %w10, %w13;
-	mov.u64 %x25, 0;
+	mov.u64 %x26, 0;
 $L10:
-	setp.eq.f64 %q8, %x4, %x4;
-	cvt.u64.u32 %x27, %w10;
-	@!%q8 bra $L12;
-	mov.u64 %x28, %x27;
+	setp.eq.f64 %q10, %x4, %x4;
+	cvt.u64.u32 %x28, %w10;
+	@!%q10 bra $L12;
+	mov.u64 %x29, %x28;
 	bra $L13;
 $L12:
-	mov.u64 %x28, %x2;
+	mov.u64 %x29, %x2;
 $L13:
-	cvt.u32.u64 %w15, %x28;
-	mul.lo.u64 %x29, %x25, 33;
-	cvt.u64.u32 %x30, %w15;
-	add.u64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 33;
-	setp.neu.f64 %q9, %x4, %x4;
-	@!%q9 bra $L15;
-	mov.f64 %x33, 0dC01D000000000000;
+	cvt.u32.u64 %w15, %x29;
+	mul.lo.u64 %x30, %x26, 33;
+	cvt.u64.u32 %x31, %w15;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
+	setp.neu.f64 %q11, %x4, %x4;
+	@!%q11 bra $L15;
+	mov.f64 %x34, 0dC01D000000000000;
 	bra $L16;
 $L15:
-	mov.f64 %x33, %x4;
+	mov.f64 %x34, %x4;
 $L16:
-	add.u64 %x34, %x32, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	@!%q9 bra $L18;
-	mov.f64 %x36, 0dC01D000000000000;
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
+	@!%q11 bra $L18;
+	mov.f64 %x37, 0dC01D000000000000;
 	bra $L19;
 $L18:
-	mov.f64 %x36, %x4;
+	mov.f64 %x37, %x4;
 $L19:
-	add.u64 %x37, %x35, %x36;
-	shr.u64 %x38, %x37, 32;
-	xor.b64 %x39, %x37, %x38;
-	mul.lo.u64 %x40, %x39, 0x9e3779b97f4a7c15;
-	shr.u64 %x41, %x40, 32;
-	cvt.u32.u64 %w16, %x41;
+	add.u64 %x38, %x36, %x37;
+	shr.u64 %x39, %x38, 32;
+	xor.b64 %x40, %x38, %x39;
+	mul.lo.u64 %x41, %x40, 0x9e3779b97f4a7c15;
+	shr.u64 %x42, %x41, 32;
+	cvt.u32.u64 %w16, %x42;
 	cvt.s32.s16 %w17, %w16;
-	ld.param.u64 %x42, [descriptor+24]; // result 0
-	st.global.u32 [%x42+0], %w17; // out 0
+	ld.param.u64 %x43, [descriptor+24]; // result 0
+	st.global.u32 [%x43+0], %w17; // out 0
 	ret;
 }
 `))
@@ -26483,9 +26569,9 @@ var _ = compiled.Map(map132, compiled.New(1, "map132", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<6>;
-	.reg .b32 %w<21>;
-	.reg .b64 %x<46>;
+	.reg .pred %q<8>;
+	.reg .b32 %w<23>;
+	.reg .b64 %x<49>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -26561,36 +26647,43 @@ $L13:
 	not.pred %q5, %q4;
 	@!%q5 bra $L15;
 	and.b32 %w18, %w7, 127;
-	shl.b64 %x28, 2, %w18;
-	and.b64 %x29, %x0, %x28;
-	mov.s64 %x26, %x29;
+	cvt.u64.u32 %x28, %w18;
+	cvt.u32.u64 %w19, %x28;
+	min.u64 %x29, %x28, 63;
+	cvt.u32.u64 %w20, %x29;
+	shl.b64 %x30, 2, %w20;
+	setp.lt.u32 %q6, 63, %w19;
+	not.pred %q7, %q6;
+	selp.s64 %x31, %x30, 0, %q7;
+	and.b64 %x32, %x0, %x31;
+	mov.s64 %x26, %x32;
 	mov.u64 %x27, 0;
 	bra $L16;
 $L15:
 	mov.s64 %x26, %x0;
 	mov.u64 %x27, 0;
 $L16:
-	mul.lo.u64 %x30, %x27, 33;
-	sub.s64 %x31, 2, %x26;
-	add.u64 %x32, %x30, %x31;
-	mul.lo.u64 %x33, %x32, 33;
-	add.u64 %x34, %x33, %x26;
-	mul.lo.u64 %x35, %x34, 33;
-	cvt.u64.u32 %x36, %w5;
-	add.u64 %x37, %x35, %x36;
+	mul.lo.u64 %x33, %x27, 33;
+	sub.s64 %x34, 2, %x26;
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
+	add.u64 %x37, %x36, %x26;
 	mul.lo.u64 %x38, %x37, 33;
-	cvt.u64.u32 %x39, %w7;
+	cvt.u64.u32 %x39, %w5;
 	add.u64 %x40, %x38, %x39;
-	shr.u64 %x41, %x40, 32;
-	xor.b64 %x42, %x40, %x41;
-	mul.lo.u64 %x43, %x42, 0x9e3779b97f4a7c15;
+	mul.lo.u64 %x41, %x40, 33;
+	cvt.u64.u32 %x42, %w7;
+	add.u64 %x43, %x41, %x42;
 	shr.u64 %x44, %x43, 32;
-	cvt.u32.u64 %w19, %x44;
-	and.b32 %w20, %w19, 255;
-	mov.u32 %w10, %w20;
+	xor.b64 %x45, %x43, %x44;
+	mul.lo.u64 %x46, %x45, 0x9e3779b97f4a7c15;
+	shr.u64 %x47, %x46, 32;
+	cvt.u32.u64 %w21, %x47;
+	and.b32 %w22, %w21, 255;
+	mov.u32 %w10, %w22;
 $L17:
-	ld.param.u64 %x45, [descriptor+24]; // result 0
-	st.global.u32 [%x45+0], %w10; // out 0
+	ld.param.u64 %x48, [descriptor+24]; // result 0
+	st.global.u32 [%x48+0], %w10; // out 0
 	ret;
 }
 `))
@@ -26890,9 +26983,9 @@ var _ = compiled.Map(map135, compiled.New(1, "map135", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<10>;
-	.reg .b32 %w<17>;
-	.reg .b64 %x<47>;
+	.reg .pred %q<12>;
+	.reg .b32 %w<18>;
+	.reg .b64 %x<48>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -26921,30 +27014,34 @@ var _ = compiled.Map(map135, compiled.New(1, "map135", ltgenFiles,
 	bra $L3;
 $L2:
 	and.b64 %x16, %x9, 127;
-	min.u64 %x17, %x16, 64;
-	cvt.u32.u64 %w7, %x17;
-	shl.b64 %x18, 0xffffffffffffffff, %w7;
-	mul.lo.u64 %x19, %x9, 33;
-	add.u64 %x20, %x19, %x5;
-	mul.lo.u64 %x21, %x20, 33;
-	add.u64 %x22, %x21, %x18;
-	mov.u64 %x15, %x22;
+	cvt.u32.u64 %w7, %x16;
+	min.u64 %x17, %x16, 63;
+	cvt.u32.u64 %w8, %x17;
+	shl.b64 %x18, 0xffffffffffffffff, %w8;
+	setp.lt.u32 %q1, 63, %w7;
+	not.pred %q2, %q1;
+	selp.u64 %x19, %x18, 0, %q2;
+	mul.lo.u64 %x20, %x9, 33;
+	add.u64 %x21, %x20, %x5;
+	mul.lo.u64 %x22, %x21, 33;
+	add.u64 %x23, %x22, %x19;
+	mov.u64 %x15, %x23;
 $L3:
-	setp.lt.u64 %q1, %x2, %x2;
-	@!%q1 bra $L17;
-	mul.lo.u64 %x23, %x15, 33;
-	setp.lt.u64 %q2, %x3, 0xdec5a927d20c7873;
-	cvt.rn.f64.u64 %x24, %x2;
-	setp.neu.f64 %q3, %x24, %x24;
-	@!%q3 bra $L6;
-	mov.f64 %x25, 0dC01D000000000000;
+	setp.lt.u64 %q3, %x2, %x2;
+	@!%q3 bra $L17;
+	mul.lo.u64 %x24, %x15, 33;
+	setp.lt.u64 %q4, %x3, 0xdec5a927d20c7873;
+	cvt.rn.f64.u64 %x25, %x2;
+	setp.neu.f64 %q5, %x25, %x25;
+	@!%q5 bra $L6;
+	mov.f64 %x26, 0dC01D000000000000;
 	bra $L7;
 $L6:
-	mov.f64 %x25, %x24;
+	mov.f64 %x26, %x25;
 $L7:
 	{
 	.reg .b32 %port<3>;
-	mov.b64 {%port0, %port1}, %x25;
+	mov.b64 {%port0, %port1}, %x26;
 	{
 	.reg .pred 	%p<2>;
 	.reg .b16 	%rs<2>;
@@ -26978,7 +27075,7 @@ $L7:
 
 $L1_end:
 	}
-	mov.b32 %w8, %port2;
+	mov.b32 %w9, %port2;
 	}
 	{
 	.reg .b32 %port<2>;
@@ -26999,20 +27096,20 @@ $L1_end:
 
 $L1_end:
 	}
-	mov.b32 %w9, %port1;
+	mov.b32 %w10, %port1;
 	}
-	setp.lt.f32 %q4, %w9, 0f3F800000;
-	cvt.rn.f64.u64 %x26, %x0;
-	setp.neu.f64 %q5, %x26, %x26;
-	@!%q5 bra $L9;
-	mov.f64 %x27, 0dC01D000000000000;
+	setp.lt.f32 %q6, %w10, 0f3F800000;
+	cvt.rn.f64.u64 %x27, %x0;
+	setp.neu.f64 %q7, %x27, %x27;
+	@!%q7 bra $L9;
+	mov.f64 %x28, 0dC01D000000000000;
 	bra $L10;
 $L9:
-	mov.f64 %x27, %x26;
+	mov.f64 %x28, %x27;
 $L10:
 	{
 	.reg .b32 %port<3>;
-	mov.b64 {%port0, %port1}, %x27;
+	mov.b64 {%port0, %port1}, %x28;
 	{
 	.reg .pred 	%p<2>;
 	.reg .b16 	%rs<2>;
@@ -27046,63 +27143,63 @@ $L10:
 
 $L1_end:
 	}
-	mov.b32 %w10, %port2;
+	mov.b32 %w11, %port2;
 	}
-	@!%q4 bra $L12;
-	mov.u32 %w11, %w6;
+	@!%q6 bra $L12;
+	mov.u32 %w12, %w6;
 	bra $L13;
 $L12:
-	mov.u32 %w11, %w10;
+	mov.u32 %w12, %w11;
 $L13:
-	@!%q2 bra $L15;
-	mov.u32 %w12, %w8;
+	@!%q4 bra $L15;
+	mov.u32 %w13, %w9;
 	bra $L16;
 $L15:
-	mov.u32 %w12, %w11;
+	mov.u32 %w13, %w12;
 $L16:
-	cvt.u64.u32 %x28, %w12;
-	add.u64 %x29, %x23, %x28;
-	mov.u64 %x30, %x29;
-	mov.u32 %w13, %w6;
+	cvt.u64.u32 %x29, %w13;
+	add.u64 %x30, %x24, %x29;
+	mov.u64 %x31, %x30;
+	mov.u32 %w14, %w6;
 	bra $L20;
 $L17:
-	cvt.rn.f64.u64 %x31, %x0;
-	cvt.rzi.u64.f64 %x32, %x31;
-	setp.neu.f64 %q6, %x31, %x31;
-	selp.u64 %x33, 0, %x32, %q6;
-	setp.lt.u64 %q7, %x33, %x0;
-	not.pred %q8, %q7;
-	@!%q8 bra $L19;
-	and.b32 %w14, %w2, 65535;
-	mov.u64 %x30, %x15;
-	mov.u32 %w13, %w14;
+	cvt.rn.f64.u64 %x32, %x0;
+	cvt.rzi.u64.f64 %x33, %x32;
+	setp.neu.f64 %q8, %x32, %x32;
+	selp.u64 %x34, 0, %x33, %q8;
+	setp.lt.u64 %q9, %x34, %x0;
+	not.pred %q10, %q9;
+	@!%q10 bra $L19;
+	and.b32 %w15, %w2, 65535;
+	mov.u64 %x31, %x15;
+	mov.u32 %w14, %w15;
 	bra $L20;
 $L19:
-	mov.u64 %x30, %x15;
-	mov.u32 %w13, %w6;
+	mov.u64 %x31, %x15;
+	mov.u32 %w14, %w6;
 $L20:
-	setp.lt.u64 %q9, %x2, %x0;
-	@!%q9 bra $L22;
-	mov.u64 %x34, %x0;
+	setp.lt.u64 %q11, %x2, %x0;
+	@!%q11 bra $L22;
+	mov.u64 %x35, %x0;
 	bra $L23;
 $L22:
-	mov.u64 %x34, %x2;
+	mov.u64 %x35, %x2;
 $L23:
-	mul.lo.u64 %x35, %x30, 33;
-	add.u64 %x36, %x35, %x34;
-	mul.lo.u64 %x37, %x36, 33;
-	add.u64 %x38, %x37, %x3;
-	mul.lo.u64 %x39, %x38, 33;
-	cvt.u64.u32 %x40, %w13;
-	add.u64 %x41, %x39, %x40;
-	shr.u64 %x42, %x41, 32;
-	xor.b64 %x43, %x41, %x42;
-	mul.lo.u64 %x44, %x43, 0x9e3779b97f4a7c15;
-	shr.u64 %x45, %x44, 32;
-	cvt.u32.u64 %w15, %x45;
-	and.b32 %w16, %w15, 65535;
-	ld.param.u64 %x46, [descriptor+24]; // result 0
-	st.global.u32 [%x46+0], %w16; // out 0
+	mul.lo.u64 %x36, %x31, 33;
+	add.u64 %x37, %x36, %x35;
+	mul.lo.u64 %x38, %x37, 33;
+	add.u64 %x39, %x38, %x3;
+	mul.lo.u64 %x40, %x39, 33;
+	cvt.u64.u32 %x41, %w14;
+	add.u64 %x42, %x40, %x41;
+	shr.u64 %x43, %x42, 32;
+	xor.b64 %x44, %x42, %x43;
+	mul.lo.u64 %x45, %x44, 0x9e3779b97f4a7c15;
+	shr.u64 %x46, %x45, 32;
+	cvt.u32.u64 %w16, %x46;
+	and.b32 %w17, %w16, 65535;
+	ld.param.u64 %x47, [descriptor+24]; // result 0
+	st.global.u32 [%x47+0], %w17; // out 0
 	ret;
 }
 `))
@@ -27950,9 +28047,9 @@ var _ = compiled.Map(map142, compiled.New(1, "map142", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<7>;
-	.reg .b32 %w<22>;
-	.reg .b64 %x<22>;
+	.reg .pred %q<9>;
+	.reg .b32 %w<24>;
+	.reg .b64 %x<25>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -27974,23 +28071,30 @@ var _ = compiled.Map(map142, compiled.New(1, "map142", ltgenFiles,
 	@!%q1 bra $L2;
 	cvt.s32.s16 %w11, %w2;
 	and.b32 %w12, %w11, 127;
-	shl.b64 %x5, -4448922063390351875, %w12;
-	mov.u64 %x6, %x5;
+	cvt.u64.u32 %x5, %w12;
+	cvt.u32.u64 %w13, %x5;
+	min.u64 %x6, %x5, 63;
+	cvt.u32.u64 %w14, %x6;
+	shl.b64 %x7, -4448922063390351875, %w14;
+	setp.lt.u32 %q2, 63, %w13;
+	not.pred %q3, %q2;
+	selp.s64 %x8, %x7, 0, %q3;
+	mov.u64 %x9, %x8;
 	bra $L3;
 $L2:
-	mov.u64 %x6, 0;
+	mov.u64 %x9, 0;
 $L3:
-	cvt.rn.f64.s64 %x7, %x0;
-	setp.neu.f64 %q2, %x7, %x7;
-	@!%q2 bra $L5;
-	mov.f64 %x8, 0dC01D000000000000;
+	cvt.rn.f64.s64 %x10, %x0;
+	setp.neu.f64 %q4, %x10, %x10;
+	@!%q4 bra $L5;
+	mov.f64 %x11, 0dC01D000000000000;
 	bra $L6;
 $L5:
-	mov.f64 %x8, %x7;
+	mov.f64 %x11, %x10;
 $L6:
 	{
 	.reg .b32 %port<3>;
-	mov.b64 {%port0, %port1}, %x8;
+	mov.b64 {%port0, %port1}, %x11;
 	{
 	.reg .pred 	%p<2>;
 	.reg .b16 	%rs<2>;
@@ -28024,11 +28128,11 @@ $L6:
 
 $L1_end:
 	}
-	mov.b32 %w13, %port2;
+	mov.b32 %w15, %port2;
 	}
 	{
 	.reg .b32 %port<2>;
-	mov.b32 %port0, %w13;
+	mov.b32 %port0, %w15;
 	{
 	.reg .b16 	%rs<2>;
 	.reg .f32 	%f<2>;
@@ -28045,35 +28149,35 @@ $L1_end:
 
 $L1_end:
 	}
-	mov.b32 %w14, %port1;
+	mov.b32 %w16, %port1;
 	}
-	cvt.rzi.s32.f32 %w15, %w14;
-	setp.neu.f32 %q3, %w14, %w14;
-	selp.s32 %w16, 0, %w15, %q3;
-	or.b32 %w17, %w16, 1;
-	setp.eq.s32 %q4, %w17, 0;
-	not.pred %q5, %q4;
-	@!%q5 bra $Lfault1; // check 1
-	rem.s32 %w18, %w4, %w17;
-	setp.eq.s32 %q6, %w17, -1;
-	selp.s32 %w19, 0, %w18, %q6;
-	mul.lo.u64 %x9, %x6, 33;
-	add.u64 %x10, %x9, %x0;
-	mul.lo.u64 %x11, %x10, 33;
-	cvt.s64.s32 %x12, %w2;
-	add.u64 %x13, %x11, %x12;
+	cvt.rzi.s32.f32 %w17, %w16;
+	setp.neu.f32 %q5, %w16, %w16;
+	selp.s32 %w18, 0, %w17, %q5;
+	or.b32 %w19, %w18, 1;
+	setp.eq.s32 %q6, %w19, 0;
+	not.pred %q7, %q6;
+	@!%q7 bra $Lfault1; // check 1
+	rem.s32 %w20, %w4, %w19;
+	setp.eq.s32 %q8, %w19, -1;
+	selp.s32 %w21, 0, %w20, %q8;
+	mul.lo.u64 %x12, %x9, 33;
+	add.u64 %x13, %x12, %x0;
 	mul.lo.u64 %x14, %x13, 33;
-	cvt.s64.s32 %x15, %w19;
+	cvt.s64.s32 %x15, %w2;
 	add.u64 %x16, %x14, %x15;
 	mul.lo.u64 %x17, %x16, 33;
-	cvt.u64.u32 %x18, %w10;
+	cvt.s64.s32 %x18, %w21;
 	add.u64 %x19, %x17, %x18;
-	ld.param.u64 %x20, [descriptor+24]; // result 0
-	cvt.u32.u64 %w20, %x19;
-	shr.u64 %x21, %x19, 32;
-	cvt.u32.u64 %w21, %x21;
-	st.global.u32 [%x20+0], %w20; // out 0
-	st.global.u32 [%x20+4], %w21; // out 1
+	mul.lo.u64 %x20, %x19, 33;
+	cvt.u64.u32 %x21, %w10;
+	add.u64 %x22, %x20, %x21;
+	ld.param.u64 %x23, [descriptor+24]; // result 0
+	cvt.u32.u64 %w22, %x22;
+	shr.u64 %x24, %x22, 32;
+	cvt.u32.u64 %w23, %x24;
+	st.global.u32 [%x23+0], %w22; // out 0
+	st.global.u32 [%x23+4], %w23; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -28216,9 +28320,9 @@ var _ = compiled.Map(map144, compiled.New(1, "map144", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<9>;
-	.reg .b32 %w<19>;
-	.reg .b64 %x<36>;
+	.reg .pred %q<11>;
+	.reg .b32 %w<21>;
+	.reg .b64 %x<39>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	setp.neu.f32 %q0, %w0, %w0;
 	@!%q0 bra $L2;
@@ -28269,57 +28373,64 @@ $L9:
 	add.s64 %x9, %x8, 1;
 	setp.eq.s64 %q6, %x9, 1;
 	setp.eq.s64 %q7, %x9, 3;
-	shl.b64 %x10, %x2, %w14;
-	selp.u64 %x11, %x10, %x2, %q6;
-	selp.u64 %x12, %x10, %x2, %q7;
-	mov.u64 %x13, %x11;
-	mov.u64 %x14, %x12;
+	cvt.u64.u32 %x10, %w14;
+	cvt.u32.u64 %w15, %x10;
+	min.u64 %x11, %x10, 63;
+	cvt.u32.u64 %w16, %x11;
+	shl.b64 %x12, %x2, %w16;
+	setp.lt.u32 %q8, 63, %w15;
+	not.pred %q9, %q8;
+	selp.u64 %x13, %x12, 0, %q9;
+	selp.u64 %x14, %x13, %x2, %q6;
+	selp.u64 %x15, %x13, %x2, %q7;
+	mov.u64 %x16, %x14;
+	mov.u64 %x17, %x15;
 	bra $L14;
 $L12:
-	mov.u64 %x13, %x2;
-	mov.u64 %x14, %x2;
+	mov.u64 %x16, %x2;
+	mov.u64 %x17, %x2;
 	bra $L14;
 $L13:
-	mov.u64 %x13, %x2;
-	mov.u64 %x14, %x2;
+	mov.u64 %x16, %x2;
+	mov.u64 %x17, %x2;
 $L14:
-	add.rn.f32 %w15, %w9, 0f40000000;
-	mul.lo.u64 %x15, %x5, 33;
-	setp.neu.f32 %q8, %w15, %w15;
-	@!%q8 bra $L16;
-	mov.f32 %w16, 0fC0E80000;
+	add.rn.f32 %w17, %w9, 0f40000000;
+	mul.lo.u64 %x18, %x5, 33;
+	setp.neu.f32 %q10, %w17, %w17;
+	@!%q10 bra $L16;
+	mov.f32 %w18, 0fC0E80000;
 	bra $L17;
 $L16:
-	mov.f32 %w16, %w15;
+	mov.f32 %w18, %w17;
 $L17:
-	cvt.u64.u32 %x16, %w16;
-	add.u64 %x17, %x15, %x16;
-	mul.lo.u64 %x18, %x17, 33;
-	cvt.u64.u32 %x19, %w3;
+	cvt.u64.u32 %x19, %w18;
 	add.u64 %x20, %x18, %x19;
 	mul.lo.u64 %x21, %x20, 33;
-	add.u64 %x22, %x21, %x13;
-	mul.lo.u64 %x23, %x22, 33;
-	cvt.u64.u32 %x24, %w5;
-	add.u64 %x25, %x23, %x24;
+	cvt.u64.u32 %x22, %w3;
+	add.u64 %x23, %x21, %x22;
+	mul.lo.u64 %x24, %x23, 33;
+	add.u64 %x25, %x24, %x16;
 	mul.lo.u64 %x26, %x25, 33;
-	add.u64 %x27, %x26, %x14;
-	mul.lo.u64 %x28, %x27, 33;
-	@!%q8 bra $L19;
-	mov.f32 %w17, 0fC0E80000;
+	cvt.u64.u32 %x27, %w5;
+	add.u64 %x28, %x26, %x27;
+	mul.lo.u64 %x29, %x28, 33;
+	add.u64 %x30, %x29, %x17;
+	mul.lo.u64 %x31, %x30, 33;
+	@!%q10 bra $L19;
+	mov.f32 %w19, 0fC0E80000;
 	bra $L20;
 $L19:
-	mov.f32 %w17, %w15;
+	mov.f32 %w19, %w17;
 $L20:
-	cvt.u64.u32 %x29, %w17;
-	add.u64 %x30, %x28, %x29;
-	shr.u64 %x31, %x30, 32;
-	xor.b64 %x32, %x30, %x31;
-	mul.lo.u64 %x33, %x32, 0x9e3779b97f4a7c15;
+	cvt.u64.u32 %x32, %w19;
+	add.u64 %x33, %x31, %x32;
 	shr.u64 %x34, %x33, 32;
-	cvt.rn.f32.u64 %w18, %x34;
-	ld.param.u64 %x35, [descriptor+24]; // result 0
-	st.global.u32 [%x35+0], %w18; // out 0
+	xor.b64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 0x9e3779b97f4a7c15;
+	shr.u64 %x37, %x36, 32;
+	cvt.rn.f32.u64 %w20, %x37;
+	ld.param.u64 %x38, [descriptor+24]; // result 0
+	st.global.u32 [%x38+0], %w20; // out 0
 	ret;
 }
 `))
@@ -28731,8 +28842,8 @@ var _ = compiled.Map(map148, compiled.New(1, "map148", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<9>;
-	.reg .b32 %w<13>;
+	.reg .pred %q<11>;
+	.reg .b32 %w<14>;
 	.reg .b64 %x<64>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s8 %w1, %w0;
@@ -28835,12 +28946,15 @@ $L21:
 $L22:
 	mov.u64 %x36, %x29;
 $L23:
-	min.u64 %x46, %x2, 64;
+	min.u64 %x46, %x2, 31;
 	cvt.u32.u64 %w8, %x46;
 	shl.b32 %w9, %w1, %w8;
 	cvt.s32.s8 %w10, %w9;
+	setp.lt.u64 %q9, 31, %x2;
+	not.pred %q10, %q9;
+	selp.s32 %w11, %w10, 0, %q10;
 	mul.lo.u64 %x47, %x36, 33;
-	cvt.s64.s32 %x48, %w10;
+	cvt.s64.s32 %x48, %w11;
 	add.u64 %x49, %x47, %x48;
 	mul.lo.u64 %x50, %x49, 33;
 	@!%q0 bra $L25;
@@ -28870,10 +28984,10 @@ $L32:
 	xor.b64 %x60, %x58, %x59;
 	mul.lo.u64 %x61, %x60, 0x9e3779b97f4a7c15;
 	shr.u64 %x62, %x61, 32;
-	cvt.u32.u64 %w11, %x62;
-	and.b32 %w12, %w11, 65535;
+	cvt.u32.u64 %w12, %x62;
+	and.b32 %w13, %w12, 65535;
 	ld.param.u64 %x63, [descriptor+24]; // result 0
-	st.global.u32 [%x63+0], %w12; // out 0
+	st.global.u32 [%x63+0], %w13; // out 0
 	ret;
 }
 `))
@@ -29015,8 +29129,8 @@ var _ = compiled.Map(map150, compiled.New(1, "map150", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<20>;
-	.reg .b32 %w<6>;
-	.reg .b64 %x<48>;
+	.reg .b32 %w<7>;
+	.reg .b64 %x<50>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 255;
 	setp.eq.u32 %q0, %w1, 0;
@@ -29090,34 +29204,37 @@ $L12:
 	setp.eq.s64 %q19, %x5, 1;
 	selp.s64 %x26, %x18, %x17, %q19;
 	selp.s64 %x27, %x19, %x26, %q3;
-	shr.s64 %x28, %x27, %w3;
-	selp.s64 %x29, %x28, %x17, %q2;
-	selp.s64 %x30, %x28, %x18, %q19;
-	selp.s64 %x31, %x28, %x19, %q3;
-	mul.lo.u64 %x32, %x16, 33;
+	cvt.u64.u32 %x28, %w3;
+	min.u64 %x29, %x28, 63;
+	cvt.u32.u64 %w4, %x29;
+	shr.s64 %x30, %x27, %w4;
+	selp.s64 %x31, %x30, %x17, %q2;
+	selp.s64 %x32, %x30, %x18, %q19;
+	selp.s64 %x33, %x30, %x19, %q3;
+	mul.lo.u64 %x34, %x16, 33;
 	@!%q18 bra $L14;
-	mov.u64 %x33, 1;
+	mov.u64 %x35, 1;
 	bra $L15;
 $L14:
-	mov.u64 %x33, 0;
+	mov.u64 %x35, 0;
 $L15:
-	add.u64 %x34, %x32, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	add.u64 %x36, %x35, %x29;
+	add.u64 %x36, %x34, %x35;
 	mul.lo.u64 %x37, %x36, 33;
-	add.u64 %x38, %x37, %x30;
+	add.u64 %x38, %x37, %x31;
 	mul.lo.u64 %x39, %x38, 33;
-	add.u64 %x40, %x39, %x31;
+	add.u64 %x40, %x39, %x32;
 	mul.lo.u64 %x41, %x40, 33;
-	add.u64 %x42, %x41, %x20;
-	shr.u64 %x43, %x42, 32;
-	xor.b64 %x44, %x42, %x43;
-	mul.lo.u64 %x45, %x44, 0x9e3779b97f4a7c15;
-	shr.u64 %x46, %x45, 32;
-	cvt.u32.u64 %w4, %x46;
-	and.b32 %w5, %w4, 255;
-	ld.param.u64 %x47, [descriptor+24]; // result 0
-	st.global.u32 [%x47+0], %w5; // out 0
+	add.u64 %x42, %x41, %x33;
+	mul.lo.u64 %x43, %x42, 33;
+	add.u64 %x44, %x43, %x20;
+	shr.u64 %x45, %x44, 32;
+	xor.b64 %x46, %x44, %x45;
+	mul.lo.u64 %x47, %x46, 0x9e3779b97f4a7c15;
+	shr.u64 %x48, %x47, 32;
+	cvt.u32.u64 %w5, %x48;
+	and.b32 %w6, %w5, 255;
+	ld.param.u64 %x49, [descriptor+24]; // result 0
+	st.global.u32 [%x49+0], %w6; // out 0
 	ret;
 }
 `))
@@ -29131,8 +29248,8 @@ var _ = compiled.Map(map151, compiled.New(1, "map151", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<2>;
-	.reg .b32 %w<9>;
-	.reg .b64 %x<35>;
+	.reg .b32 %w<5>;
+	.reg .b64 %x<34>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.u64.u32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -29140,23 +29257,19 @@ var _ = compiled.Map(map151, compiled.New(1, "map151", ltgenFiles,
 	shr.s64 %x3, %x2, 62;
 	cvt.u32.u64 %w1, %x3;
 	and.b32 %w2, %w1, 255;
-	xor.b32 %w3, %w2, 255;
-	and.b32 %w4, %w2, %w3;
-	shr.u32 %w5, %w4, 64;
-	add.u32 %w6, %w2, %w5;
 	add.u64 %x4, %x2, 1;
 	mul.lo.u64 %x5, %x4, 8135882427053170983;
 	and.b64 %x6, %x5, 1;
 	brev.b64 %x7, %x2;
-	clz.b64 %w7, %x7;
-	cvt.u64.u32 %x8, %w7;
+	clz.b64 %w3, %x7;
+	cvt.u64.u32 %x8, %w3;
 	setp.eq.s64 %q0, %x6, 0;
 	selp.u64 %x9, %x8, 0, %q0;
 	setp.eq.s64 %q1, %x6, 1;
 	selp.u64 %x10, %x8, 0, %q1;
 	add.u64 %x11, %x2, 0xffffffffffffffff;
 	mul.lo.u64 %x12, %x5, 33;
-	cvt.u64.u32 %x13, %w6;
+	cvt.u64.u32 %x13, %w2;
 	add.u64 %x14, %x12, %x13;
 	mul.lo.u64 %x15, %x14, 33;
 	add.u64 %x16, %x15, %x11;
@@ -29171,15 +29284,14 @@ var _ = compiled.Map(map151, compiled.New(1, "map151", ltgenFiles,
 	mul.lo.u64 %x25, %x24, 33;
 	add.u64 %x26, %x25, %x3;
 	mul.lo.u64 %x27, %x26, 33;
-	cvt.u64.u32 %x28, %w2;
-	add.u64 %x29, %x27, %x28;
-	shr.u64 %x30, %x29, 32;
-	xor.b64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 0x9e3779b97f4a7c15;
-	shr.u64 %x33, %x32, 32;
-	cvt.u32.u64 %w8, %x33;
-	ld.param.u64 %x34, [descriptor+24]; // result 0
-	st.global.u32 [%x34+0], %w8; // out 0
+	add.u64 %x28, %x27, %x13;
+	shr.u64 %x29, %x28, 32;
+	xor.b64 %x30, %x28, %x29;
+	mul.lo.u64 %x31, %x30, 0x9e3779b97f4a7c15;
+	shr.u64 %x32, %x31, 32;
+	cvt.u32.u64 %w4, %x32;
+	ld.param.u64 %x33, [descriptor+24]; // result 0
+	st.global.u32 [%x33+0], %w4; // out 0
 	ret;
 }
 `))
@@ -29653,8 +29765,8 @@ var _ = compiled.Map(map156, compiled.New(1, "map156", ltgenFiles,
 	.reg .b32 %index;
 	.reg .pred %late;
 	.reg .pred %q<5>;
-	.reg .b32 %w<12>;
-	.reg .b64 %x<33>;
+	.reg .b32 %w<10>;
+	.reg .b64 %x<31>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -29706,23 +29818,19 @@ $L8:
 	mov.u64 %x13, %x19;
 	mov.u32 %w6, %w8;
 $L9:
-	shl.b32 %w9, %w1, 64;
-	and.b32 %w10, %w9, 65535;
 	mul.lo.u64 %x20, %x13, 33;
-	cvt.u64.u32 %x21, %w10;
-	add.u64 %x22, %x20, %x21;
+	mul.lo.u64 %x21, %x20, 33;
+	add.u64 %x22, %x21, %x6;
 	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, %x6;
-	mul.lo.u64 %x25, %x24, 33;
-	cvt.u64.u32 %x26, %w6;
-	add.u64 %x27, %x25, %x26;
-	shr.u64 %x28, %x27, 32;
-	xor.b64 %x29, %x27, %x28;
-	mul.lo.u64 %x30, %x29, 0x9e3779b97f4a7c15;
-	shr.u64 %x31, %x30, 32;
-	cvt.u32.u64 %w11, %x31;
-	ld.param.u64 %x32, [descriptor+24]; // result 0
-	st.global.u32 [%x32+0], %w11; // out 0
+	cvt.u64.u32 %x24, %w6;
+	add.u64 %x25, %x23, %x24;
+	shr.u64 %x26, %x25, 32;
+	xor.b64 %x27, %x25, %x26;
+	mul.lo.u64 %x28, %x27, 0x9e3779b97f4a7c15;
+	shr.u64 %x29, %x28, 32;
+	cvt.u32.u64 %w9, %x29;
+	ld.param.u64 %x30, [descriptor+24]; // result 0
+	st.global.u32 [%x30+0], %w9; // out 0
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -31840,7 +31948,7 @@ $L7:
 	setp.lt.u64 %q4, %x2, %x6;
 	not.pred %q5, %q4;
 	@!%q5 bra $L9;
-	shr.s32 %w10, %w8, 63;
+	shr.s32 %w10, %w8, 31;
 	and.b32 %w11, %w10, 63;
 	add.s32 %w12, %w8, %w11;
 	cvt.s32.s16 %w13, %w12;
@@ -31880,7 +31988,7 @@ $L15:
 $L16:
 	mul.lo.u64 %x13, %x9, 33;
 	max.s64 %x14, %x2, 0;
-	min.u64 %x15, %x14, 64;
+	min.u64 %x15, %x14, 63;
 	cvt.u32.u64 %w26, %x15;
 	shr.s64 %x16, 9223372036854775807, %w26;
 	cvt.u32.u64 %w27, %x16;
@@ -31925,9 +32033,9 @@ var _ = compiled.Map(map172, compiled.New(1, "map172", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<6>;
+	.reg .pred %q<8>;
 	.reg .b32 %w<19>;
-	.reg .b64 %x<32>;
+	.reg .b64 %x<33>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s16 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -31941,81 +32049,84 @@ var _ = compiled.Map(map172, compiled.New(1, "map172", ltgenFiles,
 	cvt.u32.u64 %w4, %x4;
 	cvt.s32.s8 %w5, %w4;
 	setp.lt.s32 %q1, %w5, 0;
-	min.u64 %x5, %x2, 64;
+	min.u64 %x5, %x2, 63;
 	cvt.u32.u64 %w6, %x5;
 	shr.u64 %x6, %x2, %w6;
-	setp.lt.u64 %q2, 1, %x6;
-	@!%q2 bra $L5;
+	setp.lt.u64 %q2, 63, %x2;
+	not.pred %q3, %q2;
+	selp.u64 %x7, %x6, 0, %q3;
+	setp.lt.u64 %q4, 1, %x7;
+	@!%q4 bra $L5;
 	and.b32 %w7, %w1, 1;
 	@!%q1 bra $L3;
-	mov.u64 %x7, 1;
+	mov.u64 %x8, 1;
 	bra $L4;
 $L3:
-	mov.u64 %x7, 0;
+	mov.u64 %x8, 0;
 $L4:
-	and.b64 %x8, %x7, 15;
-	cvt.u32.u64 %w8, %x8;
+	and.b64 %x9, %x8, 15;
+	cvt.u32.u64 %w8, %x9;
 	shl.b32 %w9, %w1, %w8;
 	cvt.s32.s16 %w10, %w9;
-	cvt.u64.u32 %x9, %w7;
-	setp.eq.s64 %q3, %x9, 0;
-	selp.s32 %w11, %w10, 0, %q3;
-	setp.eq.s64 %q4, %x9, 1;
-	selp.s32 %w12, %w10, 0, %q4;
-	cvt.s64.s32 %x10, %w11;
-	mul.lo.u64 %x11, %x10, 33;
-	cvt.s64.s32 %x12, %w12;
-	add.u64 %x13, %x11, %x12;
-	mov.u64 %x14, %x13;
+	cvt.u64.u32 %x10, %w7;
+	setp.eq.s64 %q5, %x10, 0;
+	selp.s32 %w11, %w10, 0, %q5;
+	setp.eq.s64 %q6, %x10, 1;
+	selp.s32 %w12, %w10, 0, %q6;
+	cvt.s64.s32 %x11, %w11;
+	mul.lo.u64 %x12, %x11, 33;
+	cvt.s64.s32 %x13, %w12;
+	add.u64 %x14, %x12, %x13;
+	mov.u64 %x15, %x14;
 	bra $L6;
 $L5:
-	mov.u64 %x14, 0;
+	mov.u64 %x15, 0;
 $L6:
-	mul.lo.u64 %x15, %x14, 33;
+	mul.lo.u64 %x16, %x15, 33;
 	and.b32 %w13, %w1, 3;
 	@!%q1 bra $L8;
-	mov.u64 %x16, 1;
+	mov.u64 %x17, 1;
 	bra $L9;
 $L8:
-	mov.u64 %x16, 0;
+	mov.u64 %x17, 0;
 $L9:
-	cvt.u32.u64 %w14, %x16;
+	cvt.u32.u64 %w14, %x17;
 	and.b32 %w15, %w14, -32768;
 	and.b32 %w16, %w15, 3;
-	setp.eq.s32 %q5, %w13, %w16;
-	@!%q5 bra $L11;
-	mov.u64 %x17, 1;
+	setp.eq.s32 %q7, %w13, %w16;
+	@!%q7 bra $L11;
+	mov.u64 %x18, 1;
 	bra $L12;
 $L11:
-	mov.u64 %x17, 0;
+	mov.u64 %x18, 0;
 $L12:
-	add.u64 %x18, %x15, %x17;
-	mul.lo.u64 %x19, %x18, 33;
-	add.u64 %x20, %x19, %x0;
-	mul.lo.u64 %x21, %x20, 33;
+	add.u64 %x19, %x16, %x18;
+	mul.lo.u64 %x20, %x19, 33;
+	add.u64 %x21, %x20, %x0;
+	mul.lo.u64 %x22, %x21, 33;
 	@!%q0 bra $L14;
-	mov.u64 %x22, 1;
+	mov.u64 %x23, 1;
 	bra $L15;
 $L14:
-	mov.u64 %x22, 0;
+	mov.u64 %x23, 0;
 $L15:
-	add.u64 %x23, %x21, %x22;
-	mul.lo.u64 %x24, %x23, 33;
+	add.u64 %x24, %x22, %x23;
+	mul.lo.u64 %x25, %x24, 33;
 	@!%q1 bra $L17;
-	mov.u64 %x25, 1;
+	mov.u64 %x26, 1;
 	bra $L18;
 $L17:
-	mov.u64 %x25, 0;
+	mov.u64 %x26, 0;
 $L18:
-	add.u64 %x26, %x24, %x25;
-	shr.u64 %x27, %x26, 32;
-	xor.b64 %x28, %x26, %x27;
-	mul.lo.u64 %x29, %x28, 0x9e3779b97f4a7c15;
-	shr.u64 %x30, %x29, 32;
-	cvt.u32.u64 %w17, %x30;
+	add.u64 %x27, %x25, %x26;
+	shr.u64 %x28, %x27, 32;
+	xor.b64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 0x9e3779b97f4a7c15;
+	shr.u64 %x31, %x30, 32;
+	cvt.u32.u64 %w17, %x31;
 	and.b32 %w18, %w17, 65535;
-	ld.param.u64 %x31, [descriptor+24]; // result 0
-	st.global.u32 [%x31+0], %w18; // out 0
+	ld.param.u64 %x32, [descriptor+24]; // result 0
+	st.global.u32 [%x32+0], %w18; // out 0
 	ret;
 }
 `))
@@ -32032,9 +32143,9 @@ var _ = compiled.Map(map173, compiled.New(1, "map173", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<15>;
-	.reg .b32 %w<37>;
-	.reg .b64 %x<37>;
+	.reg .pred %q<19>;
+	.reg .b32 %w<42>;
+	.reg .b64 %x<42>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.u64.u32 %x0, %w0;
 	add.u64 %x1, %x0, 1;
@@ -32113,63 +32224,77 @@ $L17:
 	setp.neu.f32 %q7, %w20, %w20;
 	selp.u32 %w23, 0, %w22, %q7;
 	and.b32 %w24, %w23, 63;
-	shr.u32 %w25, %w0, %w24;
-	setp.gt.f32 %q8, %w5, 0fDF000000;
-	@!%q8 bra $L20;
-	setp.lt.f32 %q9, %w5, 0f5F000000;
-	@!%q9 bra $L20;
-	mov.f32 %w26, %w5;
+	cvt.u64.u32 %x17, %w24;
+	cvt.u32.u64 %w25, %x17;
+	min.u64 %x18, %x17, 31;
+	cvt.u32.u64 %w26, %x18;
+	shr.u32 %w27, %w0, %w26;
+	setp.lt.u32 %q8, 31, %w25;
+	not.pred %q9, %q8;
+	selp.u32 %w28, %w27, 0, %q9;
+	setp.gt.f32 %q10, %w5, 0fDF000000;
+	@!%q10 bra $L20;
+	setp.lt.f32 %q11, %w5, 0f5F000000;
+	@!%q11 bra $L20;
+	mov.f32 %w29, %w5;
 	bra $L21;
 $L20:
-	mov.f32 %w26, 0f3FC00000;
+	mov.f32 %w29, 0f3FC00000;
 $L21:
-	cvt.rzi.s64.f32 %x17, %w26;
-	setp.neu.f32 %q10, %w26, %w26;
-	selp.s64 %x18, 0, %x17, %q10;
-	cvt.u32.u64 %w27, %x18;
-	and.b32 %w28, %w27, 63;
-	shl.b64 %x19, %x0, %w28;
-	sub.u32 %w29, 64, %w28;
-	shr.u64 %x20, %x0, %w29;
-	or.b64 %x21, %x19, %x20;
-	cvt.u32.u64 %w30, %x21;
-	or.b32 %w31, %w30, 1;
-	setp.eq.u32 %q11, %w31, 0;
-	not.pred %q12, %q11;
-	@!%q12 bra $Lfault1; // check 1
-	rem.u32 %w32, %w25, %w31;
+	cvt.rzi.s64.f32 %x19, %w29;
+	setp.neu.f32 %q12, %w29, %w29;
+	selp.s64 %x20, 0, %x19, %q12;
+	cvt.u32.u64 %w30, %x20;
+	and.b32 %w31, %w30, 63;
+	shl.b64 %x21, %x0, %w31;
+	sub.u32 %w32, 64, %w31;
 	cvt.u64.u32 %x22, %w32;
-	add.u64 %x23, %x16, %x22;
-	mul.lo.u64 %x24, %x23, 33;
-	add.u64 %x25, %x24, %x0;
-	mul.lo.u64 %x26, %x25, 33;
-	setp.neu.f32 %q13, %w1, %w1;
-	@!%q13 bra $L23;
-	mov.f32 %w33, 0fC0E80000;
+	cvt.u32.u64 %w33, %x22;
+	min.u64 %x23, %x22, 63;
+	cvt.u32.u64 %w34, %x23;
+	shr.u64 %x24, %x0, %w34;
+	setp.lt.u32 %q13, 63, %w33;
+	not.pred %q14, %q13;
+	selp.u64 %x25, %x24, 0, %q14;
+	or.b64 %x26, %x21, %x25;
+	cvt.u32.u64 %w35, %x26;
+	or.b32 %w36, %w35, 1;
+	setp.eq.u32 %q15, %w36, 0;
+	not.pred %q16, %q15;
+	@!%q16 bra $Lfault1; // check 1
+	rem.u32 %w37, %w28, %w36;
+	cvt.u64.u32 %x27, %w37;
+	add.u64 %x28, %x16, %x27;
+	mul.lo.u64 %x29, %x28, 33;
+	add.u64 %x30, %x29, %x0;
+	mul.lo.u64 %x31, %x30, 33;
+	setp.neu.f32 %q17, %w1, %w1;
+	@!%q17 bra $L23;
+	mov.f32 %w38, 0fC0E80000;
 	bra $L24;
 $L23:
-	mov.f32 %w33, %w1;
+	mov.f32 %w38, %w1;
 $L24:
-	cvt.u64.u32 %x27, %w33;
-	add.u64 %x28, %x26, %x27;
-	mul.lo.u64 %x29, %x28, 33;
-	setp.neu.f32 %q14, %w5, %w5;
-	@!%q14 bra $L26;
-	mov.f32 %w34, 0fC0E80000;
+	cvt.u64.u32 %x32, %w38;
+	add.u64 %x33, %x31, %x32;
+	mul.lo.u64 %x34, %x33, 33;
+	setp.neu.f32 %q18, %w5, %w5;
+	@!%q18 bra $L26;
+	mov.f32 %w39, 0fC0E80000;
 	bra $L27;
 $L26:
-	mov.f32 %w34, %w5;
+	mov.f32 %w39, %w5;
 $L27:
-	cvt.u64.u32 %x30, %w34;
-	add.u64 %x31, %x29, %x30;
-	shr.u64 %x32, %x31, 32;
-	xor.b64 %x33, %x31, %x32;
-	mul.lo.u64 %x34, %x33, 0x9e3779b97f4a7c15;
-	shr.u64 %x35, %x34, 32;
-	cvt.u32.u64 %w35, %x35;
-	cvt.s32.s16 %w36, %w35;
-	ld.param.u64 %x36, [descriptor+24]; // result 0
-	st.global.u32 [%x36+0], %w36; // out 0
+	cvt.u64.u32 %x35, %w39;
+	add.u64 %x36, %x34, %x35;
+	shr.u64 %x37, %x36, 32;
+	xor.b64 %x38, %x36, %x37;
+	mul.lo.u64 %x39, %x38, 0x9e3779b97f4a7c15;
+	shr.u64 %x40, %x39, 32;
+	cvt.u32.u64 %w40, %x40;
+	cvt.s32.s16 %w41, %w40;
+	ld.param.u64 %x41, [descriptor+24]; // result 0
+	st.global.u32 [%x41+0], %w41; // out 0
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -32828,7 +32953,7 @@ $L1_end:
 	setp.eq.s64 %q10, %x18, 3;
 	selp.u64 %x19, %x2, %x4, %q10;
 	selp.s32 %w16, %w7, %w12, %q1;
-	min.u64 %x20, %x19, 64;
+	min.u64 %x20, %x19, 31;
 	cvt.u32.u64 %w17, %x20;
 	shr.s32 %w18, %w16, %w17;
 	selp.s32 %w19, %w18, %w12, %q0;
@@ -32918,7 +33043,7 @@ var _ = compiled.Map(map178, compiled.New(1, "map178", ltgenFiles,
 {
 	.reg .pred %q<15>;
 	.reg .b32 %w<14>;
-	.reg .b64 %x<44>;
+	.reg .b64 %x<41>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -32977,16 +33102,14 @@ $L8:
 $L10:
 	mov.u64 %x19, %x15;
 $L11:
-	shr.u64 %x20, %x18, 64;
-	mul.lo.u64 %x21, %x18, 33;
-	add.u64 %x22, %x21, %x20;
+	mul.lo.u64 %x20, %x18, 33;
+	mul.lo.u64 %x21, %x20, 33;
+	add.u64 %x22, %x21, %x19;
 	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, %x19;
-	mul.lo.u64 %x25, %x24, 33;
-	cvt.rn.f64.u64 %x26, %x2;
-	cvt.f64.f32 %x27, %w2;
-	div.rn.f64 %x28, %x26, %x27;
-	cvt.rn.f32.f64 %w8, %x28;
+	cvt.rn.f64.u64 %x24, %x2;
+	cvt.f64.f32 %x25, %w2;
+	div.rn.f64 %x26, %x24, %x25;
+	cvt.rn.f32.f64 %w8, %x26;
 	setp.neu.f32 %q12, %w8, %w8;
 	@!%q12 bra $L13;
 	mov.f32 %w9, 0fC0E80000;
@@ -32994,11 +33117,10 @@ $L11:
 $L13:
 	mov.f32 %w9, %w8;
 $L14:
-	cvt.u64.u32 %x29, %w9;
-	add.u64 %x30, %x25, %x29;
-	mul.lo.u64 %x31, %x30, 33;
-	add.u64 %x32, %x31, %x20;
-	mul.lo.u64 %x33, %x32, 33;
+	cvt.u64.u32 %x27, %w9;
+	add.u64 %x28, %x23, %x27;
+	mul.lo.u64 %x29, %x28, 33;
+	mul.lo.u64 %x30, %x29, 33;
 	setp.neu.f32 %q13, %w2, %w2;
 	@!%q13 bra $L16;
 	mov.f32 %w10, 0fC0E80000;
@@ -33006,9 +33128,9 @@ $L14:
 $L16:
 	mov.f32 %w10, %w2;
 $L17:
-	cvt.u64.u32 %x34, %w10;
-	add.u64 %x35, %x33, %x34;
-	mul.lo.u64 %x36, %x35, 33;
+	cvt.u64.u32 %x31, %w10;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
 	setp.neu.f32 %q14, %w6, %w6;
 	@!%q14 bra $L19;
 	mov.f32 %w11, 0fC0E80000;
@@ -33016,16 +33138,16 @@ $L17:
 $L19:
 	mov.f32 %w11, %w6;
 $L20:
-	cvt.u64.u32 %x37, %w11;
-	add.u64 %x38, %x36, %x37;
+	cvt.u64.u32 %x34, %w11;
+	add.u64 %x35, %x33, %x34;
+	shr.u64 %x36, %x35, 32;
+	xor.b64 %x37, %x35, %x36;
+	mul.lo.u64 %x38, %x37, 0x9e3779b97f4a7c15;
 	shr.u64 %x39, %x38, 32;
-	xor.b64 %x40, %x38, %x39;
-	mul.lo.u64 %x41, %x40, 0x9e3779b97f4a7c15;
-	shr.u64 %x42, %x41, 32;
-	cvt.u32.u64 %w12, %x42;
+	cvt.u32.u64 %w12, %x39;
 	cvt.s32.s16 %w13, %w12;
-	ld.param.u64 %x43, [descriptor+24]; // result 0
-	st.global.u32 [%x43+0], %w13; // out 0
+	ld.param.u64 %x40, [descriptor+24]; // result 0
+	st.global.u32 [%x40+0], %w13; // out 0
 	ret;
 }
 `))
@@ -33149,8 +33271,8 @@ var _ = compiled.Map(map180, compiled.New(1, "map180", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .b32 %w<11>;
-	.reg .b64 %x<19>;
+	.reg .b32 %w<7>;
+	.reg .b64 %x<17>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -33160,29 +33282,23 @@ var _ = compiled.Map(map180, compiled.New(1, "map180", ltgenFiles,
 	cvt.s32.s8 %w3, %w2;
 	shr.s32 %w4, %w3, 5;
 	cvt.s64.s32 %x3, %w4;
-	cvt.u32.u64 %w5, %x3;
-	shr.u32 %w6, %w5, 64;
-	shr.u32 %w7, %w6, 32;
-	or.b32 %w8, %w6, %w7;
 	add.u64 %x4, %x0, 10268172288;
 	mul.lo.u64 %x5, %x4, 33;
 	mul.lo.u64 %x6, %x5, 33;
 	add.u64 %x7, %x6, %x3;
 	mul.lo.u64 %x8, %x7, 33;
 	mul.lo.u64 %x9, %x8, 33;
-	cvt.u64.u32 %x10, %w8;
-	add.u64 %x11, %x9, %x10;
-	shr.u64 %x12, %x11, 32;
-	xor.b64 %x13, %x11, %x12;
-	mul.lo.u64 %x14, %x13, 0x9e3779b97f4a7c15;
-	shr.u64 %x15, %x14, 32;
-	cvt.rn.f64.u64 %x16, %x15;
-	ld.param.u64 %x17, [descriptor+24]; // result 0
-	cvt.u32.u64 %w9, %x16;
-	shr.u64 %x18, %x16, 32;
-	cvt.u32.u64 %w10, %x18;
-	st.global.u32 [%x17+0], %w9; // out 0
-	st.global.u32 [%x17+4], %w10; // out 1
+	shr.u64 %x10, %x9, 32;
+	xor.b64 %x11, %x9, %x10;
+	mul.lo.u64 %x12, %x11, 0x9e3779b97f4a7c15;
+	shr.u64 %x13, %x12, 32;
+	cvt.rn.f64.u64 %x14, %x13;
+	ld.param.u64 %x15, [descriptor+24]; // result 0
+	cvt.u32.u64 %w5, %x14;
+	shr.u64 %x16, %x14, 32;
+	cvt.u32.u64 %w6, %x16;
+	st.global.u32 [%x15+0], %w5; // out 0
+	st.global.u32 [%x15+4], %w6; // out 1
 	ret;
 }
 `))
@@ -33196,8 +33312,8 @@ var _ = compiled.Map(map181, compiled.New(1, "map181", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<4>;
-	.reg .b32 %w<12>;
-	.reg .b64 %x<18>;
+	.reg .b32 %w<13>;
+	.reg .b64 %x<20>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -33214,33 +33330,36 @@ var _ = compiled.Map(map181, compiled.New(1, "map181", ltgenFiles,
 	setp.lt.s32 %q0, %w3, 0;
 	not.pred %q1, %q0;
 	@!%q1 bra $L4;
-	shr.s32 %w8, %w7, %w3;
-	setp.lt.s32 %q2, 1, %w8;
+	cvt.s64.s32 %x5, %w3;
+	min.u64 %x6, %x5, 31;
+	cvt.u32.u64 %w8, %x6;
+	shr.s32 %w9, %w7, %w8;
+	setp.lt.s32 %q2, 1, %w9;
 	@!%q2 bra $L4;
-	shr.u64 %x5, %x2, 28;
-	add.u64 %x6, %x2, %x5;
-	and.b64 %x7, %x6, 3;
-	setp.eq.u64 %q3, %x7, 0;
+	shr.u64 %x7, %x2, 28;
+	add.u64 %x8, %x2, %x7;
+	and.b64 %x9, %x8, 3;
+	setp.eq.u64 %q3, %x9, 0;
 	@!%q3 bra $L4;
-	mov.u64 %x8, %x2;
+	mov.u64 %x10, %x2;
 	bra $L5;
 $L4:
-	and.b32 %w9, %w1, %w1;
-	cvt.u64.u32 %x9, %w9;
-	mul.lo.u64 %x10, %x9, 33;
-	cvt.s64.s32 %x11, %w3;
-	add.u64 %x12, %x10, %x11;
-	mul.lo.u64 %x13, %x12, 33;
-	cvt.s64.s32 %x14, %w7;
-	add.u64 %x15, %x13, %x14;
-	mov.u64 %x8, %x15;
+	and.b32 %w10, %w1, %w1;
+	cvt.u64.u32 %x11, %w10;
+	mul.lo.u64 %x12, %x11, 33;
+	cvt.s64.s32 %x13, %w3;
+	add.u64 %x14, %x12, %x13;
+	mul.lo.u64 %x15, %x14, 33;
+	cvt.s64.s32 %x16, %w7;
+	add.u64 %x17, %x15, %x16;
+	mov.u64 %x10, %x17;
 $L5:
-	ld.param.u64 %x16, [descriptor+24]; // result 0
-	cvt.u32.u64 %w10, %x8;
-	shr.u64 %x17, %x8, 32;
-	cvt.u32.u64 %w11, %x17;
-	st.global.u32 [%x16+0], %w10; // out 0
-	st.global.u32 [%x16+4], %w11; // out 1
+	ld.param.u64 %x18, [descriptor+24]; // result 0
+	cvt.u32.u64 %w11, %x10;
+	shr.u64 %x19, %x10, 32;
+	cvt.u32.u64 %w12, %x19;
+	st.global.u32 [%x18+0], %w11; // out 0
+	st.global.u32 [%x18+4], %w12; // out 1
 	ret;
 }
 `))
@@ -34847,9 +34966,9 @@ var _ = compiled.Map(map195, compiled.New(1, "map195", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<1>;
-	.reg .b32 %w<7>;
-	.reg .b64 %x<31>;
+	.reg .pred %q<3>;
+	.reg .b32 %w<9>;
+	.reg .b64 %x<34>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -34876,26 +34995,33 @@ $L4:
 	mul.lo.u64 %x12, %x5, 33;
 	cvt.s32.s16 %w4, %w2;
 	and.b32 %w5, %w4, 127;
-	shl.b64 %x13, 2, %w5;
-	and.b64 %x14, %x13, 9223372036854775807;
-	add.u64 %x15, %x12, %x14;
-	mul.lo.u64 %x16, %x15, 33;
-	add.u64 %x17, %x16, %x0;
-	mul.lo.u64 %x18, %x17, 33;
+	cvt.u64.u32 %x13, %w5;
+	cvt.u32.u64 %w6, %x13;
+	min.u64 %x14, %x13, 63;
+	cvt.u32.u64 %w7, %x14;
+	shl.b64 %x15, 2, %w7;
+	setp.lt.u32 %q1, 63, %w6;
+	not.pred %q2, %q1;
+	selp.u64 %x16, %x15, 0, %q2;
+	and.b64 %x17, %x16, 9223372036854775807;
+	add.u64 %x18, %x12, %x17;
 	mul.lo.u64 %x19, %x18, 33;
-	add.u64 %x20, %x19, 6149369739556256727;
+	add.u64 %x20, %x19, %x0;
 	mul.lo.u64 %x21, %x20, 33;
-	cvt.u64.u32 %x22, %w3;
-	add.u64 %x23, %x21, %x22;
+	mul.lo.u64 %x22, %x21, 33;
+	add.u64 %x23, %x22, 6149369739556256727;
 	mul.lo.u64 %x24, %x23, 33;
-	add.u64 %x25, %x24, %x3;
-	shr.u64 %x26, %x25, 32;
-	xor.b64 %x27, %x25, %x26;
-	mul.lo.u64 %x28, %x27, 0x9e3779b97f4a7c15;
+	cvt.u64.u32 %x25, %w3;
+	add.u64 %x26, %x24, %x25;
+	mul.lo.u64 %x27, %x26, 33;
+	add.u64 %x28, %x27, %x3;
 	shr.u64 %x29, %x28, 32;
-	cvt.rn.f32.u64 %w6, %x29;
-	ld.param.u64 %x30, [descriptor+24]; // result 0
-	st.global.u32 [%x30+0], %w6; // out 0
+	xor.b64 %x30, %x28, %x29;
+	mul.lo.u64 %x31, %x30, 0x9e3779b97f4a7c15;
+	shr.u64 %x32, %x31, 32;
+	cvt.rn.f32.u64 %w8, %x32;
+	ld.param.u64 %x33, [descriptor+24]; // result 0
+	st.global.u32 [%x33+0], %w8; // out 0
 	ret;
 }
 `))
@@ -35316,8 +35442,8 @@ var _ = compiled.Map(map198, compiled.New(1, "map198", ltgenFiles,
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
 	.reg .pred %q<7>;
-	.reg .b32 %w<20>;
-	.reg .b64 %x<27>;
+	.reg .b32 %w<21>;
+	.reg .b64 %x<29>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	cvt.s32.s16 %w1, %w0;
 	cvt.s64.s32 %x0, %w1;
@@ -35431,8 +35557,11 @@ $L13:
 	@!%q6 bra $L15;
 	cvt.s32.s8 %w12, %w1;
 	max.s32 %w13, %w12, 0;
-	shr.s32 %w14, %w1, %w13;
-	mov.s32 %w11, %w14;
+	cvt.u64.u32 %x13, %w13;
+	min.u64 %x14, %x13, 31;
+	cvt.u32.u64 %w14, %x14;
+	shr.s32 %w15, %w1, %w14;
+	mov.s32 %w11, %w15;
 	mov.u64 %x12, 0;
 	bra $L17;
 $L15:
@@ -35443,26 +35572,26 @@ $L16:
 	mov.s32 %w11, %w1;
 	mov.u64 %x12, 0;
 $L17:
-	add.s32 %w15, %w11, %w11;
-	cvt.s32.s16 %w16, %w15;
-	or.b32 %w17, %w16, %w16;
-	mul.lo.u64 %x13, %x12, 33;
-	cvt.s64.s32 %x14, %w17;
-	add.u64 %x15, %x13, %x14;
-	mul.lo.u64 %x16, %x15, 33;
-	cvt.u64.u32 %x17, %w3;
-	add.u64 %x18, %x16, %x17;
-	mul.lo.u64 %x19, %x18, 33;
-	cvt.u64.u32 %x20, %w5;
-	add.u64 %x21, %x19, %x20;
-	shr.u64 %x22, %x21, 32;
-	xor.b64 %x23, %x21, %x22;
-	mul.lo.u64 %x24, %x23, 0x9e3779b97f4a7c15;
-	shr.u64 %x25, %x24, 32;
-	cvt.u32.u64 %w18, %x25;
-	cvt.s32.s16 %w19, %w18;
-	ld.param.u64 %x26, [descriptor+24]; // result 0
-	st.global.u32 [%x26+0], %w19; // out 0
+	add.s32 %w16, %w11, %w11;
+	cvt.s32.s16 %w17, %w16;
+	or.b32 %w18, %w17, %w17;
+	mul.lo.u64 %x15, %x12, 33;
+	cvt.s64.s32 %x16, %w18;
+	add.u64 %x17, %x15, %x16;
+	mul.lo.u64 %x18, %x17, 33;
+	cvt.u64.u32 %x19, %w3;
+	add.u64 %x20, %x18, %x19;
+	mul.lo.u64 %x21, %x20, 33;
+	cvt.u64.u32 %x22, %w5;
+	add.u64 %x23, %x21, %x22;
+	shr.u64 %x24, %x23, 32;
+	xor.b64 %x25, %x23, %x24;
+	mul.lo.u64 %x26, %x25, 0x9e3779b97f4a7c15;
+	shr.u64 %x27, %x26, 32;
+	cvt.u32.u64 %w19, %x27;
+	cvt.s32.s16 %w20, %w19;
+	ld.param.u64 %x28, [descriptor+24]; // result 0
+	st.global.u32 [%x28+0], %w20; // out 0
 	ret;
 }
 `))
@@ -35724,9 +35853,9 @@ var _ = compiled.Map(map202, compiled.New(1, "map202", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<14>;
-	.reg .b32 %w<32>;
-	.reg .b64 %x<32>;
+	.reg .pred %q<16>;
+	.reg .b32 %w<35>;
+	.reg .b64 %x<34>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	setp.neu.f32 %q0, %w0, %w0;
 	@!%q0 bra $L2;
@@ -35821,42 +35950,49 @@ $L19:
 	min.u32 %w22, %w21, 65535;
 	setp.neu.f32 %q11, %w20, %w20;
 	selp.u32 %w23, 0, %w22, %q11;
-	shl.b32 %w24, %w2, %w23;
+	cvt.u64.u32 %x21, %w23;
+	cvt.u32.u64 %w24, %x21;
+	min.u64 %x22, %x21, 31;
+	cvt.u32.u64 %w25, %x22;
+	shl.b32 %w26, %w2, %w25;
+	setp.lt.u32 %q12, 31, %w24;
+	not.pred %q13, %q12;
+	selp.s32 %w27, %w26, 0, %q13;
 	mov.u64 %x6, 0;
-	mov.s32 %w11, %w24;
+	mov.s32 %w11, %w27;
 $L20:
-	cvt.rn.f32.s32 %w25, %w11;
-	setp.neu.f32 %q12, %w25, %w25;
-	@!%q12 bra $L22;
-	mov.f32 %w26, 0fC0E80000;
+	cvt.rn.f32.s32 %w28, %w11;
+	setp.neu.f32 %q14, %w28, %w28;
+	@!%q14 bra $L22;
+	mov.f32 %w29, 0fC0E80000;
 	bra $L23;
 $L22:
-	mov.f32 %w26, %w25;
+	mov.f32 %w29, %w28;
 $L23:
-	copysign.f32 %w27, %w26, %w0;
-	div.rn.f32 %w28, %w0, %w27;
-	mul.lo.u64 %x21, %x6, 33;
-	setp.neu.f32 %q13, %w28, %w28;
-	@!%q13 bra $L25;
-	mov.f32 %w29, 0fC0E80000;
+	copysign.f32 %w30, %w29, %w0;
+	div.rn.f32 %w31, %w0, %w30;
+	mul.lo.u64 %x23, %x6, 33;
+	setp.neu.f32 %q15, %w31, %w31;
+	@!%q15 bra $L25;
+	mov.f32 %w32, 0fC0E80000;
 	bra $L26;
 $L25:
-	mov.f32 %w29, %w28;
+	mov.f32 %w32, %w31;
 $L26:
-	cvt.u64.u32 %x22, %w29;
-	add.u64 %x23, %x21, %x22;
-	mul.lo.u64 %x24, %x23, 33;
-	cvt.s64.s32 %x25, %w11;
-	add.u64 %x26, %x24, %x25;
-	mul.lo.u64 %x27, %x26, 33;
-	cvt.s64.s32 %x28, %w3;
-	add.u64 %x29, %x27, %x28;
-	ld.param.u64 %x30, [descriptor+24]; // result 0
-	cvt.u32.u64 %w30, %x29;
-	shr.u64 %x31, %x29, 32;
-	cvt.u32.u64 %w31, %x31;
-	st.global.u32 [%x30+0], %w30; // out 0
-	st.global.u32 [%x30+4], %w31; // out 1
+	cvt.u64.u32 %x24, %w32;
+	add.u64 %x25, %x23, %x24;
+	mul.lo.u64 %x26, %x25, 33;
+	cvt.s64.s32 %x27, %w11;
+	add.u64 %x28, %x26, %x27;
+	mul.lo.u64 %x29, %x28, 33;
+	cvt.s64.s32 %x30, %w3;
+	add.u64 %x31, %x29, %x30;
+	ld.param.u64 %x32, [descriptor+24]; // result 0
+	cvt.u32.u64 %w33, %x31;
+	shr.u64 %x33, %x31, 32;
+	cvt.u32.u64 %w34, %x33;
+	st.global.u32 [%x32+0], %w33; // out 0
+	st.global.u32 [%x32+4], %w34; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -36862,9 +36998,9 @@ var _ = compiled.Map(map209, compiled.New(1, "map209", ltgenFiles,
 .address_size 64
 .visible .entry run(.param .align 8 .b8 descriptor[32])
 {
-	.reg .pred %q<5>;
-	.reg .b32 %w<11>;
-	.reg .b64 %x<52>;
+	.reg .pred %q<7>;
+	.reg .b32 %w<13>;
+	.reg .b64 %x<55>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	and.b32 %w1, %w0, 65535;
 	cvt.u64.u32 %x0, %w1;
@@ -36926,46 +37062,53 @@ $L8:
 	cvt.u32.u64 %w6, %x5;
 	cvt.s32.s16 %w7, %w6;
 	max.s32 %w8, %w7, 0;
-	shl.b64 %x21, 2, %w8;
-	add.u64 %x22, %x20, %x21;
-	mul.lo.u64 %x23, %x22, 33;
-	add.u64 %x24, %x23, %x0;
-	mul.lo.u64 %x25, %x24, 33;
-	add.u64 %x26, %x25, %x2;
-	mul.lo.u64 %x27, %x26, 33;
-	min.u64 %x28, %x2, %x2;
-	min.u64 %x29, %x28, 64;
-	max.u64 %x30, %x29, %x2;
-	setp.eq.u64 %q4, %x30, %x2;
-	@!%q4 bra $L10;
-	mov.u64 %x31, 1;
+	cvt.u64.u32 %x21, %w8;
+	cvt.u32.u64 %w9, %x21;
+	min.u64 %x22, %x21, 63;
+	cvt.u32.u64 %w10, %x22;
+	shl.b64 %x23, 2, %w10;
+	setp.lt.u32 %q4, 63, %w9;
+	not.pred %q5, %q4;
+	selp.u64 %x24, %x23, 0, %q5;
+	add.u64 %x25, %x20, %x24;
+	mul.lo.u64 %x26, %x25, 33;
+	add.u64 %x27, %x26, %x0;
+	mul.lo.u64 %x28, %x27, 33;
+	add.u64 %x29, %x28, %x2;
+	mul.lo.u64 %x30, %x29, 33;
+	min.u64 %x31, %x2, %x2;
+	min.u64 %x32, %x31, 64;
+	max.u64 %x33, %x32, %x2;
+	setp.eq.u64 %q6, %x33, %x2;
+	@!%q6 bra $L10;
+	mov.u64 %x34, 1;
 	bra $L11;
 $L10:
-	mov.u64 %x31, 0;
+	mov.u64 %x34, 0;
 $L11:
-	add.u64 %x32, %x27, %x31;
-	xor.b64 %x33, %x2, 0xffffffffffffffff;
-	and.b64 %x34, %x33, 7;
-	or.b64 %x35, %x34, 1;
-	mul.lo.u64 %x36, %x2, %x35;
-	mul.lo.u64 %x37, %x32, 33;
-	add.u64 %x38, %x37, %x0;
-	mul.lo.u64 %x39, %x38, 33;
-	add.u64 %x40, %x39, %x36;
-	mul.lo.u64 %x41, %x40, 33;
-	add.u64 %x42, %x41, 7;
-	mul.lo.u64 %x43, %x42, 33;
-	add.u64 %x44, %x43, %x2;
-	mul.lo.u64 %x45, %x44, 33;
-	add.u64 %x46, %x45, %x2;
-	shr.u64 %x47, %x46, 32;
-	xor.b64 %x48, %x46, %x47;
-	mul.lo.u64 %x49, %x48, 0x9e3779b97f4a7c15;
+	add.u64 %x35, %x30, %x34;
+	xor.b64 %x36, %x2, 0xffffffffffffffff;
+	and.b64 %x37, %x36, 7;
+	or.b64 %x38, %x37, 1;
+	mul.lo.u64 %x39, %x2, %x38;
+	mul.lo.u64 %x40, %x35, 33;
+	add.u64 %x41, %x40, %x0;
+	mul.lo.u64 %x42, %x41, 33;
+	add.u64 %x43, %x42, %x39;
+	mul.lo.u64 %x44, %x43, 33;
+	add.u64 %x45, %x44, 7;
+	mul.lo.u64 %x46, %x45, 33;
+	add.u64 %x47, %x46, %x2;
+	mul.lo.u64 %x48, %x47, 33;
+	add.u64 %x49, %x48, %x2;
 	shr.u64 %x50, %x49, 32;
-	cvt.u32.u64 %w9, %x50;
-	and.b32 %w10, %w9, 65535;
-	ld.param.u64 %x51, [descriptor+24]; // result 0
-	st.global.u32 [%x51+0], %w10; // out 0
+	xor.b64 %x51, %x49, %x50;
+	mul.lo.u64 %x52, %x51, 0x9e3779b97f4a7c15;
+	shr.u64 %x53, %x52, 32;
+	cvt.u32.u64 %w11, %x53;
+	and.b32 %w12, %w11, 65535;
+	ld.param.u64 %x54, [descriptor+24]; // result 0
+	st.global.u32 [%x54+0], %w12; // out 0
 	ret;
 }
 `))
@@ -37487,9 +37630,9 @@ var _ = compiled.Map(map213, compiled.New(1, "map213", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<17>;
+	.reg .pred %q<19>;
 	.reg .b32 %w<7>;
-	.reg .b64 %x<39>;
+	.reg .b64 %x<40>;
 	ld.param.u32 %w0, [descriptor+16]; // in 0
 	ld.param.u32 %w1, [descriptor+20]; // in 1
 	mov.b64 %x0, {%w0, %w1};
@@ -37523,69 +37666,72 @@ var _ = compiled.Map(map213, compiled.New(1, "map213", ltgenFiles,
 $L2:
 	mov.u64 %x11, 0;
 $L3:
-	min.u64 %x12, %x2, 64;
+	min.u64 %x12, %x2, 63;
 	cvt.u32.u64 %w4, %x12;
 	shr.u64 %x13, %x2, %w4;
-	setp.lt.u64 %q12, 1, %x13;
-	@!%q12 bra $L5;
-	mul.lo.u64 %x14, %x11, 33;
-	sub.u64 %x15, 0, %x2;
-	or.b64 %x16, %x5, 1;
-	setp.eq.u64 %q13, %x16, 0;
-	not.pred %q14, %q13;
-	@!%q14 bra $Lfault1; // check 1
-	div.u64 %x17, %x15, %x16;
-	add.u64 %x18, %x14, %x17;
-	mov.u64 %x19, %x18;
+	setp.lt.u64 %q12, 63, %x2;
+	not.pred %q13, %q12;
+	selp.u64 %x14, %x13, 0, %q13;
+	setp.lt.u64 %q14, 1, %x14;
+	@!%q14 bra $L5;
+	mul.lo.u64 %x15, %x11, 33;
+	sub.u64 %x16, 0, %x2;
+	or.b64 %x17, %x5, 1;
+	setp.eq.u64 %q15, %x17, 0;
+	not.pred %q16, %q15;
+	@!%q16 bra $Lfault1; // check 1
+	div.u64 %x18, %x16, %x17;
+	add.u64 %x19, %x15, %x18;
+	mov.u64 %x20, %x19;
 	bra $L6;
 $L5:
-	mov.u64 %x19, %x11;
+	mov.u64 %x20, %x11;
 $L6:
-	mul.lo.u64 %x20, %x19, 33;
-	sub.rn.f64 %x21, 0d37A16C262777579C, %x4;
-	setp.neu.f64 %q15, %x21, %x21;
-	@!%q15 bra $L8;
-	mov.f64 %x22, 0dC01D000000000000;
+	mul.lo.u64 %x21, %x20, 33;
+	sub.rn.f64 %x22, 0d37A16C262777579C, %x4;
+	setp.neu.f64 %q17, %x22, %x22;
+	@!%q17 bra $L8;
+	mov.f64 %x23, 0dC01D000000000000;
 	bra $L9;
 $L8:
-	mov.f64 %x22, %x21;
+	mov.f64 %x23, %x22;
 $L9:
-	add.u64 %x23, %x20, %x22;
-	mul.lo.u64 %x24, %x23, 33;
-	add.u64 %x25, %x24, %x0;
-	mul.lo.u64 %x26, %x25, 33;
-	setp.neu.f64 %q16, %x4, %x4;
-	@!%q16 bra $L11;
-	mov.f64 %x27, 0dC01D000000000000;
+	add.u64 %x24, %x21, %x23;
+	mul.lo.u64 %x25, %x24, 33;
+	add.u64 %x26, %x25, %x0;
+	mul.lo.u64 %x27, %x26, 33;
+	setp.neu.f64 %q18, %x4, %x4;
+	@!%q18 bra $L11;
+	mov.f64 %x28, 0dC01D000000000000;
 	bra $L12;
 $L11:
-	mov.f64 %x27, %x4;
+	mov.f64 %x28, %x4;
 $L12:
-	add.u64 %x28, %x26, %x27;
-	mul.lo.u64 %x29, %x28, 33;
-	@!%q16 bra $L14;
-	mov.f64 %x30, 0dC01D000000000000;
+	add.u64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 33;
+	@!%q18 bra $L14;
+	mov.f64 %x31, 0dC01D000000000000;
 	bra $L15;
 $L14:
-	mov.f64 %x30, %x4;
+	mov.f64 %x31, %x4;
 $L15:
-	add.u64 %x31, %x29, %x30;
-	mul.lo.u64 %x32, %x31, 33;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
 	@!%q0 bra $L17;
-	mov.u64 %x33, 1;
+	mov.u64 %x34, 1;
 	bra $L18;
 $L17:
-	mov.u64 %x33, 0;
+	mov.u64 %x34, 0;
 $L18:
-	add.u64 %x34, %x32, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	add.u64 %x36, %x35, %x2;
-	ld.param.u64 %x37, [descriptor+24]; // result 0
-	cvt.u32.u64 %w5, %x36;
-	shr.u64 %x38, %x36, 32;
-	cvt.u32.u64 %w6, %x38;
-	st.global.u32 [%x37+0], %w5; // out 0
-	st.global.u32 [%x37+4], %w6; // out 1
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
+	add.u64 %x37, %x36, %x2;
+	ld.param.u64 %x38, [descriptor+24]; // result 0
+	cvt.u32.u64 %w5, %x37;
+	shr.u64 %x39, %x37, 32;
+	cvt.u32.u64 %w6, %x39;
+	st.global.u32 [%x38+0], %w5; // out 0
+	st.global.u32 [%x38+4], %w6; // out 1
 	ret;
 $Lfault1:
 	mov.s64 %site, 1;
@@ -38193,9 +38339,9 @@ var ltgenKernel1 = compiled.New(1, "kernel1", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<9>;
+	.reg .pred %q<6>;
 	.reg .b32 %w<7>;
-	.reg .b64 %x<60>;
+	.reg .b64 %x<51>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -38235,50 +38381,38 @@ $L1:
 	mul.lo.u64 %x22, %x21, 0xd36761e7a4c86487;
 	add.u64 %x23, %x22, %x20;
 	mul.lo.u64 %x24, %x23, 0x9af9b393d9f5b87d;
-	rem.u64 %x25, %x20, 3;
-	shl.b64 %x26, %x9, 64;
-	setp.eq.s64 %q4, %x25, 0;
-	selp.u64 %x27, %x26, 0, %q4;
-	setp.eq.s64 %q5, %x25, 1;
-	selp.u64 %x28, %x26, 0, %q5;
-	setp.eq.s64 %q6, %x25, 2;
-	selp.u64 %x29, %x26, 0, %q6;
-	mul.lo.u64 %x30, %x24, 33;
-	or.b64 %x31, %x17, %x27;
-	xor.b64 %x32, %x17, 0xffffffffffffffff;
-	and.b64 %x33, %x20, %x32;
-	or.b64 %x34, %x33, 1;
-	setp.eq.u64 %q7, %x34, 0;
-	not.pred %q8, %q7;
-	@!%q8 bra $Lfault3; // check 3
-	div.u64 %x35, %x31, %x34;
-	mul.lo.u64 %x36, %x30, 33;
-	add.u64 %x37, %x36, %x35;
-	mul.lo.u64 %x38, %x37, 33;
-	add.u64 %x39, %x38, %x20;
-	mul.lo.u64 %x40, %x39, 33;
-	add.u64 %x41, %x40, %x9;
+	mul.lo.u64 %x25, %x24, 33;
+	xor.b64 %x26, %x17, 0xffffffffffffffff;
+	and.b64 %x27, %x20, %x26;
+	or.b64 %x28, %x27, 1;
+	setp.eq.u64 %q4, %x28, 0;
+	not.pred %q5, %q4;
+	@!%q5 bra $Lfault3; // check 3
+	div.u64 %x29, %x17, %x28;
+	mul.lo.u64 %x30, %x25, 33;
+	add.u64 %x31, %x30, %x29;
+	mul.lo.u64 %x32, %x31, 33;
+	add.u64 %x33, %x32, %x20;
+	mul.lo.u64 %x34, %x33, 33;
+	add.u64 %x35, %x34, %x9;
+	mul.lo.u64 %x36, %x35, 33;
+	cvt.s64.s32 %x37, %w0;
+	add.u64 %x38, %x36, %x37;
+	mul.lo.u64 %x39, %x38, 33;
+	cvt.s64.s32 %x40, %w1;
+	add.u64 %x41, %x39, %x40;
 	mul.lo.u64 %x42, %x41, 33;
-	cvt.s64.s32 %x43, %w0;
-	add.u64 %x44, %x42, %x43;
-	mul.lo.u64 %x45, %x44, 33;
-	cvt.s64.s32 %x46, %w1;
-	add.u64 %x47, %x45, %x46;
-	mul.lo.u64 %x48, %x47, 33;
-	add.u64 %x49, %x48, %x27;
-	mul.lo.u64 %x50, %x49, 33;
-	add.u64 %x51, %x50, %x28;
-	mul.lo.u64 %x52, %x51, 33;
-	add.u64 %x53, %x52, %x29;
-	shr.u64 %x54, %x53, 32;
-	xor.b64 %x55, %x53, %x54;
-	mul.lo.u64 %x56, %x55, 0x9e3779b97f4a7c15;
-	shr.u64 %x57, %x56, 32;
-	cvt.u32.u64 %w5, %x57;
+	mul.lo.u64 %x43, %x42, 33;
+	mul.lo.u64 %x44, %x43, 33;
+	shr.u64 %x45, %x44, 32;
+	xor.b64 %x46, %x44, %x45;
+	mul.lo.u64 %x47, %x46, 0x9e3779b97f4a7c15;
+	shr.u64 %x48, %x47, 32;
+	cvt.u32.u64 %w5, %x48;
 	and.b32 %w6, %w5, 255;
-	mul.lo.s64 %x58, %x14, %x2; // axis 0
-	add.s64 %x59, %x0, %x58;
-	st.global.u8 [%x59+0], %w6;
+	mul.lo.s64 %x49, %x14, %x2; // axis 0
+	add.s64 %x50, %x0, %x49;
+	st.global.u8 [%x50+0], %w6;
 $L2:
 	ret;
 $Lfault1:
@@ -42868,8 +43002,8 @@ var ltgenKernel20 = compiled.New(1, "kernel20", ltgenFiles,
 	.reg .b32 %index;
 	.reg .pred %late;
 	.reg .pred %q<9>;
-	.reg .b32 %w<20>;
-	.reg .b64 %x<49>;
+	.reg .b32 %w<18>;
+	.reg .b64 %x<47>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -42911,59 +43045,55 @@ $L1:
 	cvt.u64.u32 %x21, %w7;
 	add.u64 %x22, %x20, %x21;
 	mul.lo.u64 %x23, %x22, 0xa949661591bb11a3;
-	shr.u64 %x24, %x21, 64;
-	cvt.u32.u64 %w8, %x24;
-	add.u32 %w9, %w6, %w8;
-	and.b32 %w10, %w6, 7;
-	setp.lt.u32 %q4, %w10, 3;
+	and.b32 %w8, %w6, 7;
+	setp.lt.u32 %q4, %w8, 3;
 	@!%q4 bra $L5;
-	cvt.u64.u32 %x25, %w10;
-	cvt.u32.u64 %w11, %x25;
-	setp.lt.u32 %q5, %w11, 3;
+	cvt.u64.u32 %x24, %w8;
+	cvt.u32.u64 %w9, %x24;
+	setp.lt.u32 %q5, %w9, 3;
 	@!%q5 bra $Lfault3; // check 3
-	setp.eq.s64 %q6, %x25, 1;
-	selp.s32 %w12, %w1, %w0, %q6;
-	setp.eq.s64 %q7, %x25, 2;
-	selp.s32 %w13, %w2, %w12, %q7;
-	setp.lt.s32 %q8, 1, %w13;
+	setp.eq.s64 %q6, %x24, 1;
+	selp.s32 %w10, %w1, %w0, %q6;
+	setp.eq.s64 %q7, %x24, 2;
+	selp.s32 %w11, %w2, %w10, %q7;
+	setp.lt.s32 %q8, 1, %w11;
 	@!%q8 bra $L4;
-	sub.s32 %w14, %w2, %w2;
-	cvt.s32.s16 %w15, %w14;
-	mov.s32 %w16, %w15;
+	sub.s32 %w12, %w2, %w2;
+	cvt.s32.s16 %w13, %w12;
+	mov.s32 %w14, %w13;
 	bra $L6;
 $L4:
-	mov.s32 %w16, %w2;
+	mov.s32 %w14, %w2;
 	bra $L6;
 $L5:
-	mov.s32 %w16, %w2;
+	mov.s32 %w14, %w2;
 $L6:
-	or.b32 %w17, %w7, %w9;
-	mul.lo.u64 %x26, %x23, 33;
-	add.u64 %x27, %x26, %x18;
-	mul.lo.u64 %x28, %x27, 33;
-	cvt.u64.u32 %x29, %w17;
-	add.u64 %x30, %x28, %x29;
-	mul.lo.u64 %x31, %x30, 33;
-	cvt.s64.s32 %x32, %w0;
-	add.u64 %x33, %x31, %x32;
-	mul.lo.u64 %x34, %x33, 33;
-	cvt.s64.s32 %x35, %w1;
-	add.u64 %x36, %x34, %x35;
-	mul.lo.u64 %x37, %x36, 33;
-	cvt.s64.s32 %x38, %w16;
-	add.u64 %x39, %x37, %x38;
-	mul.lo.u64 %x40, %x39, 33;
-	cvt.u64.u32 %x41, %w9;
-	add.u64 %x42, %x40, %x41;
-	shr.u64 %x43, %x42, 32;
-	xor.b64 %x44, %x42, %x43;
-	mul.lo.u64 %x45, %x44, 0x9e3779b97f4a7c15;
-	shr.u64 %x46, %x45, 32;
-	cvt.u32.u64 %w18, %x46;
-	cvt.s32.s16 %w19, %w18;
-	mul.lo.s64 %x47, %x13, %x2; // axis 0
-	add.s64 %x48, %x0, %x47;
-	st.global.s16 [%x48+0], %w19;
+	or.b32 %w15, %w7, %w6;
+	mul.lo.u64 %x25, %x23, 33;
+	add.u64 %x26, %x25, %x18;
+	mul.lo.u64 %x27, %x26, 33;
+	cvt.u64.u32 %x28, %w15;
+	add.u64 %x29, %x27, %x28;
+	mul.lo.u64 %x30, %x29, 33;
+	cvt.s64.s32 %x31, %w0;
+	add.u64 %x32, %x30, %x31;
+	mul.lo.u64 %x33, %x32, 33;
+	cvt.s64.s32 %x34, %w1;
+	add.u64 %x35, %x33, %x34;
+	mul.lo.u64 %x36, %x35, 33;
+	cvt.s64.s32 %x37, %w14;
+	add.u64 %x38, %x36, %x37;
+	mul.lo.u64 %x39, %x38, 33;
+	add.u64 %x40, %x39, %x18;
+	shr.u64 %x41, %x40, 32;
+	xor.b64 %x42, %x40, %x41;
+	mul.lo.u64 %x43, %x42, 0x9e3779b97f4a7c15;
+	shr.u64 %x44, %x43, 32;
+	cvt.u32.u64 %w16, %x44;
+	cvt.s32.s16 %w17, %w16;
+	mul.lo.s64 %x45, %x13, %x2; // axis 0
+	add.s64 %x46, %x0, %x45;
+	st.global.s16 [%x46+0], %w17;
 $L7:
 	ret;
 $Lfault1:
@@ -42978,7 +43108,7 @@ $Lfault2:
 	bra $Lreport;
 $Lfault3:
 	mov.s64 %site, 3;
-	mov.s64 %first, %x25;
+	mov.s64 %first, %x24;
 	mov.s64 %second, 3;
 	bra $Lreport;
 $Lreport:
@@ -43358,9 +43488,9 @@ var ltgenKernel23 = compiled.New(1, "kernel23", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<10>;
-	.reg .b32 %w<36>;
-	.reg .b64 %x<53>;
+	.reg .pred %q<14>;
+	.reg .b32 %w<41>;
+	.reg .b64 %x<58>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -43411,82 +43541,96 @@ $L3:
 	not.pred %q5, %q4;
 	@!%q5 bra $L5;
 	max.s32 %w11, %w9, 0;
-	shl.b32 %w12, %w9, %w11;
-	cvt.s32.s16 %w13, %w12;
-	mul.lo.u64 %x25, %x24, 33;
-	cvt.u64.u32 %x26, %w10;
-	add.u64 %x27, %x25, %x26;
-	shr.u32 %w14, %w10, 2;
-	mov.s32 %w15, %w13;
-	mov.u64 %x28, %x27;
-	mov.u32 %w16, %w14;
-	mov.s32 %w9, %w15;
-	mov.u64 %x24, %x28;
-	mov.u32 %w10, %w16;
+	cvt.u64.u32 %x25, %w11;
+	cvt.u32.u64 %w12, %x25;
+	min.u64 %x26, %x25, 31;
+	cvt.u32.u64 %w13, %x26;
+	shl.b32 %w14, %w9, %w13;
+	cvt.s32.s16 %w15, %w14;
+	setp.lt.u32 %q6, 31, %w12;
+	not.pred %q7, %q6;
+	selp.s32 %w16, %w15, 0, %q7;
+	mul.lo.u64 %x27, %x24, 33;
+	cvt.u64.u32 %x28, %w10;
+	add.u64 %x29, %x27, %x28;
+	shr.u32 %w17, %w10, 2;
+	mov.s32 %w18, %w16;
+	mov.u64 %x30, %x29;
+	mov.u32 %w19, %w17;
+	mov.s32 %w9, %w18;
+	mov.u64 %x24, %x30;
+	mov.u32 %w10, %w19;
 	bra $L3;
 $L5:
-	setp.eq.s32 %q6, %w5, 0;
-	@!%q6 bra $L6;
+	setp.eq.s32 %q8, %w5, 0;
+	@!%q8 bra $L6;
 	bra $L7;
 $L6:
-	rem.s32 %w17, %w9, %w5;
-	cvt.s32.s16 %w18, %w17;
-	setp.eq.s32 %q7, %w5, -1;
-	selp.s32 %w19, 0, %w18, %q7;
-	setp.lt.s32 %q8, 1, %w19;
-	@!%q8 bra $L8;
+	rem.s32 %w20, %w9, %w5;
+	cvt.s32.s16 %w21, %w20;
+	setp.eq.s32 %q9, %w5, -1;
+	selp.s32 %w22, 0, %w21, %q9;
+	setp.lt.s32 %q10, 1, %w22;
+	@!%q10 bra $L8;
 $L7:
-	cvt.u32.u64 %w20, %x23;
-	and.b32 %w21, %w20, 15;
-	shr.s32 %w22, %w5, %w21;
-	mov.s32 %w23, %w22;
+	cvt.u32.u64 %w23, %x23;
+	and.b32 %w24, %w23, 15;
+	shr.s32 %w25, %w5, %w24;
+	mov.s32 %w26, %w25;
 	bra $L9;
 $L8:
-	mov.s32 %w23, %w5;
+	mov.s32 %w26, %w5;
 $L9:
-	mul.lo.u64 %x29, %x24, 33;
-	max.s32 %w24, %w23, %w9;
-	cvt.u32.u64 %w25, %x23;
-	and.b32 %w26, %w25, 63;
-	shl.b64 %x30, %x23, %w26;
-	sub.u32 %w27, 64, %w26;
-	shr.u64 %x31, %x23, %w27;
-	or.b64 %x32, %x30, %x31;
-	cvt.u32.u64 %w28, %x32;
-	cvt.s32.s8 %w29, %w28;
-	cvt.s32.s16 %w30, %w29;
-	add.s32 %w31, %w24, %w30;
-	cvt.s32.s16 %w32, %w31;
-	cvt.s64.s32 %x33, %w32;
-	add.u64 %x34, %x29, %x33;
-	mul.lo.u64 %x35, %x34, 33;
-	cvt.s64.s32 %x36, %w23;
-	add.u64 %x37, %x35, %x36;
-	mul.lo.u64 %x38, %x37, 33;
-	cvt.s64.s32 %x39, %w9;
-	add.u64 %x40, %x38, %x39;
-	mul.lo.u64 %x41, %x40, 33;
-	setp.neu.f32 %q9, %w0, %w0;
-	@!%q9 bra $L11;
-	mov.f32 %w33, 0fC0E80000;
+	mul.lo.u64 %x31, %x24, 33;
+	max.s32 %w27, %w26, %w9;
+	cvt.u32.u64 %w28, %x23;
+	and.b32 %w29, %w28, 63;
+	shl.b64 %x32, %x23, %w29;
+	sub.u32 %w30, 64, %w29;
+	cvt.u64.u32 %x33, %w30;
+	cvt.u32.u64 %w31, %x33;
+	min.u64 %x34, %x33, 63;
+	cvt.u32.u64 %w32, %x34;
+	shr.u64 %x35, %x23, %w32;
+	setp.lt.u32 %q11, 63, %w31;
+	not.pred %q12, %q11;
+	selp.u64 %x36, %x35, 0, %q12;
+	or.b64 %x37, %x32, %x36;
+	cvt.u32.u64 %w33, %x37;
+	cvt.s32.s8 %w34, %w33;
+	cvt.s32.s16 %w35, %w34;
+	add.s32 %w36, %w27, %w35;
+	cvt.s32.s16 %w37, %w36;
+	cvt.s64.s32 %x38, %w37;
+	add.u64 %x39, %x31, %x38;
+	mul.lo.u64 %x40, %x39, 33;
+	cvt.s64.s32 %x41, %w26;
+	add.u64 %x42, %x40, %x41;
+	mul.lo.u64 %x43, %x42, 33;
+	cvt.s64.s32 %x44, %w9;
+	add.u64 %x45, %x43, %x44;
+	mul.lo.u64 %x46, %x45, 33;
+	setp.neu.f32 %q13, %w0, %w0;
+	@!%q13 bra $L11;
+	mov.f32 %w38, 0fC0E80000;
 	bra $L12;
 $L11:
-	mov.f32 %w33, %w0;
+	mov.f32 %w38, %w0;
 $L12:
-	cvt.u64.u32 %x42, %w33;
-	add.u64 %x43, %x41, %x42;
-	mul.lo.u64 %x44, %x43, 33;
-	cvt.u64.u32 %x45, %w1;
-	add.u64 %x46, %x44, %x45;
-	shr.u64 %x47, %x46, 32;
-	xor.b64 %x48, %x46, %x47;
-	mul.lo.u64 %x49, %x48, 0x9e3779b97f4a7c15;
-	shr.u64 %x50, %x49, 32;
-	cvt.u32.u64 %w34, %x50;
-	and.b32 %w35, %w34, 255;
-	mul.lo.s64 %x51, %x13, %x2; // axis 0
-	add.s64 %x52, %x0, %x51;
-	st.global.u8 [%x52+0], %w35;
+	cvt.u64.u32 %x47, %w38;
+	add.u64 %x48, %x46, %x47;
+	mul.lo.u64 %x49, %x48, 33;
+	cvt.u64.u32 %x50, %w1;
+	add.u64 %x51, %x49, %x50;
+	shr.u64 %x52, %x51, 32;
+	xor.b64 %x53, %x51, %x52;
+	mul.lo.u64 %x54, %x53, 0x9e3779b97f4a7c15;
+	shr.u64 %x55, %x54, 32;
+	cvt.u32.u64 %w39, %x55;
+	and.b32 %w40, %w39, 255;
+	mul.lo.s64 %x56, %x13, %x2; // axis 0
+	add.s64 %x57, %x0, %x56;
+	st.global.u8 [%x57+0], %w40;
 $L13:
 	ret;
 $Lfault1:
@@ -43544,9 +43688,9 @@ var ltgenKernel24 = compiled.New(1, "kernel24", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<17>;
+	.reg .pred %q<19>;
 	.reg .b32 %w<18>;
-	.reg .b64 %x<63>;
+	.reg .b64 %x<64>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -43624,79 +43768,82 @@ $L10:
 	setp.eq.s64 %q10, %x31, 3;
 	selp.s64 %x32, %x10, %x9, %q10;
 	max.s64 %x33, %x32, 0;
-	min.u64 %x34, %x33, 64;
+	min.u64 %x34, %x33, 63;
 	cvt.u32.u64 %w11, %x34;
 	shl.b64 %x35, %x32, %w11;
-	selp.s64 %x36, %x35, %x9, %q9;
-	selp.s64 %x37, %x35, %x10, %q10;
-	mov.s64 %x38, %x36;
+	setp.lt.u64 %q11, 63, %x33;
+	not.pred %q12, %q11;
+	selp.s64 %x36, %x35, 0, %q12;
+	selp.s64 %x37, %x36, %x9, %q9;
+	selp.s64 %x38, %x36, %x10, %q10;
 	mov.s64 %x39, %x37;
+	mov.s64 %x40, %x38;
 	bra $L13;
 $L12:
-	mov.s64 %x38, %x9;
-	mov.s64 %x39, %x10;
+	mov.s64 %x39, %x9;
+	mov.s64 %x40, %x10;
 $L13:
-	and.b64 %x40, %x25, 1;
-	mul.lo.s64 %x41, %x40, 2;
-	add.s64 %x42, %x41, 1;
-	setp.eq.s64 %q11, %x42, 3;
-	selp.s64 %x43, %x39, %x38, %q11;
-	and.b64 %x44, %x43, 3;
-	setp.eq.s64 %q12, %x44, 1;
-	not.pred %q13, %q12;
-	@!%q13 bra $L15;
+	and.b64 %x41, %x25, 1;
+	mul.lo.s64 %x42, %x41, 2;
+	add.s64 %x43, %x42, 1;
+	setp.eq.s64 %q13, %x43, 3;
+	selp.s64 %x44, %x40, %x39, %q13;
+	and.b64 %x45, %x44, 3;
+	setp.eq.s64 %q14, %x45, 1;
+	not.pred %q15, %q14;
+	@!%q15 bra $L15;
 	mov.f32 %w12, %w5;
 	bra $L16;
 $L15:
 	mov.f32 %w12, 0f7FC00000;
 $L16:
 	sub.rn.f32 %w13, %w5, %w12;
-	mul.lo.u64 %x45, %x28, 33;
-	setp.neu.f32 %q14, %w13, %w13;
-	@!%q14 bra $L18;
+	mul.lo.u64 %x46, %x28, 33;
+	setp.neu.f32 %q16, %w13, %w13;
+	@!%q16 bra $L18;
 	mov.f32 %w14, 0fC0E80000;
 	bra $L19;
 $L18:
 	mov.f32 %w14, %w13;
 $L19:
-	cvt.u64.u32 %x46, %w14;
-	add.u64 %x47, %x45, %x46;
-	mul.lo.u64 %x48, %x47, 33;
+	cvt.u64.u32 %x47, %w14;
+	add.u64 %x48, %x46, %x47;
+	mul.lo.u64 %x49, %x48, 33;
 	@!%q5 bra $L21;
 	mov.f32 %w15, 0fC0E80000;
 	bra $L22;
 $L21:
 	mov.f32 %w15, %w6;
 $L22:
-	cvt.u64.u32 %x49, %w15;
-	add.u64 %x50, %x48, %x49;
-	mul.lo.u64 %x51, %x50, 33;
-	setp.neu.f32 %q15, %w0, %w0;
-	@!%q15 bra $L24;
+	cvt.u64.u32 %x50, %w15;
+	add.u64 %x51, %x49, %x50;
+	mul.lo.u64 %x52, %x51, 33;
+	setp.neu.f32 %q17, %w0, %w0;
+	@!%q17 bra $L24;
 	mov.f32 %w16, 0fC0E80000;
 	bra $L25;
 $L24:
 	mov.f32 %w16, %w0;
 $L25:
-	cvt.u64.u32 %x52, %w16;
-	add.u64 %x53, %x51, %x52;
-	mul.lo.u64 %x54, %x53, 33;
-	add.u64 %x55, %x54, %x38;
-	mul.lo.u64 %x56, %x55, 33;
-	setp.neu.f32 %q16, %w1, %w1;
-	@!%q16 bra $L27;
+	cvt.u64.u32 %x53, %w16;
+	add.u64 %x54, %x52, %x53;
+	mul.lo.u64 %x55, %x54, 33;
+	add.u64 %x56, %x55, %x39;
+	mul.lo.u64 %x57, %x56, 33;
+	setp.neu.f32 %q18, %w1, %w1;
+	@!%q18 bra $L27;
 	mov.f32 %w17, 0fC0E80000;
 	bra $L28;
 $L27:
 	mov.f32 %w17, %w1;
 $L28:
-	cvt.u64.u32 %x57, %w17;
-	add.u64 %x58, %x56, %x57;
-	mul.lo.u64 %x59, %x58, 33;
-	add.u64 %x60, %x59, %x39;
-	mul.lo.s64 %x61, %x15, %x2; // axis 0
-	add.s64 %x62, %x0, %x61;
-	st.global.u64 [%x62+0], %x60;
+	cvt.u64.u32 %x58, %w17;
+	add.u64 %x59, %x57, %x58;
+	mul.lo.u64 %x60, %x59, 33;
+	add.u64 %x61, %x60, %x40;
+	mul.lo.s64 %x62, %x15, %x2; // axis 0
+	add.s64 %x63, %x0, %x62;
+	st.global.u64 [%x63+0], %x61;
 $L29:
 	ret;
 $Lfault1:
@@ -44476,9 +44623,9 @@ var ltgenKernel28 = compiled.New(1, "kernel28", ltgenFiles,
 	.reg .b64 %site, %first, %second, %record, %tag;
 	.reg .b32 %index;
 	.reg .pred %late;
-	.reg .pred %q<9>;
-	.reg .b32 %w<20>;
-	.reg .b64 %x<55>;
+	.reg .pred %q<11>;
+	.reg .b32 %w<22>;
+	.reg .b64 %x<58>;
 	ld.param.s64 %x0, [descriptor+40];
 	ld.param.s64 %x1, [descriptor+48];
 	ld.param.s64 %x2, [descriptor+56]; // stride 0
@@ -44552,48 +44699,55 @@ $L6:
 $L9:
 	mul.lo.u64 %x27, %x23, 33;
 	and.b32 %w14, %w6, 127;
-	shr.u64 %x28, 2, %w14;
+	cvt.u64.u32 %x28, %w14;
 	cvt.u32.u64 %w15, %x28;
-	cvt.u64.u32 %x29, %w15;
-	add.u64 %x30, %x27, %x29;
-	clz.b64 %w16, %x21;
-	cvt.u64.u32 %x31, %w16;
+	min.u64 %x29, %x28, 63;
+	cvt.u32.u64 %w16, %x29;
+	shr.u64 %x30, 2, %w16;
+	setp.lt.u32 %q9, 63, %w15;
+	not.pred %q10, %q9;
+	selp.u64 %x31, %x30, 0, %q10;
 	cvt.u32.u64 %w17, %x31;
-	mul.lo.u64 %x32, %x30, 33;
-	cvt.u64.u32 %x33, %w17;
-	add.u64 %x34, %x32, %x33;
+	cvt.u64.u32 %x32, %w17;
+	add.u64 %x33, %x27, %x32;
+	clz.b64 %w18, %x21;
+	cvt.u64.u32 %x34, %w18;
+	cvt.u32.u64 %w19, %x34;
+	mul.lo.u64 %x35, %x33, 33;
+	cvt.u64.u32 %x36, %w19;
+	add.u64 %x37, %x35, %x36;
 	mov.u32 %w12, %w6;
-	mov.u64 %x26, %x34;
-	mov.u32 %w13, %w17;
+	mov.u64 %x26, %x37;
+	mov.u32 %w13, %w19;
 	bra $L11;
 $L10:
 	mov.u32 %w12, %w6;
 	mov.u64 %x26, %x23;
 	mov.u32 %w13, %w7;
 $L11:
-	add.u32 %w18, %w12, %w12;
-	mul.lo.u64 %x35, %x26, 33;
-	cvt.u64.u32 %x36, %w18;
-	add.u64 %x37, %x35, %x36;
-	mul.lo.u64 %x38, %x37, 33;
-	cvt.u64.u32 %x39, %w13;
+	add.u32 %w20, %w12, %w12;
+	mul.lo.u64 %x38, %x26, 33;
+	cvt.u64.u32 %x39, %w20;
 	add.u64 %x40, %x38, %x39;
 	mul.lo.u64 %x41, %x40, 33;
-	add.u64 %x42, %x41, %x24;
-	mul.lo.u64 %x43, %x42, 33;
-	cvt.s64.s32 %x44, %w1;
-	add.u64 %x45, %x43, %x44;
+	cvt.u64.u32 %x42, %w13;
+	add.u64 %x43, %x41, %x42;
+	mul.lo.u64 %x44, %x43, 33;
+	add.u64 %x45, %x44, %x24;
 	mul.lo.u64 %x46, %x45, 33;
-	cvt.s64.s32 %x47, %w2;
+	cvt.s64.s32 %x47, %w1;
 	add.u64 %x48, %x46, %x47;
-	shr.u64 %x49, %x48, 32;
-	xor.b64 %x50, %x48, %x49;
-	mul.lo.u64 %x51, %x50, 0x9e3779b97f4a7c15;
+	mul.lo.u64 %x49, %x48, 33;
+	cvt.s64.s32 %x50, %w2;
+	add.u64 %x51, %x49, %x50;
 	shr.u64 %x52, %x51, 32;
-	cvt.u32.u64 %w19, %x52;
-	mul.lo.s64 %x53, %x13, %x2; // axis 0
-	add.s64 %x54, %x0, %x53;
-	st.global.s32 [%x54+0], %w19;
+	xor.b64 %x53, %x51, %x52;
+	mul.lo.u64 %x54, %x53, 0x9e3779b97f4a7c15;
+	shr.u64 %x55, %x54, 32;
+	cvt.u32.u64 %w21, %x55;
+	mul.lo.s64 %x56, %x13, %x2; // axis 0
+	add.s64 %x57, %x0, %x56;
+	st.global.s32 [%x57+0], %w21;
 $L12:
 	ret;
 $Lfault1:

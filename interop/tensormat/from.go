@@ -14,7 +14,7 @@ import (
 
 // FromMatrix copies any matrix to a row-major tensor on dev, whose element (i,j) is
 // m.At(i, j). So a symmetric matrix gives both its halves, and a triangular or banded
-// one its zeros.
+// one its zeros. As in gonum, a method such as RawMatrix is trusted to agree with At.
 func FromMatrix(dev *device.Device, m mat.Matrix) *tensor.Tensor[float64] {
 	return bridge.Import("FromMatrix", func() (*doubles, error) {
 		inner, transposed, err := untranspose(m)
