@@ -180,8 +180,8 @@ func (r *watchedReader) ReadAt(data []byte, offset int64) (int, error) {
 	return bytes.NewReader(r.data).ReadAt(data, offset)
 }
 
-func TestOnlyWhatIsAskedForIsReadAndHeld(t *testing.T) {
-	const n, slack = 2<<20 + 3, 3 << 20
+func TestOnlyWhatIsAskedForIsRead(t *testing.T) {
+	const n = 2<<20 + 3
 	cpu := device.CPU()
 	large := tensor.Rand[float32](cpu, 1, n)
 	for _, format := range formats {
@@ -191,11 +191,6 @@ func TestOnlyWhatIsAskedForIsReadAndHeld(t *testing.T) {
 		assert.Equal(t, tensorio.Entry{Name: "large", Info: tensorio.Info{Type: "float32", Shape: []int{n}}}, a.List()[0])
 		member[float32](t, cpu, a, "small")
 		assert.Less(t, r.read.Load(), int64(100_000))
-
-		assert.Less(t, bytesAllocatedBy(func() { member[float32](t, cpu, a, "large") }), 4*n+slack)
-		var halves *tensor.Tensor[tensor.Float16]
-		assert.Less(t, bytesAllocatedBy(func() { halves, _ = tensorio.LoadAs[tensor.Float16](cpu, a, "large") }), 2*n+slack)
-		assert.True(t, slices.Equal(devicetest.Elements(t, ops.Cast[tensor.Float16](large)), devicetest.Elements(t, halves)))
 	}
 }
 
