@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -31,7 +30,9 @@ func TestTheManualQuotesTheseFiles(t *testing.T) {
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		for excerpt := range strings.SplitSeq(block[1], "\n\n") {
-			assert.True(t, strings.Contains(unindented(source), unindented(excerpt)), "no file has:\n%s", excerpt)
+			if !strings.Contains(unindented(source), unindented(excerpt)) {
+				t.Errorf("no file has:\n%s", excerpt)
+			}
 		}
 	}
 }

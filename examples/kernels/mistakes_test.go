@@ -40,7 +40,8 @@ func TestTheManualShowsWhatTheCPUReports(t *testing.T) {
 		simt.ErrBarrier: launchBarrierInGuard(launch, a),
 	} {
 		require.ErrorIs(t, err, kind)
-		assert.Contains(t, strings.Split(read(t, manual), "\n"), err.Error()[strings.Index(err.Error(), "thread ("):])
+		_, report, _ := strings.Cut(err.Error(), "thread (")
+		assert.Contains(t, strings.Split(read(t, manual), "\n"), "thread ("+report)
 	}
 }
 

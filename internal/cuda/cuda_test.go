@@ -151,7 +151,7 @@ func TestGoroutinesNeverTakeMoreThanTheLimitFromTheDriver(t *testing.T) {
 		workers.Go(func() {
 			for i := range 200 {
 				a := tensor.Zeros[uint8](dev, mebibyte+(i+worker)%8*mebibyte/8)
-				if assert.NoError(t, a.Err()); i%2 == 0 {
+				if assert.NoError(t, a.Err()) && i%2 == 0 {
 					a.Release()
 				}
 			}

@@ -21,7 +21,7 @@ func (b *Backend) RunKernel(task *backend.Kernel) error {
 	}
 	l := task.Code.NewLaunch(tensors, task.Values, task.Block[0]*task.Block[1]*task.Block[2], task.Unchecked)
 	key := jitKey{functions: strconv.FormatUint(l.Number(), 10) + " " + l.Variant()}
-	source := func() (text, entry string, err error) { return l.Module(), gocode.Entry, nil }
+	source := jitSource(func() (text, entry string, err error) { return l.Module(), gocode.Entry, nil })
 	queue := func(record uint64) error {
 		for grid, parameter := range l.Parts(task.Grid, record) {
 			b.tracer.Emit(func() backend.Launch {

@@ -63,7 +63,8 @@ func (p *program) slot(name string) int {
 
 func parse(module string) (*program, error) {
 	p := &program{slots: map[string]int{}}
-	_, body, _ := strings.Cut(module[strings.Index(module, ".entry"):], ")")
+	_, entry, _ := strings.Cut(module, ".entry")
+	_, body, _ := strings.Cut(entry, ")")
 	// Braces hide labels. A scope has its own, and the branches that have not found theirs.
 	type scope struct {
 		labels map[string]int

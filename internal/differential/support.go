@@ -82,7 +82,7 @@ func within[T float](f, above, below T) T {
 
 // settled hides a NaN, whose sign and payload differ between processors.
 func settled[T float](f T) T {
-	if f != f {
+	if f != f { //nolint:gocritic // the test for NaN that works on either width
 		return -7.25
 	}
 	return f

@@ -99,7 +99,7 @@ func TestFunctionRunsOnTensorsInStreamOrder(t *testing.T) {
 	require.NoError(t, tensorcu.Launch(dev, saxpy, simt.Threads(2),
 		simt.Value(int32(2)), simt.Value(float32(100)), simt.Value(upload(t, dev, 1, 2)), simt.Out(out).Pointer()))
 	assert.Equal(t, []float32{-101, -231, -11, -41, -21, -51}, values(t, ops.Neg(out)))
-	assert.ErrorIs(t, tensorcu.Launch(dev, cu.Function{}, simt.Grid(1)), tensor.ErrNil)
+	require.ErrorIs(t, tensorcu.Launch(dev, cu.Function{}, simt.Grid(1)), tensor.ErrNil)
 	assert.ErrorIs(t, tensorcu.Launch(device.CPU(), saxpy, simt.Grid(1)), tensor.ErrDevice)
 }
 

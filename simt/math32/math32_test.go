@@ -27,8 +27,8 @@ func TestFMARoundsOnce(t *testing.T) {
 		y := float32(math.Ldexp(float64(4097+2*random.IntN(800)), random.IntN(60)-30))
 		z := float32(math.Ldexp(random.NormFloat64()*float64(x)*float64(y), -random.IntN(90)))
 		want := exactFMA(x, y, z)
-		require.Equal(t, want, math32.FMA(x, y, z), "FMA(%x, %x, %x)", x, y, z)
-		require.Equal(t, -want, math32.FMA(-x, y, -z), "FMA(%x, %x, %x)", -x, y, -z)
+		require.Equal(t, math.Float32bits(want), math.Float32bits(math32.FMA(x, y, z)), "FMA(%x, %x, %x)", x, y, z)
+		require.Equal(t, math.Float32bits(-want), math.Float32bits(math32.FMA(-x, y, -z)), "FMA(%x, %x, %x)", -x, y, -z)
 		if float32(math.FMA(float64(x), float64(y), float64(z))) != want {
 			roundedTwice++
 		}
@@ -38,11 +38,11 @@ func TestFMARoundsOnce(t *testing.T) {
 
 func TestSpecialCases(t *testing.T) {
 	inf, nan, minusZero := math32.Inf(0), math32.NaN(), math32.Copysign(0, -1)
-	assert.Equal(t, inf, math32.Max(nan, inf))
-	assert.Equal(t, -inf, math32.Min(math32.Inf(-1), nan))
-	assert.Equal(t, inf, math32.Hypot(nan, -inf))
-	assert.Equal(t, inf, math32.Exp(89))
-	assert.Equal(t, -inf, math32.FMA(1, 2, -inf))
+	assert.True(t, math32.IsInf(math32.Max(nan, inf), 1))
+	assert.True(t, math32.IsInf(math32.Min(math32.Inf(-1), nan), -1))
+	assert.True(t, math32.IsInf(math32.Hypot(nan, -inf), 1))
+	assert.True(t, math32.IsInf(math32.Exp(89), 1))
+	assert.True(t, math32.IsInf(math32.FMA(1, 2, -inf), -1))
 	assert.True(t, math32.IsNaN(math32.FMA(inf, 0, 1)))
 	assert.True(t, math32.Signbit(math32.FMA(minusZero, 1, minusZero)))
 	assert.True(t, math32.Signbit(math32.Round(-0.4)))
