@@ -68,7 +68,7 @@ func simplify(j *core.Job, inputs []*core.Tensor, negate bool) (err error) {
 			t, err = zeroColumn(j, t)
 		case i == 0 && negate:
 			t, err = j.Temporary(core.Apply(core.Formula{Name: j.Name, Op: op.Neg, Kind: t.Kind()}, t))
-		case !hasStrides(l), i == 0 && foldsAsCopy(t, inputs[1]):
+		case !prim.HasStrides(l), i == 0 && foldsAsCopy(t, inputs[1]):
 			t, err = j.Temporary(j.Clone(t))
 		}
 		if err != nil {
@@ -106,7 +106,7 @@ func sizeFromRight(t *core.Tensor, axis int) int {
 	if axis >= l.Rank() {
 		return 1
 	}
-	size, _, _ := leafOf(l, l.Rank()-1-axis)
+	size, _, _ := prim.LeafOf(l, l.Rank()-1-axis)
 	return size
 }
 

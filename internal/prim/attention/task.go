@@ -5,7 +5,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
-	"github.com/layouttensor/layouttensor/layout"
+	"github.com/layouttensor/layouttensor/internal/prim"
 )
 
 // The inputs, as operands of a nest.
@@ -79,30 +79,9 @@ func (t *task) place(operand int, tensor *core.Tensor, rows, columns *loop.Axis)
 		} else if i > 1 {
 			axis = &t.batch.Axes[i-2]
 		}
-		size, stride, _ := leafOf(view.Layout, view.Layout.Rank()-1-i)
+		size, stride, _ := prim.LeafOf(view.Layout, view.Layout.Rank()-1-i)
 		if axis.Size = max(axis.Size, size); size > 1 {
 			axis.Strides[operand] = stride
 		}
 	}
-}
-
-// leafOf returns an axis's size, and its stride if it has only one.
-func leafOf(l layout.Layout, axis int) (size, stride int, ok bool) {
-	if l.NumLeaves() > l.Rank() {
-		if l, axis = layout.Coalesce(l.Mode(axis)), 0; l.NumLeaves() != 1 {
-			return l.Size(), 0, l.NumLeaves() == 0
-		}
-	}
-	size, stride = l.Leaf(axis)
-	return size, stride, true
-}
-
-// hasStrides reports whether each axis has one stride.
-func hasStrides(l layout.Layout) bool {
-	for axis := range l.Rank() {
-		if _, _, ok := leafOf(l, axis); !ok {
-			return false
-		}
-	}
-	return true
 }
