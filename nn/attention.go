@@ -26,8 +26,9 @@ type AttentionOptions struct {
 // of q. Views, such as the filled part of a cache, are read in place.
 //
 // A query with no key, or only scores of -Inf, gives 0. Hidden keys and values have no effect, even if they are NaN or
-// infinite. A value that is not hidden and not finite gives NaN in its column. On a GPU, the half types round
-// the weights to their own type, for the tensor cores.
+// infinite. A visible infinite value gives that infinity in its column, however small its weight, and NaN comes from
+// a NaN or from both signs. Finite values give a finite result, even if their sum would overflow. On a GPU, the half
+// types round the weights to their own type, for the tensor cores.
 func Attention[T tensor.Float](q, k, v *tensor.Tensor[T], o AttentionOptions) *tensor.Tensor[T] {
 	var mask *core.Tensor
 	if o.Mask != nil {

@@ -49,7 +49,11 @@ func naiveAttention[T tensor.Float](t *testing.T, q, k, v *tensor.Tensor[T], o n
 		for i, at := range seen {
 			weight := math.Exp(scores[i]-peak) / total
 			for column, value := range vs[at*valueWidth:][:valueWidth] {
-				sums[column] += weight*value + (value - value)
+				if math.IsInf(value, 0) && weight == 0 { // which is only rounded to 0
+					sums[column] += value
+					continue
+				}
+				sums[column] += weight * value
 				bounds[column] += weight * math.Abs(value)
 			}
 		}
@@ -66,7 +70,7 @@ func expectAttention[T tensor.Float](t *testing.T, q, k, v *tensor.Tensor[T], o 
 	require.Equal(t, []int{max(q.Dim(0), k.Dim(0)), q.Dim(1), q.Dim(2), v.Dim(3)}, out.Shape())
 	want, sizes := naiveAttention(t, q, k, v, o)
 	for i, x := range want {
-		if math.IsNaN(x) != math.IsNaN(got[i]) || math.Abs(x-got[i]) > (2*rounding+128*min(rounding, 0x1p-24))*sizes[i] {
+		if math.IsNaN(x) != math.IsNaN(got[i]) || math.IsInf(x, 0) && x != got[i] || math.Abs(x-got[i]) > (2*rounding+128*min(rounding, 0x1p-24))*sizes[i] {
 			t.Fatalf("row %d, column %d of %v is %v, and should be %v", i/v.Dim(3), i%v.Dim(3), out.Shape(), got[i], x)
 		}
 	}

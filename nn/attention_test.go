@@ -152,6 +152,7 @@ func testHidden[T tensor.Float](t *testing.T, dev *device.Device, rounding float
 	for _, c := range casesFor[T](t, dev, cases, cardCases[:1]) {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
+			skipUnlessCPU(t, dev)
 			q, k, v, o := operandsOf[T](t, dev, c)
 			for column, x := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 				v.Set(tensor.Const[T](x), 0, 0, c.keys-3-7*column, c.valueWidth-1-column)
@@ -164,6 +165,68 @@ func testHidden[T tensor.Float](t *testing.T, dev *device.Device, rounding float
 
 func TestHiddenKeysAndValuesDoNotLeak(t *testing.T) {
 	everywhere(t, testHidden[tensor.BFloat16], testHidden[tensor.Float16], testHidden[float32], testHidden[float64])
+}
+
+func skipUnlessCPU(t *testing.T, dev *device.Device) {
+	if dev != device.CPU() {
+		t.Skip("a GPU gives NaN for an infinite value")
+	}
+}
+
+// testExtremeValues puts the first key far from the last, so that they also meet across chunks and parts.
+func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
+	skipUnlessCPU(t, dev)
+	inf, nan := math.Inf(1), math.NaN()
+	most := map[dtype.Kind]float64{dtype.Float16: 65504, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[dtype.Of[T]()]
+	// Each column has the first value, those between, the last, and the result.
+	columns := [][4]float64{
+		{inf, 1, 1, inf}, {1, 1, -inf, -inf}, {inf, 1, inf, inf}, {inf, 1, -inf, nan}, {nan, 1, inf, nan},
+		{most, most, most, most}, {-most, -most, -most, -most}, {-inf, most, most, -inf}, {3, 3, 3, 3},
+	}
+	for _, size := range [][2]int{{1, 2}, {1, 1300}, {20, 300}} {
+		queries, keys := size[0], size[1]
+		values := make([]float64, keys*len(columns))
+		for i := range values {
+			key := i / len(columns)
+			values[i] = columns[i%len(columns)][min(key, 1)]
+			if key == keys-1 {
+				values[i] = columns[i%len(columns)][2]
+			}
+		}
+		q, v := tensor.Ones[T](dev, 1, queries, 1), ops.Cast[T](tensor.FromSlice(dev, values, 1, keys, len(columns)))
+		for _, lastScore := range []float64{0, 0.3, 2000, -2000} { // the last two round weights to 0
+			k := tensor.Zeros[T](dev, 1, keys, 1)
+			k.Set(tensor.Const[T](lastScore), 0, keys-1, 0)
+			for i, got := range wide(t, nn.Attention(q, k, v, nn.AttentionOptions{})) {
+				want := columns[i%len(columns)][3]
+				near := got == want || math.IsNaN(got) && math.IsNaN(want) || math.Abs(got/want-1) <= 2*rounding+128*min(rounding, 0x1p-24)
+				require.True(t, near, "%v keys, a last score of %v: column %d is %v, and should be %v", keys, lastScore, i%len(columns), got, want)
+			}
+		}
+	}
+}
+
+func TestAttentionOfInfiniteAndHugeValues(t *testing.T) {
+	everywhere(t, testExtremeValues[tensor.BFloat16], testExtremeValues[tensor.Float16], testExtremeValues[float32], testExtremeValues[float64])
+}
+
+// A window leaves whole tiles hidden, before it and after it, and some queries with no key at all.
+func testWindow[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
+	const queries, keys = 50, 700
+	q, k, v, o := operandsOf[T](t, dev, attentionCase{batch: 1, heads: 2, shared: 1, queries: queries, keys: keys, width: 8, valueWidth: 8})
+	mask := make([]bool, queries*keys)
+	for i := range mask {
+		start := 270 + i/keys*9
+		mask[i] = i%keys >= start && i%keys < start+20
+	}
+	o.Mask = tensor.FromSlice(dev, mask, queries, keys)
+	expectAttention(t, q, k, v, o, rounding)
+	o.Mask = o.Mask.Flip(1)
+	expectAttention(t, q, k, v, o, rounding)
+}
+
+func TestAttentionInAWindow(t *testing.T) {
+	everywhere(t, testWindow[tensor.BFloat16], testWindow[tensor.Float16], testWindow[float32], testWindow[float64])
 }
 
 // https://github.com/pytorch/pytorch/issues/103963, 101967 and 103082

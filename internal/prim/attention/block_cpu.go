@@ -2,7 +2,6 @@ package attention
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
@@ -34,12 +33,17 @@ type worker[F dtype.Float] struct {
 	queryRows                     [blockRows * maxWidth]F
 	keyRows, keyPanels, valueRows [chunkKeys * maxWidth]F
 	// These serve one strip of rows.
-	scores   [inner.StripRows * chunkKeys]F
-	products [inner.StripRows * maxWidth]F
-	added    [inner.StripRows]float64
-	// halves has elements on their way to F, and repeats has one value.
+	scores [inner.StripRows * chunkKeys]F
+	added  [inner.StripRows]float64
+	// halves has elements on their way to F, repeats has one value, and hidden has -Inf.
 	halves  [maxWidth]uint16
 	repeats [maxWidth]F
+	hidden  [chunkKeys]F
+
+	// outlierSums is like sums, and usually empty. Else outliers has those of a chunk, and unweighed a strip's scores.
+	outlierSums []F
+	outliers    []outlier[F]
+	unweighed   [inner.StripRows * chunkKeys]F
 }
 
 // A matrix has adjacent columns, and rows that are pitch bytes apart.
@@ -51,13 +55,15 @@ type matrix struct {
 func (w *worker[F]) start(batch, firstRow int) {
 	w.origins, w.firstRow = w.batch.Offsets(batch), firstRow
 	w.rows = min(blockRows, w.group.Size*w.queries.Size-firstRow)
+	w.outlierSums = w.outlierSums[:0]
+	w.reset()
+}
+
+func (w *worker[F]) reset() {
 	// Unlike -Inf, the lowest number can be subtracted from itself.
-	lowest := -math.MaxFloat32
-	if w.kind == dtype.Float64 {
-		lowest = -math.MaxFloat64
-	}
+	finite, _ := largest[F]()
 	for row := range w.rows {
-		w.peaks[row], w.totals[row] = F(lowest), 0
+		w.peaks[row], w.totals[row] = -finite, 0
 	}
 	clear(w.sums[:w.rows*w.valueWidth.Size])
 }
@@ -75,24 +81,38 @@ func (w *worker[F]) address(operand, offset int) unsafe.Pointer {
 
 // attend takes in a range of the keys.
 func (w *worker[F]) attend(firstKey, end int) {
+	if w.sweep(firstKey, end); w.spoiled() {
+		w.reset()
+		w.keepOutliersApart()
+		w.sweep(firstKey, end)
+	}
+}
+
+func (w *worker[F]) sweep(firstKey, end int) {
 	width, size, gemm := w.width.Size, dtype.Of[F]().Size(), w.table.Gemms[dtype.Of[F]()]
 	for row := range w.rows {
 		w.widen(w.queryRows[row*width:][:width], w.address(inQ, w.offset(inQ, row)), w.width.Strides[inQ])
 	}
 	end = min(end, w.seen(w.query(w.rows-1)))
 	for key := firstKey; key < end; key += chunkKeys {
-		n := min(chunkKeys, end-key)
+		n := w.reach(0, w.rows, key, min(chunkKeys, end-key))
+		if n == 0 {
+			continue
+		}
 		keys, values := w.chunk(inK, &w.width, key, n, w.keyRows[:]), w.chunk(inV, &w.valueWidth, key, n, w.valueRows[:])
+		if len(w.outlierSums) > 0 {
+			values = w.withoutOutliers(values, n)
+		}
 		multiply, right, term, next := gemm.Dots, keys.first, size, keys.pitch
 		if w.rows > fewRows {
 			multiply, right, term, next = gemm.Tiles, w.transpose(keys, n), inner.PanelBytes, width*inner.PanelBytes
 		}
 		for row := 0; row < w.rows; row += inner.StripRows {
 			rows := min(inner.StripRows, w.rows-row)
-			if seen := min(n, w.seen(w.query(row+rows-1))-key); seen > 0 {
+			if seen := w.reach(row, rows, key, n); seen > 0 {
 				multiply(first(w.scores[:]), first(w.queryRows[row*width:]), right, chunkKeys*size, width*size, size, term, next, rows, seen, width, false)
 				w.weigh(row, rows, key, seen)
-				w.addValues(row, rows, key, seen, values)
+				w.addValues(row, rows, seen, values)
 			}
 		}
 	}
@@ -152,27 +172,14 @@ func (w *worker[F]) apply(code op.Code, xs []F, y F) {
 	run(first(xs), first(xs), first(w.repeats[:]), nil, len(xs))
 }
 
-// hide sets to -Inf the scores that a row may not attend to. They start at the given key.
-func (w *worker[F]) hide(scores []F, row, key int) {
-	hidden := F(math.Inf(-1))
-	for i := max(w.seen(w.query(row))-key, 0); i < len(scores); i++ {
-		scores[i] = hidden
-	}
-	if w.masked() {
-		mask, step := w.buffers[inMask].HostBytes(), w.keys.Strides[inMask]
-		for i, at := 0, w.offset(inMask, row)+key*step; i < len(scores); i, at = i+1, at+step {
-			if mask[at] == 0 {
-				scores[i] = hidden
-			}
-		}
-	}
-}
-
 // weigh turns a strip's scores into weights, and brings its rows' states to their new peaks.
 func (w *worker[F]) weigh(firstRow, rows, key, n int) {
 	kind := dtype.Of[F]()
 	for i := range rows {
 		w.hide(w.scores[i*chunkKeys:][:n], firstRow+i, key)
+	}
+	if len(w.outlierSums) > 0 {
+		w.unweighed = w.scores
 	}
 	var old [inner.StripRows]F
 	copy(old[:], w.peaks[firstRow:])
@@ -187,6 +194,12 @@ func (w *worker[F]) weigh(firstRow, rows, key, n int) {
 			decay := w.decay(old[i], w.peaks[row])
 			w.totals[row] *= decay
 			w.apply(op.Mul, w.sums[row*w.valueWidth.Size:][:w.valueWidth.Size], decay)
+			for i := row * w.valueWidth.Size; i < min((row+1)*w.valueWidth.Size, len(w.outlierSums)); i++ {
+				w.outlierSums[i] = decayed(w.outlierSums[i], decay)
+			}
+		}
+		if len(w.outlierSums) > 0 {
+			w.addOutliers(row, w.unweighed[i*chunkKeys:][:n], scores)
 		}
 	}
 	clear(w.added[:])
@@ -202,31 +215,10 @@ func (w *worker[F]) decay(old, peak F) F { return F(math.Exp(float64(old-peak) *
 var orders = [dtype.Count]simd.Order{dtype.Float32: inner.OrderOf(dtype.Float32, false), dtype.Float64: inner.OrderOf(dtype.Float64, false)}
 
 // addValues adds n values, by a strip's weights, to its sums.
-func (w *worker[F]) addValues(firstRow, rows, key, n int, values matrix) {
+func (w *worker[F]) addValues(firstRow, rows, n int, values matrix) {
 	kind, width := dtype.Of[F](), w.valueWidth.Size
-	size, products := kind.Size(), w.products[:rows*width]
-	w.table.Gemms[kind].Tiles(first(products), first(w.scores[:]), values.first, width*size, chunkKeys*size, size, values.pitch, inner.PanelBytes, rows, width, n, false)
-	// A weight of 0 does not hide a value that is not finite, which so shows in every row.
-	if (w.masked() || w.seen(w.query(firstRow)) < key+n) && slices.ContainsFunc(products[:width], func(x F) bool { return !inner.IsFinite(x) }) {
-		for i := range rows {
-			w.multiplySeen(products[i*width:][:width], w.scores[i*chunkKeys:][:n], firstRow+i, key, values)
-		}
-	}
-	sums := first(w.sums[firstRow*width:])
-	w.table.Ops[op.Add][kind](sums, sums, first(products), nil, len(products))
-}
-
-// multiplySeen gives one row's product, without the values that are hidden from it.
-func (w *worker[F]) multiplySeen(product, weights []F, row, key int, values matrix) {
-	w.hide(weights, row, key)
-	clear(product)
-	for i, weight := range weights {
-		if !math.IsInf(float64(weight), -1) {
-			for column, value := range inner.RowAt[F](values.first, i, values.pitch, len(product)) {
-				product[column] += weight * value
-			}
-		}
-	}
+	size := kind.Size()
+	w.table.Gemms[kind].Tiles(first(w.sums[firstRow*width:]), first(w.scores[:]), values.first, width*size, chunkKeys*size, size, values.pitch, inner.PanelBytes, rows, width, n, true)
 }
 
 // store writes the block's results.
@@ -237,8 +229,9 @@ func (w *worker[F]) store() {
 		if total == 0 {
 			total = 1
 		}
-		for i, sum := range sums {
-			sums[i] = sum/total + sum*0 // which turns an infinity to NaN
+		w.apply(op.Div, sums, total)
+		if len(w.outlierSums) > 0 {
+			w.includeOutliers(row, sums, total)
 		}
 		if out := w.address(loop.Out, w.offset(loop.Out, row)); w.kind == dtype.Of[F]() {
 			copy(unsafe.Slice((*F)(out), width), sums)

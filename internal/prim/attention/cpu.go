@@ -64,23 +64,24 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 		return nil
 	}
 
-	length := height * (t.valueWidth.Size + 2)
+	length := height * (2*t.valueWidth.Size + 2)
 	scratch, err := q.Scratch(dtype.Of[F](), blocks*parts*length)
 	if err != nil {
 		return err
 	}
 	defer q.FreeScratch(scratch)
-	saved := func(item int) (peaks, totals, sums []F) {
+	saved := func(item int) (peaks, totals, sums, outlierSums []F) {
 		all := dtype.Elements[F](scratch.HostBytes())[item*length:][:length]
-		return all[:height], all[height : 2*height], all[2*height:]
+		return all[:height], all[height : 2*height], all[2*height : height+length/2], all[height+length/2:]
 	}
 	each(blocks*parts, cost, func(w *worker[F], item int) {
 		start(w, item/parts)
 		w.attend(item%parts*partKeys, (item%parts+1)*partKeys)
-		peaks, totals, sums := saved(item)
+		peaks, totals, sums, outlierSums := saved(item)
 		copy(peaks, w.peaks[:])
 		copy(totals, w.totals[:])
 		copy(sums, w.sums[:])
+		clear(outlierSums[copy(outlierSums, w.outlierSums):])
 	})
 	each(blocks, parts*length, func(w *worker[F], block int) {
 		start(w, block)
@@ -93,7 +94,7 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 }
 
 // merge takes in the state that other keys gave.
-func (w *worker[F]) merge(peaks, totals, sums []F) {
+func (w *worker[F]) merge(peaks, totals, sums, outlierSums []F) {
 	width := w.valueWidth.Size
 	for row := range w.rows {
 		peak := max(w.peaks[row], peaks[row])
@@ -102,6 +103,7 @@ func (w *worker[F]) merge(peaks, totals, sums []F) {
 		for i := row * width; i < (row+1)*width; i++ {
 			w.sums[i] = w.sums[i]*own + sums[i]*other
 		}
+		w.mergeOutliers(row, own, other, outlierSums[row*width:][:width])
 	}
 }
 

@@ -1,0 +1,110 @@
+package attention
+
+import (
+	"math"
+	"slices"
+
+	"github.com/layouttensor/layouttensor/internal/cpu/inner"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+)
+
+// An outlier is a value that would spoil a product with the weights. It is not finite, which no weight of 0
+// hides, or so large that a sum could overflow where the mean does not. Where the sums show one, a block
+// goes through its keys again, with the outliers taken out and added up apart.
+type outlier[F dtype.Float] struct {
+	key, column int
+	value       F
+}
+
+// largest returns the greatest finite F, and the size from which a value is an outlier. That is also the unit of their sums.
+func largest[F dtype.Float]() (finite, usual F) {
+	if limit, root := math.MaxFloat64, 0x1p512; dtype.Of[F]() == dtype.Float64 {
+		return F(limit), F(root)
+	}
+	return math.MaxFloat32, 0x1p64
+}
+
+// spoiled reports whether some sum is not finite, or could overflow when parts are merged.
+func (w *worker[F]) spoiled() bool {
+	finite, _ := largest[F]()
+	limit, width := finite/(2*enoughBlocks), w.valueWidth.Size
+	for row, total := range w.totals[:w.rows] {
+		if !inner.IsFinite(total) {
+			continue // the whole row is NaN
+		}
+		for _, sum := range w.sums[row*width:][:width] {
+			if !(sum < limit && sum > -limit) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// keepOutliersApart makes room for their sums.
+func (w *worker[F]) keepOutliersApart() {
+	w.outlierSums = append(w.outlierSums[:0], make([]F, w.rows*w.valueWidth.Size)...)
+}
+
+// withoutOutliers lists those of n values, and returns a copy that has zeros in their place.
+func (w *worker[F]) withoutOutliers(values matrix, n int) matrix {
+	_, usual := largest[F]()
+	width := w.valueWidth.Size
+	w.outliers = w.outliers[:0]
+	for key := range n {
+		for column, value := range inner.RowAt[F](values.first, key, values.pitch, width) {
+			if !(value < usual && value > -usual) {
+				w.outliers, value = append(w.outliers, outlier[F]{key, column, value / usual}), 0
+			}
+			w.valueRows[key*width+column] = value
+		}
+	}
+	return matrix{first(w.valueRows[:]), width * dtype.Of[F]().Size()}
+}
+
+// addOutliers takes a row's scores and its weights. In exact arithmetic only a score of -Inf has a weight of 0.
+func (w *worker[F]) addOutliers(row int, scores, weights []F) {
+	sums := w.outlierSums[row*w.valueWidth.Size:]
+	for _, o := range w.outliers {
+		switch {
+		case o.key >= len(scores):
+			return
+		case inner.IsFinite(o.value):
+			sums[o.column] += weights[o.key] * o.value
+		case !math.IsInf(float64(scores[o.key]), -1):
+			sums[o.column] += o.value
+		}
+	}
+}
+
+// decayed keeps an infinity, even if the factor has rounded to 0.
+func decayed[F dtype.Float](sum, decay F) F {
+	if inner.IsFinite(sum) {
+		return sum * decay
+	}
+	return sum
+}
+
+// mergeOutliers adds the sums that other keys gave a row to its own, each after its decay.
+func (w *worker[F]) mergeOutliers(row int, own, other F, sums []F) {
+	if len(w.outlierSums) == 0 {
+		if !slices.ContainsFunc(sums, func(x F) bool { return x != 0 }) {
+			return
+		}
+		w.keepOutliersApart()
+	}
+	for i, sum := range sums {
+		at := &w.outlierSums[row*len(sums)+i]
+		*at = decayed(*at, own) + decayed(sum, other)
+	}
+}
+
+// includeOutliers completes a row's means. One of finite values is finite, however it has been rounded.
+func (w *worker[F]) includeOutliers(row int, means []F, total F) {
+	finite, usual := largest[F]()
+	for i, sum := range w.outlierSums[row*len(means):][:len(means)] {
+		if means[i] += sum / total * usual; inner.IsFinite(sum) {
+			means[i] = max(min(means[i], finite), -finite)
+		}
+	}
+}
