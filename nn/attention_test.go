@@ -32,6 +32,7 @@ var attentionCases = []attentionCase{
 	{batch: 2, heads: 2, shared: 1, queries: 3, keys: 700, width: 8, valueWidth: 16, causal: true, mask: []int{2, 1, 1, 700}, kvForm: oneBatch},
 	{batch: 2, heads: 2, shared: 2, queries: 34, keys: 2, width: 256, valueWidth: 130, mask: []int{2, 34, 2}, qForm: nested, kvForm: flipped},
 	{batch: 3, heads: 3, shared: 1, queries: 4, keys: 6, width: 0, valueWidth: 4, mask: []int{4, 1}, qForm: oneBatch, kvForm: lazy},
+	{batch: 1, heads: 1, shared: 1, queries: 2, keys: 257, width: 72, valueWidth: 100, causal: true, mask: []int{2, 257}, kvForm: cached},
 	{batch: 1, heads: 2, shared: 1, queries: 3, keys: 0, width: 4, valueWidth: 4},
 	{batch: 1, heads: 2, shared: 1, queries: 0, keys: 3, width: 4, valueWidth: 4},
 }
@@ -82,6 +83,8 @@ func runCases[T tensor.Float](t *testing.T, dev *device.Device, rounding float64
 
 func isGPU(dev *device.Device) bool { return dev == device.Default() && dev != device.CPU() }
 
+func isInterpreted(dev *device.Device) bool { return dev != device.CPU() && !isGPU(dev) }
+
 // someOf draws a part of the cases, which differs from test to test.
 func someOf(t *testing.T, cases []attentionCase, part int) []attentionCase {
 	cases = slices.Clone(cases)
@@ -112,6 +115,7 @@ var cardCases = []attentionCase{
 	{batch: 1, heads: 48, shared: 48, queries: 270, keys: 144, width: 64, valueWidth: 64, mask: []int{270, 144}},
 	{batch: 1, heads: 36, shared: 1, queries: 130, keys: 200, width: 256, valueWidth: 256},
 	{batch: 1, heads: 12, shared: 12, queries: 1, keys: 512, width: 64, valueWidth: 64},
+	{batch: 1, heads: 4, shared: 1, queries: 3, keys: 3000, width: 48, valueWidth: 48, causal: true, kvForm: byToken},
 	{batch: 1, heads: 32, shared: 8, queries: 1, keys: 256, width: 64, valueWidth: 64, mask: []int{1, 256}, kvForm: cached},
 	{batch: 1, heads: 32, shared: 8, queries: 1, keys: 5000, width: 128, valueWidth: 128, mask: []int{1, 5000}, kvForm: cached},
 }
@@ -120,7 +124,7 @@ func testAttention[T tensor.Float](t *testing.T, dev *device.Device, rounding fl
 	runCases[T](t, dev, rounding, casesFor[T](t, dev, attentionCases, cardCases))
 	switch {
 	case !*long:
-	case isGPU(dev) || dev == device.CPU():
+	case !isInterpreted(dev):
 		runCases[T](t, dev, rounding, sweep(isGPU(dev)))
 	default: // The interpreter is slow, so each type on each card takes its own part.
 		runCases[T](t, dev, rounding, someOf(t, sweep(false), 6))
@@ -152,7 +156,6 @@ func testHidden[T tensor.Float](t *testing.T, dev *device.Device, rounding float
 	for _, c := range casesFor[T](t, dev, cases, cardCases[:1]) {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
-			skipUnlessCPU(t, dev)
 			q, k, v, o := operandsOf[T](t, dev, c)
 			for column, x := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 				v.Set(tensor.Const[T](x), 0, 0, c.keys-3-7*column, c.valueWidth-1-column)
@@ -167,15 +170,8 @@ func TestHiddenKeysAndValuesDoNotLeak(t *testing.T) {
 	everywhere(t, testHidden[tensor.BFloat16], testHidden[tensor.Float16], testHidden[float32], testHidden[float64])
 }
 
-func skipUnlessCPU(t *testing.T, dev *device.Device) {
-	if dev != device.CPU() {
-		t.Skip("a GPU gives NaN for an infinite value")
-	}
-}
-
 // testExtremeValues puts the first key far from the last, so that they also meet across chunks and parts.
 func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
-	skipUnlessCPU(t, dev)
 	inf, nan := math.Inf(1), math.NaN()
 	most := map[dtype.Kind]float64{dtype.Float16: 65504, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[dtype.Of[T]()]
 	// Each column has the first value, those between, the last, and the result.
@@ -183,7 +179,11 @@ func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, roundin
 		{inf, 1, 1, inf}, {1, 1, -inf, -inf}, {inf, 1, inf, inf}, {inf, 1, -inf, nan}, {nan, 1, inf, nan},
 		{most, most, most, most}, {-most, -most, -most, -most}, {-inf, most, most, -inf}, {3, 3, 3, 3},
 	}
-	for _, size := range [][2]int{{1, 2}, {1, 1300}, {20, 300}} {
+	sizes := [][2]int{{1, 2}, {1, 1300}, {20, 130}, {5, 1300}, {140, 2}}
+	if isInterpreted(dev) { // which is slow
+		sizes = sizes[:3]
+	}
+	for _, size := range sizes {
 		queries, keys := size[0], size[1]
 		values := make([]float64, keys*len(columns))
 		for i := range values {
@@ -223,6 +223,29 @@ func testWindow[T tensor.Float](t *testing.T, dev *device.Device, rounding float
 	expectAttention(t, q, k, v, o, rounding)
 	o.Mask = o.Mask.Flip(1)
 	expectAttention(t, q, k, v, o, rounding)
+}
+
+// The masks hide and open whole tiles, with holes between them, and differ from a whole tile by single elements.
+func testBlocksOfAMask[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
+	if isInterpreted(dev) && dtype.Of[T]() != dtype.BFloat16 {
+		t.Skip("the interpreter is slow, and regions do not depend on the type")
+	}
+	const queries, keys = 130, 650
+	q, k, v, o := operandsOf[T](t, dev, attentionCase{batch: 2, heads: 2, shared: 1, queries: queries, keys: keys, width: 8, valueWidth: 8})
+	mask := make([]bool, 2*queries*keys)
+	for i := range mask {
+		matrix, query, key := i/keys/queries, i/keys%queries, i%keys
+		mask[i] = (matrix+query/128+key/128)%3 == 0 != (query == 77 && (key == 127 || key == 256))
+	}
+	all := tensor.FromSlice(dev, mask, 2, 1, queries, keys)
+	for _, o.Mask = range []*tensor.Tensor[bool]{all, all.Narrow(2, 77, 78).Permute(1, 0, 2, 3), all.Narrow(3, 127, 128)} {
+		expectAttention(t, q, k, v, o, rounding)
+		o.Causal = !o.Causal
+	}
+}
+
+func TestAttentionUnderBlocksOfAMask(t *testing.T) {
+	everywhere(t, testBlocksOfAMask[tensor.BFloat16], testBlocksOfAMask[tensor.Float16], testBlocksOfAMask[float32], testBlocksOfAMask[float64])
 }
 
 func TestAttentionInAWindow(t *testing.T) {

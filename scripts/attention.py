@@ -29,6 +29,8 @@ def peer_microseconds(case: Case, backend: SDPBackend) -> float | None:
     with torch.device("cuda"):
         inputs = [halves(case["batch"], heads, length, case["width"]) for heads, length in sizes]
     options = {"is_causal": case.get("causal", False), "enable_gqa": case["shared"] != case["heads"]}
+    if "window" in case:
+        options["attn_mask"] = torch.ones(case["queries"], case["keys"], dtype=torch.bool, device="cuda").tril().triu(1 - case["window"])
     try:
         with sdpa_kernel(backend):
             return microseconds(partial(torch.nn.functional.scaled_dot_product_attention, **options), inputs, torch.cuda.synchronize)

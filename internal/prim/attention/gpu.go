@@ -3,6 +3,8 @@ package attention
 import (
 	"cmp"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda"
@@ -24,9 +26,6 @@ func (t *task) OnGPU(q *cuda.Queue) error {
 func (t *task) InTiles(q prim.TileQueue, gpu launch.GPU, address func(*backend.Buffer) uint64) error {
 	r := run{task: t, plan: newPlan(gpu, t), queue: q, address: address}
 	r.columns = min(r.valueWidth.Size, r.lead.columns)
-	if r.fast == nil {
-		r.columns = r.valueWidth.Size
-	}
 	if sizes := r.scratchSizes(); sizes != [3]int{} {
 		scratch, err := q.Scratch(t.kind.Partial(), sizes[0]+sizes[1]+sizes[2])
 		if err != nil {
@@ -35,6 +34,14 @@ func (t *task) InTiles(q prim.TileQueue, gpu launch.GPU, address func(*backend.B
 		defer q.FreeScratch(scratch)
 		all := launch.Array{Kind: t.kind.Partial(), Address: address(scratch)}
 		r.results, r.states, r.spoilt = all.At(0), all.At(sizes[0]), all.At(sizes[0]+sizes[1])
+	}
+	if size := r.placeRegions(); size > 0 {
+		scratch, err := q.Scratch(dtype.Uint8, size)
+		if err != nil {
+			return err
+		}
+		defer q.FreeScratch(scratch)
+		r.regions.Address = address(scratch)
 	}
 	for step := range r.outer.Size() {
 		for column := 0; column < t.valueWidth.Size; column += r.columns {
@@ -56,6 +63,8 @@ type run struct {
 	columns int
 	// These are in scratch memory: the results and the states of the parts, and an element for each block.
 	results, states, spoilt uint64
+	// regions has what a survey found of the mask, or is empty.
+	regions lower.Tensor
 }
 
 // pitch is the length of the rows of the parts' results, which start aligned.
@@ -66,10 +75,50 @@ func (r *run) scratchSizes() (sizes [3]int) {
 		rows := r.jobs(r.rows.Size)
 		sizes[0], sizes[1] = rows*r.pitch(), rows*2
 	}
-	if r.fast != nil && r.careful != nil {
+	if r.careful != nil {
 		sizes[2] = min(cmp.Or(r.blocks, r.jobs(r.ranks)), tilecode.MaxBlocks)
 	}
 	return sizes
+}
+
+// placeRegions lays out the regions of a mask whose keys are long enough to repay a survey, and returns
+// their number. They repeat where the mask does.
+func (r *run) placeRegions() int {
+	r.regions = lower.Tensor{Kind: dtype.Uint8, Rank: 4}
+	if !r.masked() || r.careful == nil || r.keys.Size <= shortTurns*regionKeys {
+		return 0
+	}
+	regions, count := r.regions, 1
+	regions.Sizes = [4]int{r.plan.batch.Size, r.heads.Size, ints.CeilDiv(r.rows.Size, r.lead.rows), ints.CeilDiv(r.keys.Size, regionKeys)}
+	for i, axis := range slices.Backward([]*loop.Axis{&r.plan.batch, &r.heads, &r.rows, &r.keys}) {
+		if axis.Strides[inMask] != 0 {
+			regions.Strides[i], count = count, count*regions.Sizes[i]
+		}
+	}
+	if count > tilecode.MaxBlocks {
+		return 0
+	}
+	r.regions = regions
+	return count
+}
+
+// survey queues the kernel of that name, for the regions that differ.
+func (r *run) survey(mask lower.Tensor) error {
+	regions, rows := r.regions, r.lead.rows
+	for i, stride := range regions.Strides {
+		if stride == 0 {
+			regions.Sizes[i] = 1
+		}
+	}
+	mask.Sizes[0], mask.Sizes[1] = regions.Sizes[0], regions.Sizes[1]
+	if r.masking == keyMask {
+		rows = 1
+	}
+	return r.queue.RunTiles(r.name, &lower.Launch{
+		Code:    surveys()[rows],
+		Grid:    [3]int{regions.Sizes[3], regions.Sizes[2], regions.Sizes[0] * regions.Sizes[1]},
+		Tensors: []lower.Tensor{regions, mask},
+	}, nil, false)
 }
 
 // enqueue queues the matrices at some origins, for the values from a column on.
@@ -98,14 +147,21 @@ func (r *run) enqueue(origins [loop.MaxOperands]int, column int) error {
 	if r.parts > 1 {
 		results, states = r.ofParts(r.results, columns.Size, r.pitch()), r.ofParts(r.states, 2, 2)
 	}
+	mask := matrices(inMask, dtype.Bool, &r.rows, &r.keys)
+	if r.regions.Sizes[3] > 0 && column == 0 {
+		if err := r.survey(mask); err != nil {
+			return err
+		}
+	}
 	tensors := []lower.Tensor{
-		results, states, {Kind: sum, Address: r.spoilt, Rank: 2, Sizes: [4]int{1, r.scratchSizes()[2]}, Strides: [4]int{0, 1}},
-		matrices(inQ, r.kind, &r.rows, &r.width), matrices(inK, r.kind, &r.keys, &r.width), matrices(inV, r.kind, &r.keys, &columns),
-		matrices(inMask, dtype.Bool, &r.rows, &r.keys),
+		results, states, matrices(inQ, r.kind, &r.rows, &r.width), matrices(inK, r.kind, &r.keys, &r.width), matrices(inV, r.kind, &r.keys, &columns), mask,
+	}
+	if r.careful != nil {
+		tensors = append(tensors, r.regions, lower.Tensor{Kind: sum, Address: r.spoilt, Rank: 2, Sizes: [4]int{1, r.scratchSizes()[2]}, Strides: [4]int{0, 1}})
 	}
 	for first, jobs := 0, r.jobs(r.ranks); first < jobs; first += tilecode.MaxBlocks {
 		end := min(first+tilecode.MaxBlocks, jobs)
-		for _, k := range [...]*kernel{r.fast, r.careful} {
+		for _, k := range [...]*kernel{r.lead, r.careful} {
 			if k == nil {
 				continue
 			}
@@ -134,9 +190,6 @@ func (r *run) ofParts(address uint64, columns, pitch int) lower.Tensor {
 	}
 }
 
-// scale2 is the scale for powers of two.
-func (r *run) scale2() float64 { return r.scale * math.Log2E }
-
 func floatWord(x float64) int { return int(math.Float64bits(x)) }
 
 // work returns a tiled.Work.
@@ -144,13 +197,17 @@ func (r *run) work(first, end int) []byte {
 	seen, period := r.keys.Size, r.lead.rows
 	if r.causal {
 		seen = r.keys.Size - r.queries.Size + 1 // which may be negative
-		if r.folded {
+		if r.folded || r.careful == nil {
 			period = r.queries.Size
 		}
 	}
-	coarse := math.Exp2(math.Round(math.Log2(r.scale2())))
+	scale, unit := r.scale*math.Log2E, math.Ldexp(1, -bits.Len(uint(r.keys.Size))-2) // rounding may double a weight
+	if r.kind == dtype.Float16 {
+		unit = 1 // its weights would underflow, and its sums cannot overflow
+	}
+	largest := dtype.ToFloat64(r.kind, dtype.FromBits(r.kind, r.kind.InfinityBits()-1))
 	return prim.Words(first, end, r.ranks, r.section, ints.OneIf(r.paired), r.lead.rows, r.parts, r.partKeys, r.plan.group, seen, period,
-		floatWord(r.scale2()), floatWord(coarse))
+		floatWord(scale), floatWord(math.Exp2(math.Round(math.Log2(scale)))), floatWord(unit), floatWord(largest))
 }
 
 // merge queues the kernel of that name. It takes the rows of all heads as one axis.
@@ -166,6 +223,6 @@ func (r *run) merge(out, results, states lower.Tensor) error {
 		Code:    storedKernels()[r.kind][r.masking].merge,
 		Grid:    [3]int{ints.CeilDiv(out.Sizes[2], columnsEach), rows, batch},
 		Tensors: []lower.Tensor{out, byRow(results), byRow(states)},
-		Values:  [][]byte{prim.Words(floatWord(r.scale2()))},
+		Values:  [][]byte{r.work(0, 0)},
 	}, nil, false)
 }

@@ -35,21 +35,40 @@ type kernel struct {
 
 // kernels are those for one kind and one masking.
 type kernels struct {
-	fast, careful []kernel
-	merge         *gocode.Function
+	fast, careful, alone []kernel
+	merge                *gocode.Function
 }
 
 // storedKernels has the instances that the directives of package tiled list.
 var storedKernels = sync.OnceValue(func() *[dtype.Count][maskings]kernels {
 	all := new([dtype.Count][maskings]kernels)
-	fast, careful, merges := prim.TileInstances(generated, "attend"), prim.TileInstances(generated, "attendCarefully"), prim.TileInstances(generated, "merge")
+	fast, careful := prim.TileInstances(generated, "attend"), prim.TileInstances(generated, "attendCarefully")
+	alone, merges := prim.TileInstances(generated, "attendAlone"), prim.TileInstances(generated, "merge")
 	for _, kind := range []dtype.Kind{dtype.Float16, dtype.BFloat16, dtype.Float32, dtype.Float64} {
 		sum := "S=" + kind.Partial().GoName()
 		merge := prim.TileCode("attention_parts_"+kind.Partial().String(), merges[slices.IndexFunc(merges, func(i stored.Instance) bool { return i.Name == sum })])
 		for m := range maskings {
 			settings := fmt.Sprintf("T=%s %s masking=%d", kind.GoName(), sum, m)
-			all[kind][m] = kernels{kernelsOf(fast, "attention_"+kind.String(), settings), kernelsOf(careful, "attention_careful_"+kind.String(), settings), merge}
+			all[kind][m] = kernels{
+				fast:    kernelsOf(fast, "attention_"+kind.String(), settings),
+				careful: kernelsOf(careful, "attention_careful_"+kind.String(), settings),
+				alone:   kernelsOf(alone, "attention_alone_"+kind.String(), fmt.Sprintf("T=%s masking=%d", kind.GoName(), min(m, keyMask))),
+				merge:   merge,
+			}
 		}
+	}
+	return all
+})
+
+// surveys has the kernel of that name by its rows.
+var surveys = sync.OnceValue(func() map[int]*gocode.Function {
+	all := map[int]*gocode.Function{}
+	for _, instance := range prim.TileInstances(generated, "survey") {
+		var rows int
+		if _, err := fmt.Sscanf(instance.Name, "rows=%d", &rows); err != nil {
+			panic(fmt.Errorf("attention: the instance %s has other settings than expected: %w", instance.Name, err))
+		}
+		all[rows] = prim.TileCode(fmt.Sprintf("attention_survey_%d", rows), instance)
 	}
 	return all
 })

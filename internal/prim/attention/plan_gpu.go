@@ -19,8 +19,10 @@ const (
 	shortTurns = 4
 	// A part has at least keysPerRow keys for each row, or its results would cost as much as its keys.
 	keysPerRow = 8
-	// Up to carefulTurns tiles of keys for a block, a second launch costs more than care does.
-	carefulTurns = 4
+	// A block that takes one query alone goes through at most aloneElements of the keys. Past that, tensor cores win.
+	aloneElements = 1 << 16
+	// regionKeys is that of package tiled.
+	regionKeys = 128
 )
 
 // A plan has the choices for a GPU. It sees the task as matrices along two axes.
@@ -33,9 +35,9 @@ type plan struct {
 	folded             bool
 	masking            masking
 
-	// Either kernel may be nil. With both, careful does again what fast has spoilt. lead is the first of them.
-	fast, careful, lead *kernel
-	parts, partKeys     int
+	// careful does again what lead has spoilt. It is nil if lead takes each query alone.
+	lead, careful   *kernel
+	parts, partKeys int
 	// These are as in tiled.Work. blocks is 0 if each job has its own.
 	ranks, section, blocks int
 	paired                 bool
@@ -60,18 +62,32 @@ func planWith(gpu launch.GPU, t *task, mostFolded int) *plan {
 		p.masking = fullMask
 	}
 	stock := &storedKernels()[t.kind][p.masking]
-	p.fast = p.choose(gpu, t, stock.fast, math.MaxInt)
-	p.lead = p.fast
-	if t.causal || t.masked() {
-		p.careful = p.choose(gpu, t, stock.careful, p.fast.rows)
-	}
-	p.split(gpu, t)
-	if c := p.careful; c != nil && p.rows.Size <= c.rows && p.jobs(1) <= 2*gpu.Multiprocessors &&
-		ints.CeilDiv(min(p.partKeys, t.keys.Size), c.keys)*ints.CeilDiv(max(t.width.Size, t.valueWidth.Size), c.columns) <= carefulTurns {
-		p.fast, p.lead = nil, c
+	if !p.takeAlone(gpu, t, stock.alone) {
+		p.lead = p.choose(gpu, t, stock.fast, math.MaxInt)
+		p.careful = p.choose(gpu, t, stock.careful, p.lead.rows)
+		p.split(gpu, t)
 	}
 	p.schedule(gpu, t)
 	return p
+}
+
+// takeAlone gives each query its own blocks, if they all run at once and have little to do.
+func (p *plan) takeAlone(gpu launch.GPU, t *task, stock []kernel) bool {
+	i := slices.IndexFunc(stock, func(k kernel) bool { return k.width >= max(t.width.Size, t.valueWidth.Size) })
+	if i < 0 {
+		return false
+	}
+	k, room := &stock[i], min(gpu.Multiprocessors/p.jobs(p.rows.Size), maxParts)
+	needed := ints.CeilDiv(t.keys.Size, aloneElements/k.width)
+	if needed > room {
+		return false
+	}
+	if needed == 1 {
+		room = 1 // which saves the launch that merges
+	}
+	p.lead, p.partKeys = k, ints.RoundUp(ints.CeilDiv(t.keys.Size, room), k.keys)
+	p.parts = ints.CeilDiv(t.keys.Size, p.partKeys)
+	return true
 }
 
 // arrange folds the heads of a group into the rows if the strides allow it, so that they share the loads of the keys.
@@ -152,18 +168,15 @@ func (k *kernel) suits(gpu launch.GPU, kind dtype.Kind, m masking) bool {
 
 // split cuts long keys into parts, where the rows are too few for all multiprocessors.
 func (p *plan) split(gpu launch.GPU, t *task) {
-	unit, room := p.fast.keys, gpu.Multiprocessors
-	if p.careful != nil {
-		unit = max(unit, p.careful.keys)
-	}
-	if p.fast.rows < 64 {
+	unit, room := max(p.lead.keys, p.careful.keys), gpu.Multiprocessors
+	if p.lead.rows < 64 {
 		room *= 2 // blocks of one warp share a multiprocessor
 	}
-	parts := min(max(room/p.jobs(ints.CeilDiv(p.rows.Size, p.fast.rows)), 1), maxParts)
-	if t.keys.Size <= shortTurns*p.fast.keys {
+	parts := min(max(room/p.jobs(ints.CeilDiv(p.rows.Size, p.lead.rows)), 1), maxParts)
+	if t.keys.Size <= shortTurns*p.lead.keys {
 		parts = 1
 	}
-	p.partKeys = ints.RoundUp(max(ints.CeilDiv(t.keys.Size, parts), keysPerRow*min(p.rows.Size, p.fast.rows)), unit)
+	p.partKeys = ints.RoundUp(max(ints.CeilDiv(t.keys.Size, parts), keysPerRow*min(p.rows.Size, p.lead.rows)), unit)
 	p.parts = ints.CeilDiv(t.keys.Size, p.partKeys)
 }
 

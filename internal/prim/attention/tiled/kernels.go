@@ -34,37 +34,39 @@ type Work struct {
 	Seen, Period int
 	// Scale includes log2(e). Coarse is a power of two near it.
 	Scale, Coarse float64
+	// Unit is a power of two so small that weights times it make no sum overflow. Largest is the greatest finite T.
+	Unit, Largest float64
 }
 
-// attend does a block's jobs. A weight of 0 does not hide a value that is NaN or infinite, so such a value spoils its
-// column in all rows of a tile. The block's element of spoilt then is not finite either.
+// attend does a block's jobs. A value that is NaN or infinite may spoil its column in all rows of a tile, since a weight
+// of 0 does not hide it, and a sum of large values may overflow. The block's element of spoilt then is not finite either.
 //
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{128,128,64,64,false,true}|Sizes{128,128,128,128,false,true}|Sizes{128,64,64,64,false,false}|Sizes{128,64,128,128,false,false}|Sizes{128,64,256,256,false,false}
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{64,128,64,64,false,false}|Sizes{64,64,64,64,false,false}|Sizes{64,64,128,128,false,false}|Sizes{64,32,256,256,false,false}|Sizes{16,64,64,64,false,false}|Sizes{16,32,128,128,false,false}|Sizes{16,16,256,256,false,false}
 //layouttensor:tile T=float32 S=float32 masking=0|1|2 s=Sizes{128,64,32,32,false,false}|Sizes{128,32,64,64,false,false}|Sizes{128,32,128,128,false,false}|Sizes{64,32,64,64,false,false}|Sizes{64,16,128,128,false,false}|Sizes{64,32,64,128,true,false}|Sizes{16,32,64,64,false,false}|Sizes{16,16,128,128,false,false}
 //layouttensor:tile T=float64 S=float64 masking=0|1|2 s=Sizes{64,32,64,64,false,false}|Sizes{64,16,128,128,false,false}|Sizes{64,16,32,64,true,false}|Sizes{16,16,64,64,true,false}
-func attend[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], spoilt tile.Tensor2[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], w Work, masking int, s Sizes) {
+func attend[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
 	all := tile.Zeros[S](s.Rows, 1)
 	eachJob(blk, q, w, s.Persistent, func(j job) {
-		all = tile.Add(all, tile.RowSum(attendTile(out, states, q, k, v, mask, w, j, masking, s, false)))
+		all = tile.Add(all, tile.RowSum(attendTile(out, states, q, k, v, mask, regions, w, j, masking, s, false)))
 	})
-	spoilt.Store(0, blk.X, all) // which has room for the first row
+	spoilt.Store(0, blk.X, tile.ColumnSum(all))
 }
 
-// attendCarefully does the jobs of the same block of attend again if they are spoilt, and keeps hidden values
-// out of the products. With an empty spoilt, it does them in any case.
+// attendCarefully does the jobs of the same block of attend again if they are spoilt,. It keeps the values that
+// are not finite out of the products, and its sums cannot overflow.
 //
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{64,64,64,64,true,false}|Sizes{64,64,128,128,true,false}|Sizes{16,32,64,64,true,false}
 //layouttensor:tile T=float32 S=float32 masking=0|1|2 s=Sizes{16,32,64,64,true,false}
 //layouttensor:tile T=float64 S=float64 masking=0|1|2 s=Sizes{16,16,64,64,true,false}
-func attendCarefully[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], spoilt tile.Tensor2[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], w Work, masking int, s Sizes) {
-	if spoilt.Size(1) > 0 && isFinite(spoilt.At(0, blk.X)) {
+func attendCarefully[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
+	if isFinite(spoilt.At(0, blk.X)) {
 		return
 	}
 	eachJob(blk, q, w, true, func(j job) {
 		for end := min(j.top+w.Height, q.Size(2)); j.top < end; j.top += s.Rows {
 			for j.column = 0; j.column < v.Tiles(3, s.Columns); j.column++ {
-				attendTile(out, states, q, k, v, mask, w, j, masking, s, true)
+				attendTile(out, states, q, k, v, mask, regions, w, j, masking, s, true)
 			}
 		}
 	})
@@ -104,7 +106,7 @@ const maxParts = 64
 // Both parts and states are (batch, rows, parts, columns).
 //
 //layouttensor:tile S=float32|float64
-func merge[S wide](blk *tile.Block, out tile.Tensor3[S], parts, states tile.Tensor4[S], scale float64) {
+func merge[S wide](blk *tile.Block, out tile.Tensor3[S], parts, states tile.Tensor4[S], w Work) {
 	const columns = 64
 	own := states.Index(blk.Z).Index(blk.Y)
 	results := parts.Index(blk.Z).Index(blk.Y).Load(maxParts, columns, 0, blk.X)
@@ -112,8 +114,8 @@ func merge[S wide](blk *tile.Block, out tile.Tensor3[S], parts, states tile.Tens
 	peaks = tile.Mask(peaks, lowest[S](), func(part, _ int) bool { return part < own.Size(0) })
 	highest := tile.ReduceColumns(peaks, func(a, b S) S { return max(a, b) })
 	weights := tile.Map3(peaks, highest, totals, func(peak, highest, total S) S {
-		return total * exp2((peak-base(highest))*S(scale))
+		return total * relative(peak, highest, S(w.Scale)) * S(w.Unit)
 	})
-	mean := tile.Map2(tile.ColumnSum(tile.Mul(results, weights)), tile.ColumnSum(weights), func(sum, total S) S { return sum / divisor(total) })
-	out.Index(blk.Z).Store(blk.Y, blk.X, mean)
+	sum := tile.ColumnSum(tile.Map2(results, weights, weighed[S]))
+	out.Index(blk.Z).Store(blk.Y, blk.X, normalise[S](sum, tile.ColumnSum(weights), S(w.Largest)))
 }
