@@ -22,7 +22,12 @@ import (
 const deviceName = "cpu"
 
 // Device returns the one CPU device.
-var Device = sync.OnceValue(func() *backend.Device { return New(deviceName, inner.Tables()[0]) })
+var Device = sync.OnceValue(func() *backend.Device {
+	tables, err := inner.Chosen()
+	device := New(deviceName, tables[0])
+	device.Info().Err = err
+	return device
+})
 
 // New returns a device with memory of its own, that runs the loops of one instruction set.
 func New(name string, table *inner.Table) *backend.Device {

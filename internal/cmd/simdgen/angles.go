@@ -16,7 +16,7 @@ func (v vector) tan() vector {
 	quarterTurns := rounder.plusTimes(size, v.number(2/math.Pi))
 	near := size.minusMultiple(quarterTurns.sub(rounder).mul(v.number(0.5)), f.pi).odd(f.tan)
 	isOdd := quarterTurns.shiftLeft(8*v.kind.Size() - 1)
-	return near.do("VBLENDVP?", v.number(-1).div(near), isOdd).xor(v.signBit())
+	return isOdd.chooseBySign(v.number(-1).div(near), near).xor(v.signBit())
 }
 
 func (v vector) asin() vector { return v.abs().firstQuadrant(v.otherLeg()).or(v.signBit()) }
@@ -25,9 +25,8 @@ func (v vector) acos() vector { return v.otherLeg().upperHalf(v) }
 
 // otherLeg returns sqrt(1 - v²), without rounding the square.
 func (v vector) otherLeg() vector {
-	x, rest := v.loaded(), v.number(1).copy()
-	v.emit("VFNMADD231P?", rest, x, x)
-	return rest.sqrt()
+	x := v.loaded()
+	return v.number(1).minusTimes(x, x).sqrt()
 }
 
 // atan2 takes y as its receiver. Two zeros lie on the x axis, and two infinities on a diagonal.
@@ -48,7 +47,7 @@ func (v vector) firstQuadrant(x vector) vector {
 // upperHalf returns the angle of the point (x, v), where v is not below 0.
 func (v vector) upperHalf(x vector) vector {
 	near, steep := v.nearAxis(x.abs())
-	flat := v.number(0).do("VBLENDVP?", v.number(2), x.loaded())
+	flat := x.chooseBySign(v.number(2), v.number(0))
 	return near.xor(steep.xor(x).signBit()).plusQuarterTurns(steep.choose(v.number(1), flat))
 }
 
@@ -73,7 +72,7 @@ func (v vector) hypot(w vector) vector {
 	scale := v.number(limit).less(long).choose(v.number(1/factor), long.less(v.number(1/limit)).choose(v.number(factor), v.number(1)))
 	long, short = long.mul(scale), short.mul(scale)
 	// The exponents of a power of two and its reciprocal add up to those of 1 and 1.
-	back := v.pattern(2*v.bitsOf(1)).do("VPSUB?", scale)
+	back := v.pattern(2 * v.bitsOf(1)).subBits(scale)
 	result := short.mul(short).plusTimes(long, long).sqrt().mul(back)
 	return v.abs().equal(inf).or(w.abs().equal(inf)).choose(inf, result)
 }

@@ -7,36 +7,19 @@ import (
 	"go/types"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
-const opsImports = `
-import (
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
-	"github.com/layouttensor/layouttensor/internal/ir/op"
-)
-`
-
-const opsHeader = opsImports + `
-// Ops has each op's loop by the kind of its last input.
-var Ops = [op.Count][dtype.Count]Loop{`
-
-const repeatingHeader = opsImports + `
-// Repeating has loops like those of Ops, for a y that is one value. They read StepBytes of it at most.
-var Repeating = [op.Count][dtype.Count]Loop{`
-
-// opTable compiles the Go expressions of internal/ir/op. One that uses anything but the
+// opLoops compiles the Go expressions of internal/ir/op. One that uses anything but the
 // operators and functions below gets no vector loop.
-var opTable = sync.OnceValue(func() *loopTable {
-	var loops []mapLoop
+func opLoops() (loops []mapLoop) {
 	for code := range op.Count {
 		for _, kind := range numberKinds() {
 			def := op.Table[code]
 			l := mapLoop{
-				name: strings.ToLower(def.Name[:1]) + def.Name[1:] + kind.Ident(), row: "op." + def.Name, column: kind,
+				name: strings.ToLower(def.Name[:1]) + def.Name[1:] + kind.Ident(), row: "Ops[op." + def.Name + "]", column: kind,
 				inputs: []dtype.Kind{kind, kind, kind}[:def.Inputs],
 			}
 			source := def.Integer.Go
@@ -56,20 +39,19 @@ var opTable = sync.OnceValue(func() *loopTable {
 			loops = append(loops, l)
 		}
 	}
-	return newLoopTable(opsHeader, loops)
-})
+	return loops
+}
 
-// repeatingTable has the ops that most often take a scalar.
-var repeatingTable = sync.OnceValue(func() *loopTable {
-	var loops []mapLoop
-	for _, l := range opTable().loops {
-		if l.column.IsFloat() && slices.Contains([]string{"op.Add", "op.Sub", "op.Mul", "op.Div"}, l.row) {
-			l.name, l.repeats = l.name+"Repeating", true
+// repeatingLoops has the ops that most often take a scalar.
+func repeatingLoops() (loops []mapLoop) {
+	for _, l := range opLoops() {
+		if l.column.IsFloat() && slices.Contains([]string{"Ops[op.Add]", "Ops[op.Sub]", "Ops[op.Mul]", "Ops[op.Div]"}, l.row) {
+			l.name, l.row, l.repeats = l.name+"Repeating", "Repeating"+strings.TrimPrefix(l.row, "Ops"), true
 			loops = append(loops, l)
 		}
 	}
-	return newLoopTable(repeatingHeader, loops)
-})
+	return loops
+}
 
 func whereBody(in []vector) vector {
 	condition := in[0].convert(in[1].kind.Unsigned())
@@ -129,13 +111,13 @@ var unaryFunctions = map[string]func(x vector) vector{
 
 	"magnitude": vector.abs, "math.Abs": vector.abs,
 	"math.Sqrt":        vector.sqrt,
-	"math.RoundToEven": func(x vector) vector { return x.rounded(toEven) },
-	"math.Floor":       func(x vector) vector { return x.rounded(downward) },
-	"math.Ceil":        func(x vector) vector { return x.rounded(upward) },
+	"math.RoundToEven": func(x vector) vector { return x.apply(opToEven) },
+	"math.Floor":       vector.floor,
+	"math.Ceil":        func(x vector) vector { return x.apply(opCeil) },
 	"exp":              vector.exp, "log": vector.log, "math.Tanh": vector.tanh, "sigmoid": vector.sigmoid,
 	"sin": vector.sin, "cos": vector.cos, "math.Erf": vector.erf,
 
-	"math.Trunc": func(x vector) vector { return x.rounded(towardZero) },
+	"math.Trunc": vector.trunc,
 	"rsqrt":      func(x vector) vector { return x.number(1).div(x.sqrt()) },
 	"signum":     vector.signum, "withoutSign": vector.withoutSign,
 	"math.Expm1": vector.expm1, "math.Log1p": vector.log1p, "log2": vector.log2, "log10": vector.log10,

@@ -4,6 +4,28 @@ import "github.com/layouttensor/layouttensor/internal/ir/dtype"
 
 // These are the twins of the functions in internal/cpu/inner/scalar.go.
 
+// quotient divides in a float with bits enough that no quotient rounds up to an integer.
+func (v vector) quotient(w vector) vector { return v.wideQuotient(w).convert(v.kind) }
+
+func (v vector) remainder(w vector) vector {
+	x, y := v.convert(dtype.Int32), w.convert(dtype.Int32).loaded()
+	return x.sub(v.wideQuotient(w).mul(y)).unless(y.equal(y.number(0))).convert(v.kind)
+}
+
+func (v vector) wideQuotient(w vector) vector { return v.floatQuotient(w).apply(opToInt32) }
+
+func (v vector) floatQuotient(w vector) vector {
+	float := dtype.Float32
+	switch {
+	case v.kind == dtype.Int32:
+		float = dtype.Float64
+	case v.kind.Size() > 2:
+		return v.refuse()
+	}
+	y := w.convert(float)
+	return v.convert(float).div(y).unless(y.equal(y.number(0)))
+}
+
 func (v vector) floorQuotient(w vector) vector {
 	if !v.kind.IsSigned() {
 		return v.quotient(w)
@@ -21,14 +43,14 @@ func (v vector) floorRemainder(w vector) vector {
 
 // wideFloorQuotient returns int32.
 func (v vector) wideFloorQuotient(w vector) vector {
-	return v.floatQuotient(w).rounded(downward).truncated()
+	return v.floatQuotient(w).floor().apply(opToInt32)
 }
 
 func (v vector) floorDivide(y vector) vector {
 	rest := v.mod(y)
 	one := v.number(1)
 	near := v.sub(rest).div(y).sub(rest.opposes(y).and(one))
-	whole := near.rounded(downward)
+	whole := near.floor()
 	return whole.add(v.number(0.5).less(near.sub(whole)).and(one)).withSignOf(v.xor(y))
 }
 

@@ -3,10 +3,8 @@ package main
 import (
 	"math/bits"
 
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-
 	"github.com/layouttensor/layouttensor/internal/cpu/simd"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
 const (
@@ -17,275 +15,245 @@ const (
 	foldAhead = 384
 	// foldStretch is how many vectors are added in a row, where that could drift.
 	foldStretch = 128
-
-	foldSignature = "func(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)"
 )
 
 // A tally is what a fold keeps in each lane: a vector for each plane of the states.
-type tally []reg.VecVirtual
+type tally []vector
 
 // A fold is the arithmetic of a reduction on one type, for the two traversals here.
 type fold struct {
-	// size is the bytes of an element, and lane those of a state.
-	size, lane int
+	*stepper
+	// kind is that of an element, and lane that of a state.
+	kind, lane dtype.Kind
 	// A pivoted fold reads a pivot from the third plane. A positioned one counts its steps.
 	pivoted, positioned bool
 	drifts              bool
-	// term returns the tally of one vector, given the pivots or the positions. Lanes
-	// that are clear in mask, if there is one, must then count for nothing.
-	term func(at operand.Mem, side, mask reg.VecVirtual) tally
-	// extend takes in a vector that comes later. By default, it combines with its term.
-	extend func(into tally, at operand.Mem, side reg.VecVirtual)
+	// term returns the tally of some elements in registers of its own, given the pivots or the
+	// positions. Lanes that are clear in mask, if there is one, must then count for nothing.
+	term func(x, side vector, mask *vector) tally
+	// extend takes in elements that come later. By default, it combines with their term.
+	extend func(into tally, x, side vector)
 	// combine takes in a tally from anywhere.
 	combine func(into, other tally)
 	// collapse takes all lanes into one state. By default, it combines them.
-	collapse func(lanes tally, state operand.Mem)
+	collapse func(lanes tally, state place)
 	// enter and leave convert from and to the states in memory, if those differ.
-	enter, leave func(reg.VecVirtual)
+	enter, leave func(vector) vector
 }
-
-func (f *fold) lanes() int { return 32 / f.lane }
 
 func generateFolds(w *writer) {
 	for _, named := range folds() {
-		for _, traversal := range []struct {
-			name, doc string
-			emit      func(*writer, *fold)
-		}{
-			{"Along", " takes each row into its state.", foldAlong},
-			{"Across", " takes each column into its state.", foldAcross},
-		} {
-			w.function(named.name+traversal.name, foldSignature)
-			w.Doc(named.name + traversal.name + traversal.doc)
-			w.labels = 0
-			f := named.begin(w)
-			f.setDefaults(w)
-			traversal.emit(w, &f)
-			w.finish()
+		for i, traverse := range []func(*fold){(*fold).along, (*fold).across} {
+			direction := []string{"Along", "Across"}[i]
+			write := func(w *writer) {
+				w.function(named.name+direction, "func(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)")
+				f := named.begin(w)
+				f.setDefaults()
+				traverse(&f)
+				w.end()
+			}
+			if !w.set.has(named.name + direction) {
+				continue
+			}
+			if _, trial := w.set.trial(write); trial.refused {
+				continue
+			}
+			write(w)
+			for _, kind := range named.kinds {
+				w.list(named.field + "[dtype." + kind.Ident() + "]." + direction)
+			}
 		}
 	}
 }
 
-func (f *fold) setDefaults(w *writer) {
+func (f *fold) setDefaults() {
 	if f.enter == nil {
-		f.enter, f.leave = func(reg.VecVirtual) {}, func(reg.VecVirtual) {}
+		f.enter = func(v vector) vector { return v }
+		f.leave = f.enter
 	}
 	if f.extend == nil {
-		f.extend = func(into tally, at operand.Mem, side reg.VecVirtual) { f.combine(into, f.term(at, side, nil)) }
+		f.extend = func(into tally, x, side vector) { f.combine(into, f.term(x, side, nil)) }
 	}
 	if f.collapse != nil {
 		return
 	}
-	f.collapse = func(lanes tally, state operand.Mem) {
+	f.collapse = func(lanes tally, state place) {
 		for plane, v := range lanes {
-			w.halve(v, f.lane, func(upper reg.VecVirtual) { f.combine(tally{v}, tally{upper}) })
-			at := state.Offset(plane * simd.FoldPlane)
-			before := w.spread(f.lane, at)
-			f.enter(before)
-			f.combine(tally{v}, tally{before})
-			f.leave(v)
-			w.storeFirst(f.lane, v, at)
+			v.halve(func(upper vector) { f.combine(tally{v}, tally{upper}) })
+			p := state.plus(plane * simd.FoldPlane)
+			f.combine(tally{v}, tally{f.enter(f.broadcast(f.lane, p))})
+			f.storeFirst(p, f.leave(v))
 		}
 	}
 }
 
 // halve brings all lanes of v together in the first. Lanes of four bytes or more all get the result.
-func (w *writer) halve(v reg.VecVirtual, lane int, takeIn func(upper reg.VecVirtual)) {
-	takeIn(w.fresh("VPERM2I128", operand.U8(1), v, v))
-	for bytes := 8; bytes >= lane; bytes /= 2 {
-		if order, whole := map[int]operand.U8{8: 0x4e, 4: 0xb1}[bytes]; whole {
-			takeIn(w.fresh("VPSHUFD", order, v))
-		} else {
-			takeIn(w.fresh("VPSRLDQ", operand.U8(bytes), v))
-		}
+func (v vector) halve(takeIn func(upper vector)) {
+	for bytes := v.bytes() / 2; bytes >= v.kind.Size(); bytes /= 2 {
+		takeIn(v.step.swap(v, bytes))
 	}
 }
 
 // quarters are the distances from a row in the first quarter to its like in the others.
-type quarters struct{ one, three reg.GPVirtual }
+type quarters struct{ one, three word }
 
-func (w *writer) quarters(perRow operand.Op) quarters {
-	one := w.word("rows")
-	w.SHRQ(operand.U8(2), one)
-	if constant, ok := perRow.(operand.U32); ok {
-		w.IMUL3Q(constant, one, one)
-	} else {
-		w.IMULQ(perRow, one)
-	}
-	return quarters{one, w.address(one, one, 2, 0)}
+func (f *fold) quarters(perRow scalar) quarters {
+	one := f.combined(opShiftRight, argument("rows"), 2)
+	f.update(opMul, one, perRow)
+	return quarters{one, f.address(indexed(one, one, 2))}
 }
 
-func (q quarters) of(first reg.Register, stream int) operand.Mem {
-	return []operand.Mem{
-		{Base: first}, {Base: first, Index: q.one, Scale: 1}, {Base: first, Index: q.one, Scale: 2}, {Base: first, Index: q.three, Scale: 1},
-	}[stream]
+func (q quarters) of(first word, stream int) place {
+	return []place{at(first), indexed(first, q.one, 1), indexed(first, q.one, 2), indexed(first, q.three, 1)}[stream]
 }
 
 // eachRowGroup runs body on four rows at a time, and then on each row that is left.
 // between skips the three quarters that were read beside the first.
-func (w *writer) eachRowGroup(body func(streams int), between func()) {
-	count := w.word("rows")
-	w.SHRQ(operand.U8(2), count)
-	w.times(count, func() { body(foldStreams) })
+func (f *fold) eachRowGroup(body func(streams int), between func()) {
+	f.times(f.combined(opShiftRight, argument("rows"), 2), func() { body(foldStreams) })
 	between()
-	count = w.word("rows")
-	w.ANDQ(operand.U8(foldStreams-1), count)
-	w.times(count, func() { body(1) })
+	f.times(f.combined(opAnd, argument("rows"), foldStreams-1), func() { body(1) })
 }
 
-// foldAlong starts each row with a partial vector, so that whole ones reach its end.
-func foldAlong(w *writer, f *fold) {
-	state, row := w.word("states"), w.word("in")
-	inputs, states := w.quarters(w.parameter("pitch")), w.quarters(operand.U32(f.lane))
-	head := w.word("length")
-	w.DECQ(head)
-	w.ANDQ(operand.U8(f.lanes()-1), head)
-	w.INCQ(head)
-	var mask, second reg.VecVirtual
+// along starts each row with a partial vector, so that whole ones reach its end.
+func (f *fold) along() {
+	size, position := f.kind.Size(), signedKinds[f.lane.Size()]
+	state, row := f.word("states"), f.word("in")
+	inputs, states := f.quarters(argument("pitch")), f.quarters(f.lane.Size())
+	head := f.combined(opSub, argument("length"), 1)
+	f.update(opAnd, head, f.lanes-1)
+	f.advance(head, 1)
+	var mask, second vector
 	if f.positioned {
-		second = w.fresh("VPADD"+laneSuffix[f.lane], w.counting(f.lane), w.spreadWord(f.lane, head))
+		second = f.broadcast(position, head).add(f.counting(position))
 	} else {
-		mask = w.fresh("VPCMPGT"+laneSuffix[f.lane], w.counting(f.lane), w.spreadWord(f.lane, head))
+		mask = f.counting(position).less(f.broadcast(position, head))
 	}
-	step := f.lanes() * f.size
-	w.eachRowGroup(func(streams int) {
-		tallies, sides := make([]tally, streams), make([]reg.VecVirtual, streams)
+	f.eachRowGroup(func(streams int) {
+		tallies, sides := make([]tally, streams), make([]vector, streams)
 		for i := range streams {
 			if f.pivoted {
-				sides[i] = w.spread(f.lane, states.of(state, i).Offset(2*simd.FoldPlane))
+				sides[i] = f.broadcast(f.lane, states.of(state, i).plus(2*simd.FoldPlane))
 			} else if f.positioned {
-				sides[i] = w.fresh("VMOVDQU", w.counting(f.lane))
+				sides[i] = f.counting(position).copy()
 			}
-			w.PREFETCHT0(inputs.of(row, i).Offset(foldAhead))
-			tallies[i] = f.term(inputs.of(row, i), sides[i], mask)
+			f.prefetch(inputs.of(row, i).plus(foldAhead), 1)
+			tallies[i] = f.term(f.elements(f.kind, inputs.of(row, i)), sides[i], &mask)
 		}
 		if f.positioned {
-			positions := w.fresh("VMOVDQU", second)
+			positions := second.copy()
 			for i := range sides {
 				sides[i] = positions
 			}
 		}
-		cursor, end := w.address(row, head, f.size, 0), w.address(row, w.word("length"), f.size, 0)
-		run := func(stop reg.Register) {
-			w.whileBelow(cursor, stop, func() {
+		cursor, end := f.address(indexed(row, head, size)), f.address(indexed(row, f.word("length"), size))
+		run := func(stop word) {
+			f.whileBelow(cursor, stop, func() {
 				for i := range streams {
-					w.PREFETCHT0(inputs.of(cursor, i).Offset(foldAhead))
-					f.extend(tallies[i], inputs.of(cursor, i), sides[i])
+					f.prefetch(inputs.of(cursor, i).plus(foldAhead), 1)
+					f.extend(tallies[i], f.elements(f.kind, inputs.of(cursor, i)), sides[i])
 				}
 				if f.positioned {
-					w.do("VPADD"+laneSuffix[f.lane], w.repeated(f.lane, uint64(f.lanes())), sides[0], sides[0])
+					sides[0].set(sides[0].add(sides[0].number(float64(f.lanes))))
 				}
-				w.ADDQ(operand.U8(step), cursor)
+				f.advance(cursor, f.lanes*size)
 			})
 			for i := range streams {
 				f.collapse(tallies[i], states.of(state, i))
 			}
 		}
 		if f.drifts {
-			w.inStretches(cursor, end, foldStretch*step, tallies, run)
+			f.inStretches(cursor, end, tallies, run)
 		} else {
 			run(end)
 		}
-		w.ADDQ(w.parameter("pitch"), row)
-		w.ADDQ(operand.U8(f.lane), state)
+		f.advance(row, argument("pitch"))
+		f.advance(state, f.lane.Size())
 	}, func() {
-		w.ADDQ(inputs.three, row)
-		w.ADDQ(states.three, state)
+		f.advance(row, inputs.three)
+		f.advance(state, states.three)
 	})
 }
 
-// inStretches runs up to end so many bytes at a time, and starts the sums anew for each stretch.
-func (w *writer) inStretches(cursor, end reg.Register, bytes int, sums []tally, run func(stop reg.Register)) {
-	top := w.newLabel("stretch")
-	w.Label(top)
-	stop := w.address(cursor, nil, 0, bytes)
-	w.CMPQ(stop, end)
-	w.CMOVQHI(end, stop)
+// inStretches runs up to end a stretch at a time, and starts the sums anew for each.
+func (f *fold) inStretches(cursor, end word, sums []tally, run func(stop word)) {
+	top := f.newLabel("stretch")
+	f.label(top)
+	stop := f.address(at(cursor).plus(foldStretch * f.lanes * f.kind.Size()))
+	f.copyIf(end, ifBelow, stop, stop, end)
 	run(stop)
 	for _, planes := range sums {
 		for _, sum := range planes {
-			w.VPXOR(sum, sum, sum)
+			sum.set(f.zero(f.lane))
 		}
 	}
-	w.CMPQ(cursor, end)
-	w.JB(operand.LabelRef(top))
+	f.jumpIf(cursor, ifBelow, end, top)
 }
 
-// counting returns a vector in memory that has each lane's number.
-func (w *writer) counting(lane int) operand.Mem {
-	words := make([]uint64, 4)
-	for i := range 32 / lane {
-		words[i*lane/8] |= uint64(i) << (i * lane % 8 * 8)
-	}
-	return w.table("counting"+laneSuffix[lane], words...)
-}
-
-// foldAcross loads the states of the last vector first, since it may overlap the one before.
-func foldAcross(w *writer, f *fold) {
-	states, row, inputs := w.word("states"), w.word("in"), w.quarters(w.parameter("pitch"))
-	last := w.word("length")
-	w.SUBQ(operand.U8(f.lanes()), last)
-	lastState := w.address(states, last, f.lane, 0)
-	w.SHLQ(operand.U8(bits.TrailingZeros(uint(f.size))), last)
-	var number reg.GPVirtual
+// across loads the states of the last vector first, since it may overlap the one before.
+func (f *fold) across() {
+	states, row, inputs := f.word("states"), f.word("in"), f.quarters(argument("pitch"))
+	last := f.combined(opSub, argument("length"), f.lanes)
+	lastState := f.address(indexed(states, last, f.lane.Size()))
+	f.update(opShiftLeft, last, bits.TrailingZeros(uint(f.kind.Size())))
+	var number word
 	var numbers quarters
 	if f.positioned {
-		number, numbers = w.copyWord(operand.U32(0)), w.quarters(operand.U32(1))
+		number, numbers = f.copyWord(0), f.quarters(1)
 	}
-	w.eachRowGroup(func(streams int) {
-		sides := make([]reg.VecVirtual, streams)
+	f.eachRowGroup(func(streams int) {
+		sides := make([]vector, streams)
 		for i := 0; i < streams && f.positioned; i++ {
-			at := numbers.of(number, i)
-			sides[i] = w.spreadWord(f.lane, w.address(at.Base, at.Index, int(at.Scale), 0))
+			sides[i] = f.broadcast(f.lane, f.address(numbers.of(number, i)))
 		}
-		load := func(state operand.Mem) tally {
-			before := tally{w.fresh("VMOVDQU", state)}
+		load := func(state place) tally {
+			before := tally{f.load(f.lane, state)}
 			if f.pivoted || f.positioned {
-				before = append(before, w.fresh("VMOVDQU", state.Offset(simd.FoldPlane)))
+				before = append(before, f.load(f.lane, state.plus(simd.FoldPlane)))
 			}
 			return before
 		}
-		update := func(cursor reg.Register, state operand.Mem, before tally) {
+		update := func(cursor word, state place, before tally) {
 			if f.pivoted {
-				pivots := w.fresh("VMOVDQU", state.Offset(2*simd.FoldPlane))
+				pivots := f.load(f.lane, state.plus(2*simd.FoldPlane))
 				for i := range sides {
 					sides[i] = pivots
 				}
 			}
-			total := f.term(inputs.of(cursor, 0), sides[0], nil)
+			total := f.term(f.elements(f.kind, at(cursor)), sides[0], nil)
 			if f.positioned {
-				total[1] = w.fresh("VMOVDQU", total[1])
+				total[1] = total[1].copy()
 			}
 			for i := 1; i < streams; i++ {
-				f.extend(total, inputs.of(cursor, i), sides[i])
+				f.extend(total, f.elements(f.kind, inputs.of(cursor, i)), sides[i])
 			}
-			f.enter(before[0])
+			before[0] = f.enter(before[0])
 			f.combine(total, before)
-			f.leave(total[0])
+			total[0] = f.leave(total[0])
 			for plane, v := range total {
-				w.VMOVDQU(v, state.Offset(plane*simd.FoldPlane))
+				v.storeAt(state.plus(plane * simd.FoldPlane))
 			}
 		}
-		end := w.address(row, last, 1, 0)
-		tail := load(operand.Mem{Base: lastState})
-		cursor, state := w.copyWord(row), w.copyWord(states)
-		w.whileBelow(cursor, end, func() {
+		end := f.address(indexed(row, last, 1))
+		tail := load(at(lastState))
+		cursor, state := f.copyWord(row), f.copyWord(states)
+		f.whileBelow(cursor, end, func() {
 			for i := range streams {
-				w.PREFETCHT0(inputs.of(cursor, i).Offset(foldAhead))
+				f.prefetch(inputs.of(cursor, i).plus(foldAhead), 1)
 			}
-			update(cursor, operand.Mem{Base: state}, load(operand.Mem{Base: state}))
-			w.ADDQ(operand.U8(f.lanes()*f.size), cursor)
-			w.ADDQ(operand.U8(32), state)
+			update(cursor, at(state), load(at(state)))
+			f.advance(cursor, f.lanes*f.kind.Size())
+			f.advance(state, f.set.bytes)
 		})
-		update(end, operand.Mem{Base: lastState}, tail)
-		w.ADDQ(w.parameter("pitch"), row)
+		update(end, at(lastState), tail)
+		f.advance(row, argument("pitch"))
 		if f.positioned {
-			w.INCQ(number)
+			f.advance(number, 1)
 		}
 	}, func() {
-		w.ADDQ(inputs.three, row)
+		f.advance(row, inputs.three)
 		if f.positioned {
-			w.ADDQ(numbers.three, number)
+			f.advance(number, numbers.three)
 		}
 	})
 }

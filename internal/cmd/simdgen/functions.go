@@ -122,7 +122,7 @@ func (v vector) expWithoutOverflow() vector {
 func (v vector) timesTwoToThe(n vector) vector {
 	fraction := v.format().fraction
 	first := n.shiftRight(1).shiftLeft(fraction)
-	second := n.shiftLeft(fraction).do("VPSUB?", first)
+	second := n.shiftLeft(fraction).subBits(first)
 	return v.mul(first).mul(second)
 }
 
@@ -130,7 +130,7 @@ func (v vector) timesTwoToThe(n vector) vector {
 func (v vector) sigmoid() vector {
 	e := v.pattern(v.topBit()).or(v).expWithoutOverflow()
 	one := v.number(1).loaded()
-	numerator := one.do("VBLENDVP?", e, v.loaded())
+	numerator := v.chooseBySign(e, one)
 	return numerator.div(e.add(one))
 }
 
@@ -150,10 +150,10 @@ func (v vector) splitFraction() (n, d vector) {
 	f := v.format()
 	unit, rootHalf := math.Ldexp(1, f.fraction), v.bitsOf(math.Sqrt2/2)
 	subnormal := v.less(v.number(math.Ldexp(1, 1-f.bias)))
-	shifted := subnormal.choose(v.mul(v.number(unit)), v).do("VPADD?", v.pattern(v.bitsOf(1)-rootHalf))
+	shifted := subnormal.choose(v.mul(v.number(unit)), v).addBits(v.pattern(v.bitsOf(1) - rootHalf))
 	offset := subnormal.and(v.number(float64(f.fraction))).add(v.number(unit + float64(f.bias)))
 	n = shifted.shiftRight(f.fraction).or(v.number(unit)).sub(offset)
-	return n, shifted.and(v.pattern(1<<f.fraction-1)).do("VPADD?", v.pattern(rootHalf)).sub(v.number(1))
+	return n, shifted.and(v.pattern(1<<f.fraction - 1)).addBits(v.pattern(rootHalf)).sub(v.number(1))
 }
 
 func (v vector) log() vector {
@@ -168,16 +168,14 @@ func (v vector) log() vector {
 func (v vector) logTerms() (s, tail vector) {
 	s = v.div(v.add(v.number(2)))
 	square := s.mul(s)
-	tail = square.polynomial(v.format().log...)
-	v.emit("VFMSUB213P?", tail, square, v)
-	return s, tail
+	return s, square.polynomial(v.format().log...).timesMinus(square, v)
 }
 
 // logAtEdges corrects a logarithm of v where v is not a positive finite number.
 func (v vector) logAtEdges(result vector) vector {
 	result = v.equal(v.number(0)).choose(v.number(math.Inf(-1)), result)
 	result = v.equal(v.number(math.Inf(1))).choose(v, result)
-	return result.or(v.compare(notAtLeast, v.number(0)))
+	return result.or(v.apply(opNotAtLeast, v.number(0)))
 }
 
 func (v vector) sin() vector { return v.abs().sinShifted(0).xor(v.signBit()) }
@@ -209,8 +207,7 @@ func (v vector) erf() vector {
 	const roundsToOne = 4
 	f, one := v.format(), v.number(1)
 	n, r := v.abs().atMost(roundsToOne).sub(one).polynomial(erfFar...).splitExponent(f.bias)
-	far := r.polynomial(append([]float64{1, 1}, f.exp...)...)
-	v.emit("VFNMADD213P?", far, n.shiftLeft(f.fraction), one)
+	far := one.minusTimes(r.polynomial(append([]float64{1, 1}, f.exp...)...), n.shiftLeft(f.fraction))
 	size := v.abs()
 	near := size.mul(size).polynomial(erfNear...).timesPlus(size, size)
 	return size.less(one).choose(near, far).or(v.signBit())
@@ -219,9 +216,9 @@ func (v vector) erf() vector {
 // mod is exact. It stops the loop at a large quotient or an infinite divisor.
 func (v vector) mod(y vector) vector {
 	size, divisor := v.abs(), y.abs()
-	quotient := size.div(divisor).rounded(towardZero)
+	quotient := size.div(divisor).trunc()
 	v.stopAt(v.number(math.Ldexp(1, v.format().fraction)).less(quotient).or(divisor.equal(v.number(math.Inf(1)))))
-	v.emit("VFNMADD231P?", size, quotient, divisor)
+	size = size.minusTimes(quotient, divisor)
 	// The division may have rounded up to an integer.
 	return size.add(size.less(v.number(0)).and(divisor)).or(v.signBit())
 }

@@ -13,7 +13,7 @@ const gemmSignature = "func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm
 
 // A product emits the loops of MatMul for one type.
 type product struct {
-	*writer
+	*avx2Writer
 	size      int
 	masks     operand.Mem
 	broadcast func(from, to operand.Op)
@@ -21,7 +21,7 @@ type product struct {
 	pairs     func(x, y, to operand.Op)
 }
 
-func gemm(c *writer) {
+func gemm(c *avx2Writer) {
 	masks := c.StaticGlobal("leadingBytes")
 	c.DataAttributes(attr.RODATA | attr.NOPTR)
 	for _, fill := range []operand.I64{-1, -1, -1, -1, 0, 0, 0, 0} {
@@ -89,7 +89,7 @@ type strip struct{ out, b, columns, outRow, aRow, aTerm, bTerm reg.GPVirtual }
 func (p product) tiles() {
 	name := fmt.Sprint("MultiplyTiles", 8*p.size)
 	p.function(name, gemmSignature)
-	p.Doc(name + " multiplies up to six rows of a by panels of b that are 64 bytes wide and bNext apart.")
+	p.list(fmt.Sprintf("Gemms[dtype.Float%d].Tiles", 8*p.size))
 	s := strip{p.word("out"), p.word("b"), p.word("columns"), p.word("outRow"), p.word("aRow"), p.word("aTerm"), p.word("bTerm")}
 	lanes := operand.U8(32 / p.size)
 	for rows := 6; rows > 0; rows-- {
@@ -129,7 +129,7 @@ func (p product) tiles() {
 		}
 	}
 	p.Label("done")
-	p.finish()
+	p.end()
 }
 
 // prefetch asks for a whole tile's results, and for a share of the next six rows of a.
@@ -225,7 +225,7 @@ func (p product) tile(s strip, rows, vectors int, mask operand.Op, label string)
 func (p product) dots() {
 	name := fmt.Sprint("MultiplyDots", 8*p.size)
 	p.function(name, gemmSignature)
-	p.Doc(name + " multiplies rows of a by columns of b that are bNext apart. The terms of both are adjacent.")
+	p.list(fmt.Sprintf("Gemms[dtype.Float%d].Dots", 8*p.size))
 	out, b, bNext, columns := p.word("out"), p.word("b"), p.word("bNext"), p.word("columns")
 	spare := p.word("terms")
 	p.ANDQ(operand.U8(32/p.size-1), spare)
@@ -248,7 +248,7 @@ func (p product) dots() {
 		p.Label(label("done"))
 		p.ADDQ(operand.U8(width), columns)
 	}
-	p.finish()
+	p.end()
 }
 
 // laneSums returns a vector for each of some columns, whose lanes add up to its product with a row.

@@ -16,9 +16,9 @@ func (v vector) logAddExp(w vector) vector {
 	// e^nothing is 0 in float32, but not yet subnormal, and so slow, in float64.
 	const nothing = -110
 	greater := func() vector { return v.max(w).convert(dtype.Float64) }
-	gap, lost := v.do("VMINP?", w).convert(dtype.Float64).exactSum(greater().neg())
-	// The gap between equal infinities is NaN, for which VMAXPD gives the bound.
-	e := gap.do("VMAXP?", gap.number(nothing)).expWithoutOverflow()
+	gap, lost := v.apply(opLesser, w).convert(dtype.Float64).exactSum(greater().neg())
+	// The gap between equal infinities is NaN, which becomes the bound.
+	e := gap.apply(opGreaterNumber, gap.number(nothing)).expWithoutOverflow()
 	term := e.plusTimes(e, lost.and(gap.number(nothing).less(gap))).log1p()
 	a := greater()
 	result := term.add(a)
@@ -33,7 +33,7 @@ func (v vector) logAddExpInPairs(w vector) vector {
 	inside := func() vector { a := v.max(w); return a.and(cancels(a)) }
 	base := func() vector { a := v.max(w); return a.unless(cancels(a)) }
 
-	gap, gapLow := v.do("VMINP?", w).twoSum(base().neg())
+	gap, gapLow := v.apply(opLesser, w).twoSum(base().neg())
 	counts := v.number(-v.format().expLimit).less(gap)
 	second, secondLow := gap.and(counts).scaledExp(gapLow.and(counts))
 	second, secondLow = second.and(counts), secondLow.and(counts)

@@ -1,15 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
-	"go/format"
-	"regexp"
-	"slices"
-
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/pass"
-	"github.com/mmcloughlin/avo/printer"
 
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
@@ -17,7 +9,7 @@ import (
 // A mapLoop is an elementwise loop, as simd.Loop describes it.
 type mapLoop struct {
 	name string
-	// row and column are its place in its table.
+	// row and column are its place in its set.
 	row         string
 	column      dtype.Kind
 	inputs      []dtype.Kind
@@ -34,99 +26,47 @@ const (
 	prefetchBytes  = 4096
 )
 
-func (l *mapLoop) write(c *writer, name string) (refused bool) {
-	c.function(name, "func(out, x, y, z unsafe.Pointer, n int) int")
-	s, i := &stepper{c: c, lanes: l.lanes, ways: l.ways}, c.GP64()
-	elements := func(parameter string) func(dtype.Kind) vector {
-		base := c.word(parameter)
-		return func(kind dtype.Kind) vector {
-			return s.each(kind, func(way int) operand.Op {
-				if l.repeats && parameter == "y" {
-					return operand.Mem{Base: base}
-				}
-				return operand.Mem{Base: base, Index: i, Scale: uint8(kind.Size()), Disp: way * l.lanes * kind.Size()}
-			})
-		}
-	}
-	out := elements("out")
+func (l *mapLoop) write(w *writer, name string) {
+	w.function(name, "func(out, x, y, z unsafe.Pointer, n int) int")
+	s, i, out := &stepper{w, l.lanes, l.ways}, w.copyWord(0), w.word("out")
 	var inputs []vector
 	for j, kind := range l.inputs {
-		inputs = append(inputs, elements("xyz"[j:j+1])(kind))
+		base := w.word("xyz"[j : j+1])
+		input := s.elements(kind, indexed(base, i, kind.Size()))
+		if l.repeats && j == 1 {
+			input = s.each(kind, func(int) location { return at(base) })
+		}
+		inputs = append(inputs, input)
 	}
-	var hints []operand.Mem
+	var hints []place
 	if l.prefetches {
 		for _, parameter := range []string{"y", "z"} {
-			hint := elements(parameter)(l.inputs[0]).operands[0].(operand.Mem)
-			c.TESTQ(hint.Base, hint.Base)
-			c.CMOVQEQ(inputs[0].operands[0].(operand.Mem).Base, hint.Base)
+			hint := inputs[0].locations[0].(place)
+			x := hint.base
+			hint.base = w.word(parameter)
+			w.copyIf(hint.base, ifEqual, 0, hint.base, x)
 			for line := 0; line < l.ways*inputs[0].bytes(); line += cacheLineBytes {
-				hints = append(hints, hint.Offset(prefetchBytes+line))
+				hints = append(hints, hint.plus(prefetchBytes+line))
 			}
 		}
 	}
-	n := c.word("n")
-	c.XORQ(i, i)
+	n := w.word("n")
 
-	c.Label("step")
+	w.label("step")
 	for _, hint := range hints {
-		c.PREFETCHT1(hint)
+		w.prefetch(hint, 2)
 	}
-	result := l.body(inputs).loaded()
-	if result.bytes() < registerBytes/2 {
-		s.emit(map[int]string{4: "VMOVD", 8: "VMOVQ"}[result.bytes()], out(result.kind), result)
-	} else {
-		s.emit("VMOVDQU", out(result.kind), result)
-	}
-	c.ADDQ(operand.U32(l.lanes*l.ways), i)
-	c.CMPQ(i, n)
-	c.JLT(operand.LabelRef("step"))
+	result := l.body(inputs)
+	result.storeAt(indexed(out, i, result.kind.Size()))
+	w.advance(i, l.lanes*l.ways)
+	w.jumpIf(i, ifLess, n, "step")
 
-	c.Label("stop")
-	c.Store(i, c.ReturnIndex(0))
-	c.finish()
-	return s.refused
+	w.label("stop")
+	w.end(i)
 }
 
 // stopAt ends the loop before this step's stores if any lane of the mask is set.
-func (s *stepper) stopAt(mask vector) { s.jumpIfAny(mask, "stop") }
-
-// jumpIfAny overwrites the mask.
-func (s *stepper) jumpIfAny(mask vector, label string) {
-	if s.refused {
-		return
-	}
-	for _, way := range mask.operands[1:] {
-		s.c.VPOR(way, mask.operands[0], mask.operands[0])
-	}
-	s.c.VPTEST(mask.operands[0], mask.operands[0])
-	s.c.JNE(operand.LabelRef(label))
-}
-
-// avo hands out the registers of AVX-512 when those of AVX2 run out.
-var upperRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
-
-// try returns the loop's text without its name, or "" if AVX2 cannot run it.
-func (l *mapLoop) try() string {
-	c := newWriter()
-	if refused := l.write(c, "trial"); refused {
-		return ""
-	}
-	file, err := c.Result()
-	if err == nil {
-		err = pass.Compile.Execute(file)
-	}
-	var text []byte
-	if err == nil {
-		text, err = printer.NewGoAsm(printer.Config{}).Print(file)
-	}
-	if err != nil {
-		panic(fmt.Errorf("%s: %w", l.name, err))
-	}
-	if upperRegister.Match(text) {
-		return ""
-	}
-	return string(text)
-}
+func (v vector) stopAt(mask vector) { v.step.jumpIfAny(mask, "stop") }
 
 // Steps have two ways, which keeps the text short. These need four: one of few instructions,
 // beside which the loop's own count, and one of much arithmetic, which waits for its results.
@@ -135,24 +75,20 @@ const (
 	longStep  = 6
 )
 
-var (
-	vectorInstruction = regexp.MustCompile(`\tV\w+ `)
-	floatArithmetic   = regexp.MustCompile(`\tV(ADD|SUB|MUL|FMADD)`)
-)
-
-// fit gives the loop as many lanes as fit a register, and returns what try does.
-func (l *mapLoop) fit() string {
-	for l.lanes, l.ways = registerBytes/l.inputs[len(l.inputs)-1].Size(), 2; l.lanes >= 4; l.lanes /= 2 {
-		text := l.try()
+// fit gives the loop as many lanes as fit a register. It returns the text without the loop's
+// name, or "" if the set cannot run it.
+func (l *mapLoop) fit(set *instructionSet) string {
+	try := func() (string, *writer) { return set.trial(func(w *writer) { l.write(w, "trial") }) }
+	for l.lanes, l.ways = set.bytes/l.inputs[len(l.inputs)-1].Size(), 2; l.lanes >= set.bytes/8; l.lanes /= 2 {
+		text, counts := try()
 		if text == "" {
 			continue
 		}
-		count := func(instruction *regexp.Regexp) int { return len(instruction.FindAllString(text, -1)) / l.ways }
-		long := count(floatArithmetic) > longStep
+		long := counts.arithmetic/l.ways > longStep
 		l.prefetches = long && len(l.inputs) == 1
-		if long || count(vectorInstruction) <= shortStep {
+		if long || counts.instructions/l.ways <= shortStep {
 			l.ways = 4
-			if wide := l.try(); wide != "" {
+			if wide, _ := try(); wide != "" {
 				return wide
 			}
 			l.ways = 2
@@ -163,53 +99,31 @@ func (l *mapLoop) fit() string {
 		return ""
 	}
 	// Only one way may fit the registers.
-	l.lanes, l.ways = registerBytes/l.column.Size(), 1
-	return l.try()
+	l.lanes, l.ways = set.bytes/l.column.Size(), 1
+	text, _ := try()
+	return text
 }
 
-// A loopTable is a Go array of simd.Loop, with the functions that it names.
-type loopTable struct {
-	// header has the imports and opens the array.
-	header string
-	loops  []mapLoop
-}
-
-// newLoopTable keeps the loops that AVX2 can run. Those that come out the same, such as
-// signed and unsigned sums, take the first one's name.
-func newLoopTable(header string, loops []mapLoop) *loopTable {
-	table, names := &loopTable{header: header}, map[string]string{}
+// mapLoops writes those that the set takes and can run. Loops that come out the same, such as
+// signed and unsigned sums, share the first one's function.
+func (w *writer) mapLoops(loops []mapLoop) {
+	symbols := map[string]string{}
 	for _, l := range loops {
-		if text := l.fit(); text != "" {
-			if names[text] == "" {
-				names[text] = l.name
-			}
-			l.name = names[text]
-			table.loops = append(table.loops, l)
+		if !w.set.has(l.name) {
+			continue
 		}
-	}
-	return table
-}
-
-func (t *loopTable) write(c *writer) {
-	for i, l := range t.loops {
-		if !slices.ContainsFunc(t.loops[:i], func(earlier mapLoop) bool { return earlier.name == l.name }) {
-			l.write(c, l.name)
+		text := l.fit(w.set)
+		if text == "" {
+			continue
 		}
+		if symbols[text] == "" {
+			l.write(w, l.name)
+			symbols[text] = w.symbol
+		}
+		l.list(w, symbols[text])
 	}
 }
 
-func (t *loopTable) source() ([]byte, error) {
-	var text bytes.Buffer
-	text.WriteString("// Code generated by simdgen. DO NOT EDIT.\n\n//go:build !purego\n\npackage simd\n" + t.header)
-	for i, l := range t.loops {
-		if i == 0 || l.row != t.loops[i-1].row {
-			fmt.Fprintf(&text, "\n%s: {", l.row)
-		}
-		fmt.Fprintf(&text, "\ndtype.%s: {%s, %d},", l.column.Ident(), l.name, l.lanes*l.ways)
-		if i == len(t.loops)-1 || l.row != t.loops[i+1].row {
-			text.WriteString("\n},")
-		}
-	}
-	text.WriteString("\n}\n")
-	return format.Source(text.Bytes())
+func (l *mapLoop) list(w *writer, symbol string) {
+	w.listValue(fmt.Sprintf("%s[dtype.%s]", l.row, l.column.Ident()), fmt.Sprintf("Loop{%s, %d}", symbol, l.lanes*l.ways))
 }

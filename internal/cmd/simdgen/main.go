@@ -1,90 +1,94 @@
-// Simdgen writes the AVX2 loops of internal/cpu/simd with avo. It is a module of its own, so
+// Simdgen writes the vector loops of internal/cpu/simd. Each loop is described once, against the
+// interface in machine.go, which each instruction set implements. It is a module of its own, so
 // that avo is no dependency of the library.
 package main
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
+	"go/format"
 	"log"
 	"os"
 	"path/filepath"
-
-	"github.com/mmcloughlin/avo/pass"
-	"github.com/mmcloughlin/avo/printer"
+	"strings"
 )
 
-// families has a generator for each pair of files, NAME_amd64.s and NAME_amd64.go.
-var families = map[string]func(*writer){
-	"arith":     func(c *writer) { opTable().write(c) },
-	"bins":      findBins,
-	"cast":      func(c *writer) { castTable().write(c) },
-	"repeating": func(c *writer) { repeatingTable().write(c) },
-	"gemm":      gemm,
-	"fold":      generateFolds,
-	"masks":     masks,
-	"moves":     moves,
-	"scan":      generateScans,
-	"select":    selects,
-	"scatter":   scatterRows,
-	"random":    random,
-}
+var sets = []*instructionSet{avx2, avx512}
 
-// loopTables has the families that also get a table of their loops, NAME_table_amd64.go.
-var loopTables = map[string]func() *loopTable{"arith": opTable, "cast": castTable, "repeating": repeatingTable}
+// families has a generator for each pair of files, FAMILY_SET_ARCH.s and FAMILY_SET_ARCH.go. A set for which
+// it writes no function gets no files.
+var families = map[string]func(*writer){
+	"arith":     func(w *writer) { w.mapLoops(opLoops()) },
+	"repeating": func(w *writer) { w.mapLoops(repeatingLoops()) },
+	"cast":      casts,
+	"weigh":     weights,
+	"fold":      generateFolds,
+	"scan":      generateScans,
+	"moves":     moves,
+	"random":    random,
+
+	"gemm": onlyAVX2(gemm),
+
+	"bins":    onlyAVX2(findBins),
+	"masks":   onlyAVX2(masks),
+	"scatter": onlyAVX2(scatterRows),
+	"select":  onlyAVX2(selects),
+	"shuffle": onlyAVX2(shufflesAndStreams),
+}
 
 func main() {
 	dir := flag.String("dir", "../../cpu/simd", "the folder to write to")
-	only := flag.String("only", "", "the one family to write")
+	onlyFamily := flag.String("only", "", "the one family to write")
+	onlySet := flag.String("set", "", "the one instruction set to write")
 	flag.Parse()
-	for name := range families {
-		if *only != "" && name != *only {
-			continue
-		}
-		files, err := generate(name)
-		if err != nil {
-			log.Fatal(err)
-		}
-		for file, text := range files {
-			if err := os.WriteFile(filepath.Join(*dir, file), text, 0o644); err != nil {
-				log.Fatal(err)
+	for _, set := range sets {
+		for family := range families {
+			if *onlyFamily != "" && family != *onlyFamily || *onlySet != "" && !strings.EqualFold(set.name, *onlySet) {
+				continue
+			}
+			files, err := generate(set, family)
+			if err != nil {
+				log.Fatalf("%s for %s: %v", family, set.name, err)
+			}
+			for file, text := range files {
+				if err := os.WriteFile(filepath.Join(*dir, file), text, 0o644); err != nil {
+					log.Fatal(err)
+				}
 			}
 		}
 	}
 }
 
-// generate returns the assembly of a family and its Go declarations, by file name.
-func generate(name string) (map[string][]byte, error) {
-	c := newWriter()
-	c.ConstraintExpr("!purego")
-	families[name](c)
-	file, err := c.Result()
-	if err == nil {
-		err = pass.Compile.Execute(file)
+// generate returns the assembly of a family and its Go, by file name.
+func generate(set *instructionSet, family string) (map[string][]byte, error) {
+	w := newWriter(set)
+	families[family](w)
+	if w.refused {
+		return nil, fmt.Errorf("it lacks instructions")
+	} else if len(w.declarations) == 0 {
+		return nil, nil
 	}
+	assembly, err := w.assembly()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
-	config := printer.Config{Name: "simdgen", Pkg: "simd"}
-	files := map[string][]byte{}
-	for suffix, p := range map[string]printer.Printer{"_amd64.s": printer.NewGoAsm(config), "_amd64.go": printer.NewStubs(config)} {
-		files[name+suffix], err = p.Print(file)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	source, err := goSource(w)
+	stem := fmt.Sprintf("%s_%s_%s", family, strings.ToLower(set.name), set.arch)
+	return map[string][]byte{stem + ".s": assembly, stem + ".go": source}, err
+}
+
+// goSource declares the writer's functions, and lists them in their set.
+func goSource(w *writer) ([]byte, error) {
+	body := "func init() {\n" + strings.Join(w.entries, "\n") + "\n}\n\n" + strings.Join(w.declarations, "\n\n")
+	var imports string
+	if strings.Contains(body, "unsafe.") {
+		imports = "\"unsafe\"\n\n"
+	}
+	for _, name := range []string{"dtype", "op"} {
+		if strings.Contains(body, "["+name+".") {
+			imports += "\"github.com/layouttensor/layouttensor/internal/ir/" + name + "\"\n"
 		}
 	}
-	if upperRegister.Match(files[name+"_amd64.s"]) {
-		return nil, fmt.Errorf("%s: needs more than 16 vector registers", name)
-	}
-	if table := loopTables[name]; table != nil {
-		files[name+"_table_amd64.go"], err = table().source()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	// avo writes no imports.
-	if stubs := files[name+"_amd64.go"]; bytes.Contains(stubs, []byte("unsafe.")) {
-		files[name+"_amd64.go"] = bytes.Replace(stubs, []byte("package simd\n"), []byte("package simd\n\nimport \"unsafe\"\n"), 1)
-	}
-	return files, nil
+	const header = "// Code generated by simdgen. DO NOT EDIT.\n\n//go:build !purego\n\npackage simd\n\n"
+	return format.Source([]byte(header + "import (\n" + imports + ")\n\n" + body + "\n"))
 }

@@ -2,175 +2,88 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// A mover emits the loops that move bits and compute nothing.
-type mover struct{ *writer }
-
-func moves(c *writer) {
-	m := mover{c}
-	m.rows("CopyRows", "copies rows of at least 32 bytes, and prefetches those that lie ahead bytes on.", nil)
-	for log, broadcast := range []func(...operand.Op){c.VPBROADCASTB, c.VPBROADCASTW, c.VPBROADCASTD, c.VPBROADCASTQ} {
-		m.rows(fmt.Sprint("FillRows", 1<<log), "fills rows of at least 32 bytes with an element each.", broadcast)
-		m.transpose(1 << log)
+// moves writes the loops that move bits and compute nothing, as simd.Moves describes them.
+// Their rows may be as short as 32 bytes, so a wider set has none.
+func moves(w *writer) {
+	if w.set.bytes > 32 {
+		return
 	}
-	for held := range 5 {
-		m.shuffle(held)
+	w.rows("CopyRows", "Moves.CopyRows", 0)
+	for size := 1; size <= 8; size *= 2 {
+		w.rows(fmt.Sprint("FillRows", size), fmt.Sprintf("Moves.FillRows[%d]", size), size)
+		w.transpose(size)
 	}
-	m.keep()
-	m.stream()
-	m.prefetch()
-
-	m.begin("Fence", "func()", "puts what Stream wrote before any later store, as other cores see it.")
-	c.SFENCE()
-	c.RET()
+	w.keepRows()
+	w.prefetchLines()
 }
 
-func (m mover) begin(name, signature, doc string) {
-	m.function(name, signature)
-	m.Doc(strings.Split(name+" "+doc, "\n")...)
-}
-
-func (m mover) product(r reg.Register, factor int) reg.GPVirtual {
-	product := m.GP64()
-	m.IMUL3Q(operand.U8(factor), r, product)
-	return product
-}
-
-// repeat is times for a count of one or more, which needs no test before the body.
-func (m mover) repeat(label string, count reg.Register, body func()) {
-	m.Label(label)
-	body()
-	m.DECQ(count)
-	m.JNZ(operand.LabelRef(label))
-}
-
-// overlapping covers [0, length) with steps of a width. The last one moves back to fit.
-func (m mover) overlapping(label string, length reg.Register, width int, body func(at reg.Register)) {
-	at, last := m.GP64(), m.address(length, nil, 0, -width)
-	m.XORL(at.As32(), at.As32())
-	m.Label(label)
-	m.CMPQ(at, last)
-	m.CMOVQGT(last, at)
-	body(at)
-	m.CMPQ(at, last)
-	m.LEAQ(operand.Mem{Base: at, Disp: width}, at)
-	m.JLT(operand.LabelRef(label))
-}
-
-// walk returns a function that gives the address of one row after another.
-func (m mover) walk(first, step reg.Register) func() operand.Mem {
-	row := -1
-	return func() operand.Mem {
-		row++
-		if row%2 == 1 {
-			return operand.Mem{Base: first, Index: step, Scale: 1}
+// rows copies them, or fills each with an element of so many bytes.
+func (w *writer) rows(name, field string, element int) {
+	w.function(name, "func(dst, src unsafe.Pointer, bytes, rows, dstRow, srcRow, ahead int)")
+	w.list(field)
+	dst, src, dstRow, srcRow, ahead := w.word("dst"), w.word("src"), w.word("dstRow"), w.word("srcRow"), w.word("ahead")
+	kind := signedKinds[max(element, 1)]
+	s, last := w.whole(kind), w.combined(opSub, argument("bytes"), w.set.bytes)
+	w.repeat(w.word("rows"), func() {
+		later := w.address(indexed(src, ahead, 1))
+		w.prefetch(at(later), 1)
+		var v vector
+		if element > 0 {
+			v = s.broadcast(kind, at(src))
 		}
-		if row > 0 {
-			first = m.address(first, step, 2, 0)
-		}
-		return operand.Mem{Base: first}
-	}
-}
-
-// pair loads 16 bytes into each half of a vector.
-func (m mover) pair(low, high operand.Mem) reg.VecVirtual {
-	v := m.YMM()
-	m.VBROADCASTI128(low, v)
-	m.VINSERTI128(operand.U8(1), high, v, v)
-	return v
-}
-
-func (m mover) rows(name, doc string, broadcast func(...operand.Op)) {
-	m.begin(name, "func(dst, src unsafe.Pointer, bytes, rows, dstRow, srcRow, ahead int)", doc)
-	dst, src, bytes, dstRow, srcRow, ahead := m.word("dst"), m.word("src"), m.word("bytes"), m.word("dstRow"), m.word("srcRow"), m.word("ahead")
-	last, v := m.address(bytes, nil, 0, -32), m.YMM()
-	m.repeat("row", m.word("rows"), func() {
-		later, at := m.address(src, ahead, 1, 0), m.GP64()
-		vector := func(at reg.Register) {
-			if broadcast == nil {
-				m.PREFETCHT0(operand.Mem{Base: later, Index: at, Scale: 1, Disp: 31})
-				m.VMOVDQU(operand.Mem{Base: src, Index: at, Scale: 1}, v)
+		move := func(start word) {
+			if element == 0 {
+				w.prefetch(indexed(later, start, 1).plus(w.set.bytes-1), 1)
+				v = s.load(kind, indexed(src, start, 1))
 			}
-			m.VMOVDQU(v, operand.Mem{Base: dst, Index: at, Scale: 1})
+			v.storeAt(indexed(dst, start, 1))
 		}
-		m.PREFETCHT0(operand.Mem{Base: later})
-		if broadcast != nil {
-			broadcast(operand.Mem{Base: src}, v)
-		}
-		m.XORL(at.As32(), at.As32())
-		m.Label("vector")
-		vector(at)
-		m.ADDQ(operand.U8(32), at)
-		m.CMPQ(at, last)
-		m.JLT(operand.LabelRef("vector"))
-		vector(last)
-		m.ADDQ(dstRow, dst)
-		m.ADDQ(srcRow, src)
+		start := w.copyWord(0)
+		w.label("vector")
+		move(start)
+		w.advance(start, w.set.bytes)
+		w.jumpIf(start, ifLess, last, "vector")
+		move(last)
+		w.advance(dst, dstRow)
+		w.advance(src, srcRow)
 	})
-	m.finish()
+	w.end()
 }
 
-func (m mover) keep() {
-	m.begin("KeepRows", "func(dst, src, masks unsafe.Pointer, bytes, rows, edge, edgeStep, dropped int)",
-		"copies adjacent rows of at least 32 bytes through a mask that changes at an edge. The 64 bytes of masks\n"+
-			"change in the middle, and the 32 from dropped on are zero.")
-	dst, src, masks, bytes, edge, dropped := m.word("dst"), m.word("src"), m.word("masks"), m.word("bytes"), m.word("edge"), m.word("dropped")
-	first, last := m.GP64(), m.GP64()
-	m.XORL(first.As32(), first.As32())
-	m.MOVL(operand.U32(32), last.As32())
-	m.repeat("row", m.word("rows"), func() {
-		m.overlapping("vector", bytes, 32, func(at reg.Register) {
-			mask, from, v := m.address(at, nil, 0, 32), m.address(src, at, 1, 0), m.YMM()
-			m.PREFETCHT0(operand.Mem{Base: from, Disp: 2048})
-			m.SUBQ(edge, mask)
-			m.CMOVQLT(first, mask)
-			m.CMPQ(mask, last)
-			m.CMOVQGT(last, mask)
-			m.CMPQ(mask, dropped)
-			m.CMOVQEQ(masks, from) // spares the read of elements that the mask drops
-			m.VMOVDQU(operand.Mem{Base: masks, Index: mask, Scale: 1}, v)
-			m.VPAND(operand.Mem{Base: from}, v, v)
-			m.VMOVDQU(v, operand.Mem{Base: dst, Index: at, Scale: 1})
+func (w *writer) keepRows() {
+	w.function("KeepRows", "func(dst, src, masks unsafe.Pointer, bytes, rows, edge, edgeStep, dropped int)")
+	w.list("Moves.KeepRows")
+	dst, src, masks, bytes, edge, dropped := w.word("dst"), w.word("src"), w.word("masks"), w.word("bytes"), w.word("edge"), w.word("dropped")
+	s, first, middle := w.whole(dtype.Uint8), w.copyWord(0), w.copyWord(32)
+	w.repeat(w.word("rows"), func() {
+		w.overlapping(bytes, w.set.bytes, func(start word) {
+			mask, from := w.address(at(start).plus(32)), w.address(indexed(src, start, 1))
+			w.prefetch(at(from).plus(2048), 1)
+			w.update(opSub, mask, edge)
+			w.copyIf(mask, ifLess, 0, mask, first)
+			w.copyIf(mask, ifGreater, middle, mask, middle)
+			w.copyIf(mask, ifEqual, dropped, from, masks) // spares the read of elements that the mask drops
+			s.load(dtype.Uint8, indexed(masks, mask, 1)).and(s.elements(dtype.Uint8, at(from))).storeAt(indexed(dst, start, 1))
 		})
-		m.ADDQ(bytes, dst)
-		m.ADDQ(bytes, src)
-		m.ADDQ(m.word("edgeStep"), edge)
+		w.advance(dst, bytes)
+		w.advance(src, bytes)
+		w.advance(edge, argument("edgeStep"))
 	})
-	m.finish()
+	w.end()
 }
 
-func (m mover) stream() {
-	m.begin("Stream", "func(dst, src unsafe.Pointer, bytes int, x, y uintptr)",
-		"writes one or more whole cache lines past the cache, and prefetches as much from x and y.")
-	dst, src, bytes, x, y, at := m.word("dst"), m.word("src"), m.word("bytes"), m.word("x"), m.word("y"), m.GP64()
-	m.XORL(at.As32(), at.As32())
-	m.Label("line")
-	m.PREFETCHT0(operand.Mem{Base: x, Index: at, Scale: 1})
-	m.PREFETCHT0(operand.Mem{Base: y, Index: at, Scale: 1})
-	for _, half := range []int{0, 32} {
-		v := m.YMM()
-		m.VMOVDQU(operand.Mem{Base: src, Index: at, Scale: 1, Disp: half}, v)
-		m.VMOVNTDQ(v, operand.Mem{Base: dst, Index: at, Scale: 1, Disp: half})
-	}
-	m.ADDQ(operand.U8(64), at)
-	m.CMPQ(at, bytes)
-	m.JLT(operand.LabelRef("line"))
-	m.finish()
-}
-
-func (m mover) prefetch() {
-	m.begin("Prefetch", "func(address uintptr, bytes int)", "asks for the cache lines of one or more bytes, at any address.")
-	address := m.word("address")
-	end := m.address(address, m.word("bytes"), 1, 0)
-	m.Label("line")
-	m.PREFETCHT0(operand.Mem{Base: address})
-	m.ADDQ(operand.U8(cacheLineBytes), address)
-	m.CMPQ(address, end)
-	m.JB(operand.LabelRef("line"))
-	m.RET()
+func (w *writer) prefetchLines() {
+	w.function("Prefetch", "func(address uintptr, bytes int)")
+	w.list("Moves.Prefetch")
+	address := w.word("address")
+	end := w.combined(opAdd, address, argument("bytes"))
+	w.label("line")
+	w.prefetch(at(address), 1)
+	w.advance(address, cacheLineBytes)
+	w.jumpIf(address, ifBelow, end, "line")
+	w.end()
 }

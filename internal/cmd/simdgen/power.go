@@ -3,20 +3,18 @@ package main
 import (
 	"math"
 
-	"github.com/mmcloughlin/avo/operand"
-
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
 // pow has the special cases of C99. A step whose exponents are all 2 only multiplies. The
 // other steps give squares the same bits, so that no result depends on its neighbours.
 func (v vector) pow(y vector) vector {
-	v.jumpIfAny(y.notEqual(y.number(2)), "power")
+	v.step.jumpIfAny(y.notEqual(y.number(2)), "power")
 	x := v.loaded()
 	result := x.mul(x)
-	v.c.JMP(operand.LabelRef("done"))
+	v.step.jump("done")
 
-	v.c.Label("power")
+	v.step.label("power")
 	var size vector
 	if v.kind == dtype.Float64 {
 		size = v.powOfMagnitude(y)
@@ -28,20 +26,16 @@ func (v vector) pow(y vector) vector {
 	x, y = v.loaded(), y.loaded()
 	size = y.equal(zero).or(x.equal(one)).or(x.abs().equal(one).and(y.equal(y))).choose(one, size)
 	half := y.mul(y.number(0.5))
-	whole := y.rounded(towardZero).equal(y)
-	size = size.or(half.rounded(towardZero).notEqual(half).and(whole).and(x.signBit()))
+	whole := y.trunc().equal(y)
+	size = size.or(half.trunc().notEqual(half).and(whole).and(x.signBit()))
 	size = size.or(x.less(zero).and(x.notEqual(v.number(math.Inf(-1)))).unless(whole))
-	v.emit("VMOVDQU", result, y.equal(y.number(2)).choose(x.mul(x), size))
-	v.c.Label("done")
+	result.set(y.equal(y.number(2)).choose(x.mul(x), size))
+	v.step.label("done")
 	return result
 }
 
 // productError returns v × w - product, which is exact if product is v × w as computed.
-func (v vector) productError(w, product vector) vector {
-	result := product.copy()
-	v.emit("VFMSUB231P?", result, v, w)
-	return result
-}
+func (v vector) productError(w, product vector) vector { return v.copy().timesMinus(w, product) }
 
 // exactSum returns v + w and what its rounding loses. v is 0 or has the greater magnitude.
 func (v vector) exactSum(w vector) (sum, lost vector) {
@@ -77,9 +71,7 @@ func (v vector) preciseLog() (high, low vector) {
 	n, d := v.splitFraction()
 	reciprocal := v.number(2).div(d.add(v.number(2)))
 	s := d.mul(reciprocal).mul(v.number(0.5))
-	residue := d.sub(s.add(s))
-	v.emit("VFNMADD231P?", residue, s, d)
-	residue = residue.mul(reciprocal)
+	residue := d.sub(s.add(s)).minusTimes(s, d).mul(reciprocal)
 
 	square := s.mul(s)
 	low = square.add(v.number(1)).timesPlus(square, v.number(1)).mul(residue).plusTimes(n, v.number(ln2Low))

@@ -1,75 +1,73 @@
 package main
 
-import (
-	"github.com/mmcloughlin/avo/operand"
+import "github.com/layouttensor/layouttensor/internal/ir/dtype"
 
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
-)
+// A wideMultiplier is a machine that multiplies the low halves of lanes of 8 bytes, without signs.
+type wideMultiplier interface{ mulLowHalves(a, b vector) vector }
 
-func random(c *writer) {
-	c.function("Uniform", "func(out unsafe.Pointer, n int, counter, key, kept uint64)")
-	c.Doc("Uniform writes n float64 in [0, 1), where n is a positive multiple of 16. Each counter from the",
-		"given one on makes two words of 64 bits, and their kept bits are the fractions.")
-	philox(c, true)
-	c.function("Words", "func(out unsafe.Pointer, n int, counter, key uint64)")
-	c.Doc("Words is Uniform for the words themselves.")
-	philox(c, false)
+func random(w *writer) {
+	m, ok := w.machine.(wideMultiplier)
+	if !ok || !w.set.has("Words") {
+		return
+	}
+	w.function("Uniform", "func(out unsafe.Pointer, n int, counter, key, kept uint64)")
+	w.list("Uniform")
+	philox(w, m, true)
+	w.function("Words", "func(out unsafe.Pointer, n int, counter, key uint64)")
+	w.list("Words")
+	philox(w, m, false)
 }
 
 // philox writes Philox4x32-10. Each word of its state is the low half of a lane of eight
 // bytes, whose high half does not matter.
-func philox(c *writer, fractions bool) {
-	s := &stepper{c: c, lanes: 4, ways: 2}
-	out, n := c.word("out"), c.word("n")
-	shared := func(parameter string) vector {
-		register := c.YMM()
-		c.VMOVQ(c.word(parameter), register.AsX())
-		c.VPBROADCASTQ(register.AsX(), register)
-		return s.each(dtype.Uint64, func(int) operand.Op { return register })
-	}
-	// In this order of counters, interleaving within halves of 16 bytes sorts the results.
-	offsets := []vector{s.table(dtype.Uint64, 0, 2, 1, 3), s.table(dtype.Uint64, 4, 6, 5, 7)}
-	counters := shared("counter").add(s.each(dtype.Uint64, func(way int) operand.Op { return offsets[way].operands[0] }))
+func philox(w *writer, m wideMultiplier, fractions bool) {
+	const kind = dtype.Uint64
+	one := w.whole(kind)
+	s := &stepper{w, one.lanes, 2}
+	out, n := w.word("out"), w.word("n")
+	everyWay := func(v vector) vector { return s.each(kind, func(int) location { return v.locations[0] }) }
+	// In this order of counters, zipping within blocks sorts the results.
+	offsets := s.each(kind, func(way int) location {
+		words := make([]uint64, s.lanes)
+		for i := range words {
+			words[i] = uint64(way*s.lanes + i/2 + i%2*s.lanes/2)
+		}
+		return one.table(kind, words...).copy().locations[0]
+	})
+	counters := s.broadcast(kind, w.word("counter")).add(offsets)
 
-	c.Label("step")
-	key0, key1 := shared("key"), shared("key")
-	c.VPSRLQ(operand.U8(32), key1.operands[0], key1.operands[0])
-	c0, c1, c2, c3 := counters.copy(), counters.shiftRight(32), counters.number(0).copy(), counters.number(0).copy()
-	rounds := c.GP64()
-	c.MOVQ(operand.U32(10), rounds)
+	w.label("step")
+	key0 := one.broadcast(kind, w.word("key"))
+	key1 := key0.shiftRight(32)
+	c0, c1, c2, c3 := counters.copy(), counters.shiftRight(32), s.zero(kind), s.zero(kind)
+	w.repeat(w.copyWord(10), func() {
+		product0, product2 := m.mulLowHalves(c0, c0.pattern(0xD2511F53)), m.mulLowHalves(c2, c2.pattern(0xCD9E8D57))
+		c0.set(c1.xor(everyWay(key0)).xor(product2.shiftRight(32)))
+		c2.set(c3.xor(everyWay(key1)).xor(product0.shiftRight(32)))
+		c1.set(product2)
+		c3.set(product0)
+		key0.set(key0.add(key0.pattern(0x9E3779B9)))
+		key1.set(key1.add(key1.pattern(0xBB67AE85)))
+	})
 
-	c.Label("round")
-	product0, product2 := c0.do("VPMULUDQ", c0.pattern(0xD2511F53)), c2.do("VPMULUDQ", c2.pattern(0xCD9E8D57))
-	s.emit("VPXOR", c0, c1, key0)
-	s.emit("VPXOR", c2, c3, key1)
-	s.emit("VMOVDQU", c1, product2)
-	s.emit("VMOVDQU", c3, product0)
-	s.emit("VPXOR", c0, c0, c1.shiftRight(32))
-	s.emit("VPXOR", c2, c2, c3.shiftRight(32))
-	c.VPADDD(c0.pattern(0x9E3779B9).operands[0], key0.operands[0], key0.operands[0])
-	c.VPADDD(c0.pattern(0xBB67AE85).operands[0], key1.operands[0], key1.operands[0])
-	c.DECQ(rounds)
-	c.JNE(operand.LabelRef("round"))
-
-	join := func(low, high vector) vector {
-		return low.do("VPBLENDD", high.shiftLeft(32), s.immediate(0b10101010))
-	}
+	join := func(low, high vector) vector { return low.and(low.pattern(1<<32 - 1)).or(high.shiftLeft(32)) }
 	first, second := join(c0, c1), join(c2, c3)
 	if fractions {
-		kept := shared("kept")
+		kept := s.broadcast(kind, w.word("kept"))
 		fraction := func(word vector) vector {
 			x := word.and(kept).convert(dtype.Float64)
 			return x.mul(x.number(0x1p-64))
 		}
 		first, second = fraction(first), fraction(second)
 	}
-	for i, mnemonic := range []string{"VUNPCKLPD", "VUNPCKHPD"} {
-		place := s.each(dtype.Float64, func(way int) operand.Op { return operand.Mem{Base: out, Disp: (2*way + i) * registerBytes} })
-		s.emit("VMOVDQU", place, first.do(mnemonic, second))
+	for way := range s.ways {
+		low, high := w.zip(vector{one, kind, first.locations[way:][:1]}, vector{one, kind, second.locations[way:][:1]}, 8)
+		low.storeAt(at(out).plus(2 * way * w.set.bytes))
+		high.storeAt(at(out).plus((2*way + 1) * w.set.bytes))
 	}
-	s.emit("VPADDQ", counters, counters, counters.number(8))
-	c.ADDQ(operand.U32(16*8), out)
-	c.SUBQ(operand.U8(16), n)
-	c.JGT(operand.LabelRef("step"))
-	c.finish()
+	counters.set(counters.add(counters.number(float64(s.ways * s.lanes))))
+	w.advance(out, 2*s.ways*w.set.bytes)
+	w.update(opSub, n, 2*s.ways*s.lanes)
+	w.jumpIf(n, ifGreater, 0, "step")
+	w.end()
 }

@@ -1,216 +1,166 @@
 package main
 
 import (
-	"fmt"
 	"math"
-
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// A scan is the running sum of one type. Floats are summed in float64. For float64 itself,
-// a second plane of the carries has the excess that rounding has put into the first, and
-// ends with an alarm: a vector to which the loop adds each result times zero.
+// A scan is the running sum of one kind, kept in lanes of another. For float64, a second plane of
+// the carries has the excess that rounding has put into the first, and ends with an alarm: a vector
+// to which the loop adds each result times zero.
 type scan struct {
-	*writer
-	size, lane int
-	float      bool
+	*stepper
+	kind, lane dtype.Kind
 }
 
 func generateScans(w *writer) {
-	for _, s := range []scan{{w, 1, 1, false}, {w, 2, 2, false}, {w, 4, 4, false}, {w, 8, 8, false}, {w, 4, 8, true}, {w, 8, 8, true}} {
-		name := fmt.Sprint("ScanInt", 8*s.size)
-		if s.float {
-			name = fmt.Sprint("ScanFloat", 8*s.size)
+	for _, kind := range []dtype.Kind{dtype.Uint8, dtype.Uint16, dtype.Uint32, dtype.Uint64, dtype.Float32, dtype.Float64} {
+		lane := kind
+		if kind.IsFloat() {
+			lane = dtype.Float64
 		}
-		s.write(name+"Along", "starts each row from the first carry, and leaves the last row's total there.", s.along)
-		s.write(name+"Across", "runs down each column from its carry.", s.across)
-	}
-	for _, l := range []mapLoop{
-		{name: "WeighFloat32", inputs: []dtype.Kind{dtype.Float32, dtype.Float32, dtype.Float32}, lanes: 8},
-		{name: "WeighFloat64", inputs: []dtype.Kind{dtype.Float64, dtype.Float64, dtype.Float64}, lanes: 4},
-	} {
-		l.body, l.ways = weigh, 4
-		l.write(w, l.name)
-		w.Doc(fmt.Sprintf("%s gives 2^%d exp(x - y) for x ≤ y, in steps of 128 bytes. It only prefetches z.", l.name, simd.HeadroomBits))
-		l.repeats = true
-		l.write(w, l.name+"Repeating")
-		w.Doc(fmt.Sprintf("%[1]sRepeating is %[1]s for a y that is one value.", l.name))
+		s := scan{w.whole(lane), kind, lane}
+		s.write("Along", s.along)
+		s.write("Across", s.across)
 	}
 }
 
-func (s scan) write(name, doc string, body func()) {
-	s.function(name, "func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)")
-	s.Doc(name + " " + doc)
-	s.labels = 0
-	body()
-	s.finish()
+func (s scan) write(direction string, body func()) {
+	if name := "scan" + s.kind.Ident() + direction; s.set.has(name) {
+		s.function(name, "func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)")
+		s.list("Scans[dtype." + s.kind.Ident() + "]." + direction)
+		body()
+		s.end()
+	}
 }
 
 func (s scan) planes() int {
-	if s.float && s.size == 8 {
+	if s.kind == dtype.Float64 {
 		return 2
 	}
 	return 1
 }
 
-func (s scan) add(a, b reg.VecVirtual) reg.VecVirtual {
-	if s.float {
-		return s.fresh("VADDPD", b, a)
-	}
-	return s.fresh("VPADD"+laneSuffix[s.lane], b, a)
-}
-
-// advance returns the carry plus some terms, and then adds a total to the carry.
-func (s scan) advance(carry tally, terms, total reg.VecVirtual) reg.VecVirtual {
+// carried returns the carry plus some terms, and then adds a total to the carry.
+func carried(carry tally, terms, total vector) vector {
 	if len(carry) == 1 {
-		results := s.add(carry[0], terms)
-		if total == terms {
-			s.VMOVDQU(results, carry[0])
+		results := carry[0].add(terms)
+		if total.locations[0] == terms.locations[0] {
+			carry[0].set(results)
 		} else {
-			s.VMOVDQU(s.add(carry[0], total), carry[0])
+			carry[0].set(carry[0].add(total))
 		}
 		return results
 	}
-	sub := func(a, b reg.VecVirtual) reg.VecVirtual { return s.fresh("VSUBPD", b, a) }
-	results, sum := s.add(carry[0], sub(terms, carry[1])), s.add(carry[0], total)
-	fromTotal := sub(sum, carry[0])
-	lost := s.add(sub(carry[0], sub(sum, fromTotal)), sub(total, fromTotal))
+	results := carry[0].add(terms.sub(carry[1]))
+	sum, lost := carry[0].twoSum(total)
 	// The rounding error of an infinite sum comes out as NaN.
-	const ordered = 7
-	s.VSUBPD(s.fresh("VPAND", lost, s.fresh("VCMPPD", operand.U8(ordered), lost, lost)), carry[1], carry[1])
-	s.VMOVDQU(sum, carry[0])
+	carry[1].set(carry[1].sub(lost.and(lost.equal(lost))))
+	carry[0].set(sum)
 	return results
 }
 
 // eachRow takes each row through body in vectors, and then element by element. The loop
 // calls begin before each row, and prefetches rows like its own from upcoming.
-func (s scan) eachRow(begin func(), body func(x reg.VecVirtual, whole bool) reg.VecVirtual) {
-	in, out, upcoming := s.word("in"), s.word("out"), s.word("upcoming")
-	length, whole := s.word("length"), s.word("length")
-	s.ANDQ(operand.I8(-32/s.lane), whole)
-	s.SUBQ(in, upcoming)
-	var alarm reg.VecVirtual
-	alarmAt := func() operand.Mem { return operand.Mem{Base: s.word("carries"), Disp: 2*simd.FoldPlane - 32} }
+func (s scan) eachRow(begin func(), body func(x vector, whole bool) vector) {
+	in, out, size := s.word("in"), s.word("out"), s.kind.Size()
+	length, whole := s.word("length"), s.combined(opAnd, argument("length"), -s.lanes)
+	upcoming := s.combined(opSub, argument("upcoming"), in)
+	var alarm vector
+	alarmAt := func() place { return at(s.word("carries")).plus(2*simd.FoldPlane - s.set.bytes) }
 	if s.planes() == 2 {
-		alarm = s.fresh("VMOVDQU", alarmAt())
-		unwatched, zero := body, s.zero()
-		body = func(x reg.VecVirtual, whole bool) reg.VecVirtual {
+		alarm = s.load(s.lane, alarmAt())
+		unwatched, zero := body, s.zero(s.lane)
+		body = func(x vector, whole bool) vector {
 			results := unwatched(x, whole)
-			s.VFMADD231PD(zero, results, alarm)
+			alarm.plusTimes(results, zero)
 			return results
 		}
 	}
-	from, to, row := operand.Mem{Base: in}, operand.Mem{Base: out}, s.copyWord(in)
+	row := s.copyWord(in)
 	next := func(bytes int) {
-		s.ADDQ(operand.U8(bytes), in)
-		s.ADDQ(operand.U8(bytes), out)
+		s.advance(in, bytes)
+		s.advance(out, bytes)
 	}
 	s.times(s.word("rows"), func() {
 		begin()
-		vectorsEnd, end := s.address(in, whole, s.size, 0), s.address(in, length, s.size, 0)
+		vectorsEnd, end := s.address(indexed(in, whole, size)), s.address(indexed(in, length, size))
 		s.whileBelow(in, vectorsEnd, func() {
-			s.PREFETCHT0(operand.Mem{Base: in, Index: upcoming, Scale: 1})
-			if s.size < s.lane {
-				results := body(s.fresh("VCVTPS2PD", from), true)
-				s.VCVTPD2PSY(results, results.AsX())
-				s.VMOVDQU(results.AsX(), to)
-			} else {
-				s.VMOVDQU(body(s.fresh("VMOVDQU", from), true), to)
-			}
-			next(32 / s.lane * s.size)
+			s.prefetch(indexed(in, upcoming, 1), 1)
+			body(s.elements(s.kind, at(in)).convert(s.lane).loaded(), true).convert(s.kind).storeAt(at(out))
+			next(s.lanes * size)
 		})
 		s.whileBelow(in, end, func() {
-			x := s.spread(s.size, from)
-			if s.size < s.lane {
-				s.VCVTPS2PD(x.AsX(), x)
-			}
-			results := body(x, false)
-			if s.size < s.lane {
-				s.VCVTPD2PSX(results.AsX(), results.AsX())
-			}
-			s.storeFirst(s.size, results, to)
-			next(s.size)
+			s.storeFirst(at(out), body(s.broadcast(s.kind, at(in)).convert(s.lane), false).convert(s.kind))
+			next(size)
 		})
-		s.ADDQ(s.parameter("pitch"), row)
-		s.MOVQ(row, in)
+		s.advance(row, argument("pitch"))
+		s.update(opCopy, in, row)
 	})
-	if alarm != nil {
-		s.VMOVDQU(alarm, alarmAt())
+	if s.planes() == 2 {
+		alarm.storeAt(alarmAt())
 	}
 }
 
 func (s scan) along() {
-	carries, carry := operand.Mem{Base: s.word("carries")}, make(tally, s.planes())
+	carries, carry := at(s.word("carries")), make(tally, s.planes())
 	// Adding a positive zero would lose the sign of a negative one.
-	nothing := s.zero()
-	if s.float {
-		s.VMOVDQU(s.repeated(8, 1<<63), nothing)
-	}
-	var lastLane uint64
-	for i := range s.lane {
-		lastLane |= uint64(16-s.lane+i) << (8 * i)
-	}
+	nothing := s.table(s.lane, 0).number(math.Copysign(0, -1)).copy()
 	s.eachRow(func() {
 		for plane := range carry {
-			carry[plane] = s.spread(s.lane, carries.Offset(plane*simd.FoldPlane))
+			carry[plane] = s.broadcast(s.lane, carries.plus(plane*simd.FoldPlane))
 		}
-	}, func(x reg.VecVirtual, whole bool) reg.VecVirtual {
+	}, func(x vector, whole bool) vector {
 		if !whole {
-			return s.advance(carry, x, x)
+			return carried(carry, x, x)
 		}
-		for bytes := s.lane; bytes < 16; bytes *= 2 {
-			x = s.add(x, s.fresh("VPALIGNR", operand.U8(16-bytes), nothing, x))
+		for bytes := s.lane.Size(); bytes < blockBytes; bytes *= 2 {
+			x = x.add(s.slide(x, nothing, bytes))
 		}
-		halves := s.fresh("VPSHUFB", s.repeated(s.lane, lastLane), x)
-		swapped := s.fresh("VPERM2I128", operand.U8(1), halves, halves)
-		return s.advance(carry, s.add(x, s.fresh("VPBLENDD", operand.U8(0x0f), nothing, swapped)), s.add(halves, swapped))
+		totals := s.spreadLast(x)
+		for bytes := blockBytes; bytes < s.set.bytes; bytes *= 2 {
+			others := s.swap(totals, bytes)
+			x, totals = x.add(s.upper(others, nothing, bytes)), totals.add(others)
+		}
+		return carried(carry, x, totals)
 	})
 	for plane, v := range carry {
-		s.storeFirst(s.lane, v, carries.Offset(plane*simd.FoldPlane))
+		s.storeFirst(carries.plus(plane*simd.FoldPlane), v)
 	}
+}
+
+// upper returns v in the upper one of each two groups of so many bytes, and rest in the lower.
+func (s scan) upper(v, rest vector, bytes int) vector {
+	words := make([]uint64, 2*bytes/8)
+	for i := bytes / 8; i < len(words); i++ {
+		words[i] = math.MaxUint64
+	}
+	const kind = dtype.Uint64
+	return s.whole(kind).table(kind, words...).choose(v.filling(kind), rest.filling(kind)).filling(v.kind)
 }
 
 func (s scan) across() {
-	cursor := s.GP64()
-	s.eachRow(func() { s.MOVQ(s.parameter("carries"), cursor) }, func(x reg.VecVirtual, whole bool) reg.VecVirtual {
-		carry, bytes := make(tally, s.planes()), s.lane
+	cursor := s.newWord()
+	s.eachRow(func() { s.update(opCopy, cursor, argument("carries")) }, func(x vector, whole bool) vector {
+		carry, bytes := make(tally, s.planes()), s.lane.Size()
 		for plane := range carry {
-			if at := (operand.Mem{Base: cursor, Disp: plane * simd.FoldPlane}); whole {
-				carry[plane], bytes = s.fresh("VMOVDQU", at), 32
+			if p := at(cursor).plus(plane * simd.FoldPlane); whole {
+				carry[plane], bytes = s.load(s.lane, p), s.set.bytes
 			} else {
-				carry[plane] = s.spread(s.lane, at)
+				carry[plane] = s.broadcast(s.lane, p)
 			}
 		}
-		results := s.advance(carry, x, x)
+		results := carried(carry, x, x)
 		for plane, v := range carry {
-			if at := (operand.Mem{Base: cursor, Disp: plane * simd.FoldPlane}); whole {
-				s.VMOVDQU(v, at)
+			if p := at(cursor).plus(plane * simd.FoldPlane); whole {
+				v.storeAt(p)
 			} else {
-				s.storeFirst(s.lane, v, at)
+				s.storeFirst(p, v)
 			}
 		}
-		s.ADDQ(operand.U8(bytes), cursor)
+		s.advance(cursor, bytes)
 		return results
 	})
-}
-
-// weigh gives back to the exponent what the subtraction rounds away, which would cost up
-// to |x - y| ulp.
-func weigh(inputs []vector) vector {
-	x, y, f := inputs[0], inputs[1], inputs[0].format()
-	for way := 0; way < x.ways; way += 2 {
-		x.c.PREFETCHT0(inputs[2].operands[way])
-	}
-	// At this gap the power of two has the bits of zero.
-	least := -float64(f.bias+simd.HeadroomBits) * math.Ln2
-	gap := x.sub(y)
-	fromY := gap.sub(x)
-	ofY := fromY.add(y)
-	excess := gap.sub(fromY).sub(x).add(ofY).unless(gap.less(x.number(least)))
-	n, r := gap.atLeast(least).splitExponent(f.bias + simd.HeadroomBits)
-	return r.sub(excess).polynomial(append([]float64{1, 1}, f.exp...)...).mul(n.shiftLeft(f.fraction))
 }

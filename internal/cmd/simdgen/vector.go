@@ -1,19 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
-
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
-
-const registerBytes = 32
 
 // numberKinds returns the kinds that a vector can compute with. Any other keeps its Go loops.
 func numberKinds() (kinds []dtype.Kind) {
@@ -25,102 +18,99 @@ func numberKinds() (kinds []dtype.Kind) {
 	return kinds
 }
 
-// A stepper writes one step of a loop through a writer. It writes each instruction once
-// for each of its ways, so that the processor always has independent work at hand.
+// A stepper writes one step of a loop. It writes each instruction once for each of its ways,
+// so that the processor always has independent work at hand.
 type stepper struct {
-	c           *writer
+	*writer
 	lanes, ways int
-	// refused is set if AVX2 has no good instructions for the step at so many lanes.
-	refused bool
 }
 
-// A vector is an operand for each way: a register, a place in memory or an immediate.
-// A kind narrower than the step's widest fills only the low part of a register.
+// whole returns a stepper of one way, in which a kind fills a register.
+func (w *writer) whole(kind dtype.Kind) *stepper {
+	return &stepper{writer: w, lanes: w.set.bytes / kind.Size(), ways: 1}
+}
+
+// A vector has a location for each way. A kind narrower than the step's widest fills only the low part of a register.
 type vector struct {
-	*stepper
-	kind     dtype.Kind
-	operands []operand.Op
+	step      *stepper
+	kind      dtype.Kind
+	locations []location
 }
 
-func (s *stepper) each(kind dtype.Kind, way func(int) operand.Op) vector {
-	v := vector{s, kind, make([]operand.Op, s.ways)}
-	for i := range v.operands {
-		v.operands[i] = way(i)
+func (s *stepper) each(kind dtype.Kind, way func(int) location) vector {
+	v := vector{s, kind, make([]location, s.ways)}
+	for i := range v.locations {
+		v.locations[i] = way(i)
 	}
 	return v
 }
 
-func (s *stepper) registers(kind dtype.Kind) vector {
-	s.refused = s.refused || s.lanes*kind.Size() > registerBytes
-	return s.each(kind, func(int) operand.Op { return s.register(kind) })
+// elements returns those that lie from a place on, way after way. They are read anew at each use.
+func (s *stepper) elements(kind dtype.Kind, first place) vector {
+	return s.each(kind, func(way int) location { return first.plus(way * s.lanes * kind.Size()) })
 }
 
-func (s *stepper) register(kind dtype.Kind) operand.Op {
-	if s.lanes*kind.Size() < registerBytes {
-		return s.c.XMM()
-	}
-	return s.c.YMM()
+func (s *stepper) load(kind dtype.Kind, first place) vector { return s.elements(kind, first).copy() }
+
+// broadcast fills each lane from a word, or from one element at a place.
+func (s *stepper) broadcast(kind dtype.Kind, from scalar) vector {
+	one := s.spread(&stepper{writer: s.writer, lanes: s.lanes, ways: 1}, kind, from)
+	return s.each(kind, func(int) location { return one.locations[0] })
 }
 
-func (s *stepper) immediate(value int) vector {
-	return s.each(dtype.Uint8, func(int) operand.Op { return operand.U8(value) })
-}
-
-// table returns a constant whose 32 bytes are the words, repeated as needed.
+// table returns a constant of the words, repeated as needed.
 func (s *stepper) table(kind dtype.Kind, words ...uint64) vector {
-	name := "bits"
-	for _, w := range words {
-		name += fmt.Sprintf("_%x", w)
-	}
-	table := s.c.tableAt(0, name, slices.Repeat(words, registerBytes/8/len(words)))
-	return s.each(kind, func(int) operand.Op { return table })
+	c := &constant{words}
+	return s.each(kind, func(int) location { return c })
 }
 
-// emit writes an instruction, given its operands in Intel's order. A ? in the mnemonic
-// stands for the letter of the first operand's size.
-func (s *stepper) emit(mnemonic string, vectors ...vector) {
-	if s.refused {
-		return
+// zero returns registers of zeros.
+func (s *stepper) zero(kind dtype.Kind) vector { return s.table(kind, 0).copy() }
+
+// counting returns a constant that has each lane's number.
+func (s *stepper) counting(kind dtype.Kind) vector {
+	size, words := kind.Size(), make([]uint64, s.set.bytes/8)
+	for i := range s.set.bytes / size {
+		words[i*size/8] |= uint64(i) << (i * size % 8 * 8)
 	}
-	letters := "??SD"
-	if strings.HasPrefix(mnemonic, "VP") {
-		letters = "BWDQ"
-	}
-	mnemonic = strings.Replace(mnemonic, "?", string(letters[vectors[0].sizeLog()]), 1)
-	for way := range s.ways {
-		var operands []operand.Op
-		for _, v := range slices.Backward(vectors) {
-			operands = append(operands, v.operands[way])
-		}
-		s.c.do(mnemonic, operands...)
-	}
+	return s.table(kind, words...)
 }
 
-// into returns the result of an instruction on v and others, which has the given kind.
-func (v vector) into(kind dtype.Kind, mnemonic string, others ...vector) vector {
-	if len(others) > 0 {
-		v = v.loaded()
+func (v vector) apply(o operation, others ...vector) vector {
+	if v.step.refused {
+		return v
 	}
-	result := v.registers(kind)
-	v.emit(mnemonic, append([]vector{result, v}, others...)...)
-	return result
+	if v.kind.IsFloat() && slices.Contains([]operation{opAdd, opSub, opMul, opPlusTimes, opTimesPlus}, o) {
+		v.step.arithmetic += v.step.ways
+	}
+	return v.step.compute(o, append([]vector{v}, others...)...)
 }
 
-func (v vector) do(mnemonic string, others ...vector) vector {
-	return v.into(v.kind, mnemonic, others...)
+func (v vector) copy() vector { return v.apply(opCopy) }
+
+// set overwrites v's registers, for a value that lasts through a loop or past a branch.
+func (v vector) set(from vector) { v.step.assign(v, from) }
+
+func (v vector) storeAt(first place) { v.step.store(v.step.elements(v.kind, first), v) }
+
+func (v vector) inMemory() bool {
+	switch v.locations[0].(type) {
+	case place, *constant:
+		return true
+	}
+	return false
 }
 
 // loaded returns v in registers. The ways of a constant share one.
 func (v vector) loaded() vector {
-	switch {
-	case !v.inMemory():
+	switch s := v.step; {
+	case !v.inMemory() || s.refused:
 		return v
-	case v.operands[0] != v.operands[v.ways-1]:
-		return v.copy()
+	case v.locations[0] == v.locations[s.ways-1]:
+		one := vector{&stepper{writer: s.writer, lanes: s.lanes, ways: 1}, v.kind, v.locations[:1]}.copy()
+		return s.each(v.kind, func(int) location { return one.locations[0] })
 	}
-	shared := v.register(v.kind)
-	v.c.VMOVDQU(v.operands[0], shared)
-	return v.each(v.kind, func(int) operand.Op { return shared })
+	return v.copy()
 }
 
 // owned returns v in registers that an instruction may overwrite.
@@ -131,28 +121,29 @@ func (v vector) owned() vector {
 	return v
 }
 
-func (v vector) copy() vector   { return v.do("VMOVDQU") }
-func (v vector) inMemory() bool { return operand.IsMem(v.operands[0]) }
-func (v vector) sizeLog() int   { return bits.TrailingZeros(uint(v.kind.Size())) }
-func (v vector) bytes() int     { return v.lanes * v.kind.Size() }
+func (v vector) sizeLog() int { return bits.TrailingZeros(uint(v.kind.Size())) }
+func (v vector) bytes() int   { return v.step.lanes * v.kind.Size() }
 
 // as returns the same bits as another kind.
-func (v vector) as(kind dtype.Kind) vector { return vector{v.stepper, kind, v.operands} }
+func (v vector) as(kind dtype.Kind) vector { return vector{v.step, kind, v.locations} }
 
-// low returns the low 16 bytes of v's registers.
-func (v vector) low(kind dtype.Kind) vector {
-	return v.each(kind, func(way int) operand.Op { return v.operands[way].(reg.Vec).AsX() })
-}
+// filling returns the bits of a whole register as a kind of another size.
+func (v vector) filling(kind dtype.Kind) vector { return vector{v.step.whole(kind), kind, v.locations} }
+
+func (v vector) unsigned() vector { return v.as(v.kind.Unsigned()) }
+func (v vector) signed() vector   { return v.as(signedKinds[v.kind.Size()]) }
+
+var signedKinds = map[int]dtype.Kind{1: dtype.Int8, 2: dtype.Int16, 4: dtype.Int32, 8: dtype.Int64}
 
 func (v vector) refuse() vector {
-	v.refused = true
+	v.step.refused = true
 	return v
 }
 
 // pattern returns a constant of v's kind with the given bits in each lane.
 func (v vector) pattern(lane uint64) vector {
 	ones := uint64(math.MaxUint64) >> (64 - 8*v.kind.Size())
-	return v.table(v.kind, lane&ones*(math.MaxUint64/ones))
+	return v.step.table(v.kind, lane&ones*(math.MaxUint64/ones))
 }
 
 // number returns a constant of v's kind.
@@ -169,35 +160,3 @@ func (v vector) bitsOf(value float64) uint64 {
 }
 
 func (v vector) topBit() uint64 { return 1 << (8*v.kind.Size() - 1) }
-
-func (v vector) and(w vector) vector     { return v.do("VPAND", w) }
-func (v vector) or(w vector) vector      { return v.do("VPOR", w) }
-func (v vector) xor(w vector) vector     { return v.do("VPXOR", w) }
-func (v vector) shiftLeft(n int) vector  { return v.do("VPSLL?", v.immediate(n)) }
-func (v vector) shiftRight(n int) vector { return v.do("VPSRL?", v.immediate(n)) }
-
-func (v vector) signBit() vector { return v.pattern(v.topBit()).and(v) }
-
-// unless returns v with zeros where the mask is set.
-func (v vector) unless(mask vector) vector { return mask.into(v.kind, "VPANDN", v) }
-
-// choose returns yes where the mask v is set, and else no.
-func (v vector) choose(yes, no vector) vector { return no.do("VPBLENDVB", yes, v) }
-
-// timesPlus returns v × factor + term, rounded once. It overwrites v.
-func (v vector) timesPlus(factor, term vector) vector {
-	v = v.owned()
-	if factor.inMemory() {
-		v.emit("VFMADD132P?", v, term.loaded(), factor)
-	} else {
-		v.emit("VFMADD213P?", v, factor, term)
-	}
-	return v
-}
-
-// plusTimes returns v + a × b, rounded once. It overwrites v.
-func (v vector) plusTimes(a, b vector) vector {
-	v = v.owned()
-	v.emit("VFMADD231P?", v, a.loaded(), b)
-	return v
-}

@@ -1,108 +1,89 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"go/token"
-	"go/types"
-	"reflect"
-	"slices"
-
-	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/gotypes"
-	"github.com/mmcloughlin/avo/ir"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"strings"
 )
 
-// A writer emits the functions and the constants of one family.
+// A writer emits the functions of one family for one set.
 type writer struct {
-	*build.Context
-	// labels counts those that newLabel has made.
+	machine
+	set *instructionSet
+	// declarations and entries are the Go that goes with the assembly.
+	declarations, entries []string
+	// symbol is the current function's, and labels counts those that newLabel has made in it.
+	symbol string
 	labels int
+	// refused is set if the set has no good instructions for something that was asked of it.
+	refused bool
+	// arithmetic counts the sums and products of floats. A machine may count its vector instructions.
+	arithmetic, instructions int
 }
 
-func newWriter() *writer { return &writer{Context: build.NewContext()} }
+func newWriter(set *instructionSet) *writer { return &writer{machine: set.newMachine(set), set: set} }
 
-// function starts a function. Its signature may use unsafe.Pointer, and no pointer escapes.
+// function starts a function, whose symbol is its name and the set's. Call end after its body.
 func (w *writer) function(name, signature string) {
-	scope := types.NewPackage("simd", "simd")
-	scope.Scope().Insert(types.NewPkgName(token.NoPos, scope, "unsafe", types.Unsafe))
-	parsed, err := gotypes.ParseSignatureInPackage(scope, signature)
-	if err != nil {
-		panic(err)
+	w.symbol, w.labels = strings.ToLower(name[:1])+name[1:]+w.set.name, 0
+	w.declarations = append(w.declarations, "//go:noescape\nfunc "+w.symbol+strings.TrimPrefix(signature, "func"))
+	w.begin(w.symbol, signature)
+}
+
+// trial returns the assembly of what describe writes, or "" if the set cannot run it, and the writer with its counts.
+func (set *instructionSet) trial(describe func(*writer)) (string, *writer) {
+	w := newWriter(set)
+	if describe(w); w.refused {
+		return "", w
 	}
-	w.Function(name)
-	w.Attributes(attr.NOSPLIT)
-	w.Pragma("noescape")
-	w.Signature(parsed)
-}
-
-// finish ends a function that used vectors.
-func (w *writer) finish() {
-	w.VZEROUPPER()
-	w.RET()
-}
-
-// parameter returns where a parameter lies, for one that is not worth a register.
-func (w *writer) parameter(name string) operand.Mem {
-	parameter, err := w.Param(name).Resolve()
-	if err != nil {
-		panic(err)
+	text, err := w.assembly()
+	if err != nil && !errors.Is(err, errRegisters) {
+		panic(fmt.Errorf("%s: %w", w.symbol, err))
 	}
-	return parameter.Addr
+	return string(text), w
 }
 
-// word loads a parameter of eight bytes. avo's own Load refuses an unsafe.Pointer.
-func (w *writer) word(name string) reg.GPVirtual { return w.copyWord(w.parameter(name)) }
+func (set *instructionSet) has(name string) bool { return set.takes == nil || set.takes(name) }
 
-func (w *writer) copyWord(from operand.Op) reg.GPVirtual {
-	result := w.GP64()
-	w.MOVQ(from, result)
+// list puts the current function in a field of the set's simd.Set, such as "Scans[dtype.Int8].Along".
+func (w *writer) list(field string) { w.listValue(field, w.symbol) }
+
+// listValue sets a field to a Go expression.
+func (w *writer) listValue(field string, value any) {
+	w.entries = append(w.entries, fmt.Sprintf("%s.%s = %v", w.set.name, field, value))
+}
+
+// word loads a parameter.
+func (w *writer) word(name string) word { return w.copyWord(argument(name)) }
+
+func (w *writer) copyWord(from scalar) word {
+	result := w.newWord()
+	w.update(opCopy, result, from)
 	return result
 }
 
-// address returns base + index*scale + offset.
-func (w *writer) address(base, index reg.Register, scale, offset int) reg.GPVirtual {
-	result := w.GP64()
-	w.LEAQ(operand.Mem{Base: base, Index: index, Scale: uint8(scale), Disp: offset}, result)
+// combined returns a ∘ b in a new word.
+func (w *writer) combined(o operation, a, b scalar) word {
+	result := w.copyWord(a)
+	w.update(o, result, b)
 	return result
 }
 
-// do emits an instruction by its name.
-func (w *writer) do(opcode string, operands ...operand.Op) {
-	arguments := make([]reflect.Value, len(operands))
-	for i := range operands {
-		arguments[i] = reflect.ValueOf(operands[i])
-	}
-	reflect.ValueOf(w.Context).MethodByName(opcode).Call(arguments)
+func (w *writer) advance(cursor word, by scalar) { w.update(opAdd, cursor, by) }
+
+func at(base word) place { return place{base: base} }
+
+func indexed(base, index word, scale int) place { return place{base, index, scale, 0} }
+
+func (p place) plus(bytes int) place {
+	p.offset += bytes
+	return p
 }
 
-func (w *writer) file() *ir.File {
-	file, _ := w.Result() // its errors are reported at the end
-	return file
-}
-
-// table returns read-only words. On first use it defines them, after the current function.
-func (w *writer) table(name string, words ...uint64) operand.Mem {
-	return w.tableAt(len(w.file().Sections), name, words)
-}
-
-// tableAt is table with a place among the file's sections.
-func (w *writer) tableAt(place int, name string, words []uint64) operand.Mem {
-	global, file := ir.NewStaticGlobal(name), w.file()
-	defined := slices.ContainsFunc(file.Sections, func(section ir.Section) bool {
-		g, ok := section.(*ir.Global)
-		return ok && g.Symbol == global.Symbol
-	})
-	if !defined {
-		global.Attributes = attr.RODATA | attr.NOPTR
-		for _, word := range words {
-			global.Append(operand.U64(word))
-		}
-		file.Sections = slices.Insert(file.Sections, place, ir.Section(global))
-	}
-	return global.Base()
+func (w *writer) address(of place) word {
+	result := w.newWord()
+	w.setAddress(result, of)
+	return result
 }
 
 func (w *writer) newLabel(name string) string {
@@ -111,25 +92,37 @@ func (w *writer) newLabel(name string) string {
 }
 
 // whileBelow repeats body while the address in cursor is below the one in end.
-func (w *writer) whileBelow(cursor, end operand.Op, body func()) {
+func (w *writer) whileBelow(cursor word, end scalar, body func()) {
 	top, done := w.newLabel("step"), w.newLabel("done")
-	w.CMPQ(cursor, end)
-	w.JAE(operand.LabelRef(done))
-	w.Label(top)
+	w.jumpIf(cursor, ifNotBelow, end, done)
+	w.label(top)
 	body()
-	w.CMPQ(cursor, end)
-	w.JB(operand.LabelRef(top))
-	w.Label(done)
+	w.jumpIf(cursor, ifBelow, end, top)
+	w.label(done)
 }
 
-// times repeats body while it counts a register down to zero.
-func (w *writer) times(count reg.Register, body func()) {
-	top, done := w.newLabel("row"), w.newLabel("done")
-	w.TESTQ(count, count)
-	w.JZ(operand.LabelRef(done))
-	w.Label(top)
+// times repeats body while it counts a word down to zero.
+func (w *writer) times(count word, body func()) {
+	done := w.newLabel("done")
+	w.jumpIf(count, ifEqual, 0, done)
+	w.repeat(count, body)
+	w.label(done)
+}
+
+// repeat is times for a count of one or more.
+func (w *writer) repeat(count word, body func()) {
+	top := w.newLabel("again")
+	w.label(top)
 	body()
-	w.DECQ(count)
-	w.JNZ(operand.LabelRef(top))
-	w.Label(done)
+	w.countDown(count, top)
+}
+
+// overlapping covers [0, length) with steps of a width. The last one moves back to fit.
+func (w *writer) overlapping(length word, width int, body func(start word)) {
+	top, next, last := w.newLabel("step"), w.copyWord(0), w.address(at(length).plus(-width))
+	w.label(top)
+	w.copyIf(next, ifGreater, last, next, last)
+	body(next)
+	w.advance(next, width)
+	w.jumpIf(next, ifLess, length, top)
 }

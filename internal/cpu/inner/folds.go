@@ -7,30 +7,47 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// A foldLoop takes rows of adjacent elements, pitch bytes apart, into adjacent states. A
-// state of several numbers has them simd.FoldPlane bytes apart.
-type foldLoop func(states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order)
+// A foldPair has the two loops in Go.
+type foldPair struct{ along, across simd.FoldLoop }
 
-// A foldPair has a loop with a state for each row, and one with a state for each column.
-type foldPair struct{ along, across foldLoop }
-
-// FoldLoops has the loops of one fold on one kind. The wide ones need rows of at least a vector.
+// FoldLoops has the loops of one fold on one kind.
 type FoldLoops struct {
-	plain, wide foldPair
-	Vector      int
+	// Vector is the shortest row that a vector loop takes.
+	Vector int
+	// along and across start with the loop for any row.
+	along, across []foldTier
+}
+
+// A foldTier is a loop for rows of some length or more.
+type foldTier struct {
+	loop   simd.FoldLoop
+	length int
+}
+
+// use adds the loops of a set. That leaves Vector, which shapes the order of a sum's terms, to the first set.
+func (l *FoldLoops) use(pair simd.FoldPair, lanes int) {
+	if l.Vector == 1 && pair.Across != nil {
+		l.Vector = lanes
+	}
+	if pair.Along != nil {
+		l.along = append(l.along, foldTier{pair.Along, lanes})
+	}
+	if pair.Across != nil {
+		l.across = append(l.across, foldTier{pair.Across, lanes})
+	}
 }
 
 // Run folds a plane into states: one for each row if along, and else one for each column.
 func (l *FoldLoops) Run(along bool, states unsafe.Pointer, in Plane, order *simd.Order) {
-	pair := &l.plain
-	if in.Length >= l.Vector {
-		pair = &l.wide
-	}
-	loop := pair.across
+	tiers := l.across
 	if along {
-		loop = pair.along
+		tiers = l.along
 	}
-	loop(states, in.First, in.Length, in.Rows, in.Pitch, order)
+	i := len(tiers) - 1
+	for in.Length < tiers[i].length {
+		i--
+	}
+	tiers[i].loop(states, in.First, in.Length, in.Rows, in.Pitch, order)
 }
 
 // The folds, and their states.
@@ -58,7 +75,7 @@ func (t *Table) setFolds() {
 			onFloats[float64, float64](&pairs)
 		}
 		for fold, pair := range pairs {
-			t.Folds[fold][kind] = FoldLoops{pair, pair, 1}
+			t.Folds[fold][kind] = FoldLoops{1, []foldTier{{loop: pair.along}}, []foldTier{{loop: pair.across}}}
 		}
 	}
 }
@@ -81,7 +98,7 @@ func onFloats[E, S dtype.Float](pairs *[foldCount]foldPair) {
 
 // onHalves widens each row for the loops of float32.
 func (t *Table) onHalves(kind dtype.Kind, pair foldPair, stateSize int) foldPair {
-	widened := func(loop foldLoop, perRow, perColumn int) foldLoop {
+	widened := func(loop simd.FoldLoop, perRow, perColumn int) simd.FoldLoop {
 		return func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
 			room := IdleChunks.Get().(*Chunks)
 			defer IdleChunks.Put(room)

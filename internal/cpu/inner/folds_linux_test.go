@@ -96,7 +96,7 @@ func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
 					}
 					copy(got, want)
 					loops.Run(along, unsafe.Pointer(&got[0]), in, &order)
-					(&FoldLoops{wide: loops.plain}).Run(along, unsafe.Pointer(&want[0]), in, &order)
+					(&FoldLoops{along: loops.along[:1], across: loops.across[:1]}).Run(along, unsafe.Pointer(&want[0]), in, &order)
 					require.True(t, bytes.Equal(want, got), "fold %d of %v, along: %v, %+v", how, kind, along, in)
 				}
 			}
@@ -108,14 +108,14 @@ func TestVectorScansMatchTheirTwins(t *testing.T) { eachTable(t, checkVectorScan
 
 func checkVectorScansMatchTheirTwins(t *testing.T, table *Table) {
 	r, memory := rand.New(rand.NewPCG(3, 4)), fencedBytes(t, 1<<16)
-	for kind, twins := range map[dtype.Kind]scanPair{
+	for kind, twins := range map[dtype.Kind]simd.ScanPair{
 		dtype.Uint8: scansOf[int8, int8](), dtype.Int16: scansOf[int16, int16](), dtype.Uint32: scansOf[int32, int32](),
-		dtype.Int64: scansOf[int64, int64](), dtype.Float32: scansOf[float32, float64](), dtype.Float64: {compensatedAlong, compensatedAcross},
+		dtype.Int64: scansOf[int64, int64](), dtype.Float32: scansOf[float32, float64](), dtype.Float64: {Along: compensatedAlong, Across: compensatedAcross},
 	} {
 		for _, floats := range [][]float64{{-3, 0, 1, 7}, {NegativeZero}, append(slices.Repeat([]float64{1}, 20), math.Inf(1))} {
 			for in := range eachFencedPlane(memory, kind.Size(), 32/SumKind(kind).Size(), exactElements(r, kind, floats...)) {
 				// It runs twice, to show what the loop leaves in the carries.
-				results := func(loop scanLoop) []byte {
+				results := func(loop simd.ScanLoop) []byte {
 					const margin = 32
 					out, sums := make([]byte, in.Rows*in.Length*kind.Size()+2*margin), new(Carries)
 					sums.Reset(kind, in.Length)

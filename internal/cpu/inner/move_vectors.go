@@ -5,31 +5,14 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
 
 // prefetchBytes is how much of later rows a copy keeps on its way from memory.
 const prefetchBytes = 2048
 
-// vectorMoves has the loops that move memory in vectors of 32 bytes. The arrays go by element size.
-type vectorMoves struct {
-	copyRows    rowsLoop
-	fillRows    [9]rowsLoop
-	transposers [9]transposeLoop
-	// shufflers has the loops for few windows by their number, and first the loop for any.
-	shufflers []shuffleLoop
-	keepRows  func(dst, src, masks unsafe.Pointer, bytes, rows, edge, edgeStep, dropped int)
-	// stream writes whole cache lines past the cache, and fence waits for that.
-	stream   func(dst, src unsafe.Pointer, bytes int, upcoming, other uintptr)
-	prefetch func(address uintptr, bytes int)
-	fence    func()
-}
-
-type (
-	rowsLoop      func(dst, src unsafe.Pointer, bytes, rows, dstRow, srcRow, ahead int)
-	transposeLoop func(dst, src unsafe.Pointer, columns, rows, dstRow, srcColumn, ahead, aheadColumn int)
-	shuffleLoop   func(dst, src, recipes unsafe.Pointer, count, windows, pairs, srcGroup int)
-)
+type vectorMoves simd.Moves
 
 // move does a move if a vector loop suits it, and reports whether one did.
 func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool {
@@ -41,9 +24,9 @@ func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool
 	switch bytes := row.Size * size; {
 	case bytes < 32:
 	case row.From == size || row.From == 0:
-		loop := v.copyRows
+		loop := v.CopyRows
 		if row.From == 0 {
-			loop = v.fillRows[size]
+			loop = v.FillRows[size]
 		}
 		rows, outer := takeSpan(others, nearest)
 		ahead := (prefetchBytes/bytes + 1) * rows.From
@@ -57,7 +40,7 @@ func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool
 		eachStep(outer, dst, src, func(dst, src unsafe.Pointer) { v.moveCrosswise(size, dst, src, row, rows) })
 		return true
 	}
-	return v.moveShuffled(size, dst, src, spans)
+	return v.Shuffles[0] != nil && v.moveShuffled(size, dst, src, spans)
 }
 
 // A strip holds the columns that make 32 bytes of each row of a transpose.
@@ -70,7 +53,7 @@ var idleStrips = sync.Pool{New: func() any { return new(strip) }}
 const farBytes = 512
 
 func (v *vectorMoves) moveCrosswise(size int, dst, src unsafe.Pointer, row, rows Span) {
-	loop, columns := v.transposers[size], 32/size
+	loop, columns := v.Transposes[size], 32/size
 	next := columns * row.From
 	if ints.Abs(row.From) < farBytes || rows.Size*size < 32 {
 		loop(dst, src, row.Size, rows.Size, rows.To, row.From, next, row.From)
@@ -83,7 +66,7 @@ func (v *vectorMoves) moveCrosswise(size int, dst, src unsafe.Pointer, row, rows
 		for c := 0; c < row.Size; c += columns {
 			c := min(c, row.Size-columns)
 			from := unsafe.Add(src, r*size+c*row.From)
-			v.copyRows(near, from, height*size, columns, height*size, row.From, (prefetchBytes/(height*size)+1)*row.From)
+			v.CopyRows(near, from, height*size, columns, height*size, row.From, (prefetchBytes/(height*size)+1)*row.From)
 			loop(unsafe.Add(dst, r*rows.To+c*size), near, columns, height, rows.To, height*size, int(uintptr(from)-uintptr(near))+next, row.From)
 		}
 	}
@@ -118,6 +101,6 @@ func (v *vectorMoves) keep(size, bytes, level, step, rowStep int, out, in []byte
 	if step > 0 {
 		masks, edge, dropped = &edges[32], -level, 0
 	}
-	v.keepRows(unsafe.Pointer(&out[0]), unsafe.Pointer(&in[0]), unsafe.Pointer(masks), bytes, len(out)/bytes, edge*size, -step*rowStep*size, dropped)
+	v.KeepRows(unsafe.Pointer(&out[0]), unsafe.Pointer(&in[0]), unsafe.Pointer(masks), bytes, len(out)/bytes, edge*size, -step*rowStep*size, dropped)
 	return true
 }

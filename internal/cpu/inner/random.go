@@ -6,7 +6,7 @@ import (
 )
 
 // UniformStep is how many numbers Table.Uniform and Table.Words draw at a time. It divides ChunkElements.
-const UniformStep = 16
+const UniformStep = 32
 
 func drawUniform(values []float64, counter, key uint64, precision int) {
 	unit, dropped := math.Ldexp(1, -precision), (64-precision)&63

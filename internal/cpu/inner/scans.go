@@ -8,30 +8,21 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// A scanLoop writes the running sums of rows that are pitch bytes apart, packed. It may
-// prefetch rows like them from upcoming.
-// One that runs along starts each row from the first carry, and leaves the last
-// row's total there. One that runs across has a carry for each column.
-type scanLoop func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)
-
-type scanPair struct{ Along, Across scanLoop }
-
 func (t *Table) setScans() {
-	t.setIntegerScans(scansOf[int8, int8](), scansOf[int16, int16](), scansOf[int32, int32](), scansOf[int64, int64]())
-	t.Scans[dtype.Float32], t.Scans[dtype.Float64] = scansOf[float32, float64](), scanPair{compensatedAlong, compensatedAcross}
-}
-
-// setIntegerScans takes the loops by size, since signed and unsigned sums wrap to the same bits.
-func (t *Table) setIntegerScans(of1, of2, of4, of8 scanPair) {
-	bySize := [...]scanPair{1: of1, 2: of2, 4: of4, 8: of8}
+	// Signed and unsigned sums wrap to the same bits.
+	bySize := [...]simd.ScanPair{1: scansOf[int8, int8](), 2: scansOf[int16, int16](), 4: scansOf[int32, int32](), 8: scansOf[int64, int64]()}
 	for kind := range dtype.Count {
 		if kind.IsInteger() {
 			t.Scans[kind] = bySize[kind.Size()]
 		}
 	}
+	t.Scans[dtype.Float32] = scansOf[float32, float64]()
+	t.Scans[dtype.Float64] = simd.ScanPair{Along: compensatedAlong, Across: compensatedAcross}
 }
 
-func scansOf[E, S dtype.Number]() scanPair { return scanPair{scanAlong[E, S], scanAcross[E, S]} }
+func scansOf[E, S dtype.Number]() simd.ScanPair {
+	return simd.ScanPair{Along: scanAlong[E, S], Across: scanAcross[E, S]}
+}
 
 func scanAlong[E, S dtype.Number](out, in, carries unsafe.Pointer, length, rows, pitch int, _ uintptr) {
 	start, packed := *(*S)(carries), length*int(unsafe.Sizeof(E(0)))

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
 
@@ -38,7 +39,7 @@ type shuffle struct {
 }
 
 // run moves at least two groups of so many steps of a span.
-func (how *shuffle) run(shufflers []shuffleLoop, dst, src unsafe.Pointer, s Span, steps int) {
+func (how *shuffle) run(shufflers []simd.ShuffleLoop, dst, src unsafe.Pointer, s Span, steps int) {
 	loop, recipes, count := shufflers[0], unsafe.Pointer(&how.windows[0]), steps*s.To/windowBytes
 	if how.each < len(shufflers) {
 		loop = shufflers[how.each]
@@ -71,7 +72,7 @@ func (v *vectorMoves) moveShuffled(size int, dst, src unsafe.Pointer, spans []Sp
 		}
 		g.sizes[i] = steps
 		how := shuffleOf(&g)
-		eachStep(spans[i+1:], dst, src, func(dst, src unsafe.Pointer) { how.run(v.shufflers, dst, src, s, steps) })
+		eachStep(spans[i+1:], dst, src, func(dst, src unsafe.Pointer) { how.run(v.Shuffles[:], dst, src, s, steps) })
 		return true
 	}
 	return false

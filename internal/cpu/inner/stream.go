@@ -34,7 +34,7 @@ func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer
 	var room [layout.MaxLeaves]Span
 	spans := packingSpans(size, block, loop.Out, room[:0])
 	bytes := spans[0].Size * size
-	if t.moves == nil || spans[0].From != size || bytes < streamedRowBytes {
+	if t.moves == nil || t.moves.Stream == nil || spans[0].From != size || bytes < streamedRowBytes {
 		t.Unpack(size, block, loop.Out, memory, packed)
 		return
 	}
@@ -47,15 +47,15 @@ func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer
 		// of a later row are prefetched, so that they do not stall.
 		later := uintptr(row) + ahead
 		if later%blocking.LineBytes != 0 {
-			t.moves.prefetch(later, 1)
+			t.moves.Prefetch(later, 1)
 		}
 		later += uintptr(bytes)
 		if later%blocking.LineBytes != 0 {
-			t.moves.prefetch(later, 1)
+			t.moves.Prefetch(later, 1)
 		}
 		head := int(-uintptr(row) % blocking.LineBytes)
 		lines := (bytes - head) &^ (blocking.LineBytes - 1)
-		t.moves.stream(unsafe.Add(row, head), unsafe.Add(values, head), lines, upcoming[0], upcoming[1])
+		t.moves.Stream(unsafe.Add(row, head), unsafe.Add(values, head), lines, upcoming[0], upcoming[1])
 		if lines < bytes {
 			to, from := BytesAt(row, bytes), BytesAt(values, bytes)
 			copy(to[:head], from)
@@ -67,13 +67,13 @@ func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer
 // Prefetch asks for some memory, which need not exist.
 func (t *Table) Prefetch(address uintptr, bytes int) {
 	if t.moves != nil {
-		t.moves.prefetch(address, bytes)
+		t.moves.Prefetch(address, bytes)
 	}
 }
 
 // Fence waits for this goroutine's streamed stores.
 func (t *Table) Fence() {
-	if t.moves != nil {
-		t.moves.fence()
+	if t.moves != nil && t.moves.Fence != nil {
+		t.moves.Fence()
 	}
 }

@@ -5,16 +5,21 @@ package inner
 //go:generate go run ../../cmd/loopgen
 
 import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu/simd"
+	"github.com/layouttensor/layouttensor/internal/fault"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
 // RepeatedBytes is as much as a loop reads of an input that repeats one value.
-const RepeatedBytes = simd.StepBytes
+const RepeatedBytes = 128
 
 // A Table has every inner loop for one instruction set. It never changes once it is built.
 type Table struct {
@@ -25,7 +30,7 @@ type Table struct {
 	// any number of elements.
 	Casts [dtype.Count][dtype.Count]backend.Loop
 	Folds [foldCount][dtype.Count]FoldLoops
-	Scans [dtype.Count]scanPair
+	Scans [dtype.Count]simd.ScanPair
 	// Weights give simd.Headroom × exp(x - y) for x ≤ y, and may prefetch z.
 	Weights [dtype.Count]OpLoop
 	// Repeating and RepeatingWeights are Ops and Weights for a y of RepeatedBytes that repeats one
@@ -49,8 +54,30 @@ type Table struct {
 	moves *vectorMoves
 }
 
-// Tables returns those that this processor can run. The first is the fastest, and the last plain Go.
-var Tables = sync.OnceValue(func() []*Table { return append(vectorTables(), newTable("go")) })
+const tableVariable = "LAYOUTTENSOR_INSTRUCTIONS"
+
+// Tables returns those that this processor can run, from the one that the environment names if it
+// does. The first is the fastest, and the last plain Go.
+func Tables() []*Table {
+	tables, _ := Chosen()
+	return tables
+}
+
+// Chosen is Tables with the error of a name that none has. It then returns them all.
+var Chosen = sync.OnceValues(func() ([]*Table, error) { return tablesFrom(os.Getenv(tableVariable)) })
+
+func tablesFrom(name string) (tables []*Table, err error) {
+	sets, names := simd.Usable(), []string{}
+	for n := len(sets); n >= 0; n-- {
+		table := tableOf(sets[:n])
+		tables, names = append(tables, table), append(names, table.Name)
+	}
+	first := slices.Index(names, name)
+	if first < 0 && name != "" {
+		err = fmt.Errorf("%w: %s is %q, and must be one of %s on this processor", fault.ErrUnavailable, tableVariable, name, strings.Join(names, ", "))
+	}
+	return tables[max(first, 0):], err
+}
 
 // newTable returns the loops in Go. An instruction set replaces those that it has. The loops of
 // the half types look up those that they are made of when they run, and so gain from that too.

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/fault"
 )
 
 // eachTable runs a test with the loops of each instruction set that the processor has.
@@ -11,6 +13,20 @@ func eachTable(t *testing.T, test func(t *testing.T, table *Table)) {
 	for _, table := range Tables() {
 		t.Run(table.Name, func(t *testing.T) { test(t, table) })
 	}
+}
+
+func TestTheEnvironmentChoosesATable(t *testing.T) {
+	all, err := tablesFrom("")
+	require.NoError(t, err)
+	for i, table := range all {
+		tables, err := tablesFrom(table.Name)
+		require.NoError(t, err)
+		require.Len(t, tables, len(all)-i)
+		require.Equal(t, table.Name, tables[0].Name)
+	}
+	_, err = tablesFrom("sse2")
+	require.ErrorIs(t, err, fault.ErrUnavailable)
+	require.ErrorContains(t, err, `LAYOUTTENSOR_INSTRUCTIONS is "sse2"`)
 }
 
 func TestEveryTableDrawsTheSameNumbers(t *testing.T) {

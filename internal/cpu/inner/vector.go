@@ -1,5 +1,3 @@
-//go:build !purego
-
 package inner
 
 import (
@@ -10,62 +8,10 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
-// useVectors replaces the ops and casts for which there are vector loops.
-func (t *Table) useVectors(ops *[op.Count][dtype.Count]simd.Loop, casts *[dtype.Count][dtype.Count]simd.Loop) {
-	for kind := range dtype.Count {
-		// A bool is a byte that is 0 or 1.
-		number := kind
-		if kind == dtype.Bool {
-			number = dtype.Uint8
-		}
-		for code := range op.Count {
-			if loop := ops[code][number]; loop.Run != nil {
-				t.Ops[code][kind] = (&vectorLoop{loop, operandSizes(code, kind), t.Ops[code][kind]}).run
-			}
-		}
-		for to := range dtype.Count {
-			if loop := casts[number][to]; loop.Run != nil {
-				cast := &vectorLoop{Loop: loop, sizes: [...]int{to.Size(), kind.Size(), 0, 0}}
-				t.Casts[kind][to] = func(out, x, _ unsafe.Pointer, n int) { cast.run(out, x, nil, nil, n) }
-			}
-		}
-	}
-}
+// loopSizes has the bytes in an element of the result and of each input. It has 0 for one that does not move on.
+type loopSizes [1 + op.MaxInputs]int
 
-func (t *Table) useRepeating(ops *[op.Count][dtype.Count]simd.Loop) {
-	for code := range op.Count {
-		for kind, loop := range ops[code] {
-			if loop.Run != nil {
-				t.Repeating[code][kind] = repeating(loop, dtype.Kind(kind))
-			}
-		}
-	}
-}
-
-// repeating takes a loop that never stops early, and so needs no twin.
-func repeating(loop simd.Loop, kind dtype.Kind) OpLoop {
-	return (&vectorLoop{Loop: loop, sizes: [...]int{kind.Size(), kind.Size(), 0, 0}}).run
-}
-
-// useVectorFolds takes the loops of each float kind, and of each unsigned one for all of its size.
-func (t *Table) useVectorFolds(folds *[dtype.Count][foldCount]foldPair, vectorBytes int) {
-	for kind := range dtype.Count {
-		sumSize := SumKind(kind).Size()
-		laneSizes := [foldCount]int{FoldSum: sumSize, FoldProd: sumSize, FoldMax: kind.Size(), FoldArgMax: max(kind.Size(), 4), FoldMoments: 8}
-		stored := kind.Unsigned()
-		if kind.IsFloat() {
-			stored = kind
-		}
-		for fold, pair := range folds[stored] {
-			if loops := &t.Folds[fold][kind]; pair.along != nil {
-				loops.wide, loops.Vector = pair, vectorBytes/laneSizes[fold]
-			}
-		}
-	}
-}
-
-// operandSizes returns the bytes in an element of the result and of each input.
-func operandSizes(code op.Code, kind dtype.Kind) (sizes [1 + op.MaxInputs]int) {
+func operandSizes(code op.Code, kind dtype.Kind) (sizes loopSizes) {
 	for i := range 1 + op.Table[code].Inputs {
 		sizes[i] = kind.Size()
 	}
@@ -81,9 +27,11 @@ func operandSizes(code op.Code, kind dtype.Kind) (sizes [1 + op.MaxInputs]int) {
 // same instructions as the others, so they get the same bits.
 type vectorLoop struct {
 	simd.Loop
-	sizes [1 + op.MaxInputs]int
+	sizes loopSizes
 	// twin takes the elements that the loop stops at.
 	twin OpLoop
+	// narrower, if there is one, gives the same bits. It takes what is less than a step, and a step that stops the loop.
+	narrower *vectorLoop
 }
 
 type loopOperands [1 + op.MaxInputs]unsafe.Pointer
@@ -92,6 +40,9 @@ func (l *vectorLoop) run(out, x, y, z unsafe.Pointer, n int) {
 	done := 0
 	if n >= l.Step {
 		done = l.Run(out, x, y, z, n&-l.Step)
+	} else if l.narrower != nil {
+		l.narrower.run(out, x, y, z, n)
+		return
 	}
 	if done < n {
 		l.finish(&loopOperands{out, x, y, z}, done, n)
@@ -100,7 +51,7 @@ func (l *vectorLoop) run(out, x, y, z unsafe.Pointer, n int) {
 
 func (l *vectorLoop) finish(p *loopOperands, done, n int) {
 	for n-done >= l.Step {
-		l.oneByOne(p, done, l.Step)
+		l.atStop(p, done)
 		done += l.Step
 		if n-done >= l.Step {
 			done += l.Run(l.at(p, done, (n-done)&-l.Step))
@@ -111,8 +62,19 @@ func (l *vectorLoop) finish(p *loopOperands, done, n int) {
 	if done == n || mayOverlap && l.Run(l.at(p, n-l.Step, l.Step)) > 0 {
 		return
 	}
-	if !l.padded(p, done, n-done) {
+	if l.narrower != nil {
+		l.narrower.run(l.at(p, done, n-done))
+	} else if !l.padded(p, done, n-done) {
 		l.oneByOne(p, done, n-done)
+	}
+}
+
+// atStop does a step that has stopped the loop.
+func (l *vectorLoop) atStop(p *loopOperands, start int) {
+	if l.narrower != nil {
+		l.narrower.run(l.at(p, start, l.Step))
+	} else {
+		l.oneByOne(p, start, l.Step)
 	}
 }
 

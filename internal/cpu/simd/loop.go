@@ -14,7 +14,7 @@ type Loop struct {
 }
 
 // StepBytes is the most that a step reads from an input or writes.
-const StepBytes = 128
+const StepBytes = 256
 
 // Headroom scales Softmax's weights, since arithmetic that gives subnormal numbers is slow.
 const (

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package inner
-
-func vectorTables() []*Table { return nil }
