@@ -38,6 +38,7 @@ type Table struct {
 	Repeating        [op.Count][dtype.Count]OpLoop
 	RepeatingWeights [dtype.Count]OpLoop
 	Gemms            [dtype.Count]gemmPair
+	Filters          [dtype.Count]FilterLoop
 	Masks            MaskLoops
 	Select32         SelectLoops[int32]
 	Select64         SelectLoops[int64]
@@ -82,7 +83,7 @@ func tablesFrom(name string) (tables []*Table, err error) {
 // newTable returns the loops in Go. An instruction set replaces those that it has. The loops of
 // the half types look up those that they are made of when they run, and so gain from that too.
 func newTable(name string) *Table {
-	t := &Table{Name: name, Gemms: goGemms, Uniform: drawUniform, Words: drawWords}
+	t := &Table{Name: name, Gemms: goGemms, Filters: goFilters, Uniform: drawUniform, Words: drawWords}
 	t.Weights[dtype.Float32], t.Weights[dtype.Float64] = ofTwo(weigh[float32]), ofTwo(weigh[float64])
 	t.Masks.Pack = packBools
 	t.setCasts()
