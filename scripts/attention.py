@@ -3,23 +3,19 @@
 The cases are those of internal/test/bench/testdata/attention.json.
 """
 
-import argparse
-import json
 import os
-import re
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
 from programs import microseconds
-from timing import heading, row, run_benchmarks
+from timing import heading, parse_arguments, read_testdata, row, run_benchmarks
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_programs import halves
 
 type Case = dict[str, Any]
 
-CASES: list[Case] = json.loads((Path(__file__).parent.parent / "internal/test/bench/testdata/attention.json").read_text())
+CASES: dict[str, Case] = {case["name"]: case for case in read_testdata("attention.json")}
 PEERS = {"FlashAttention 2": SDPBackend.FLASH_ATTENTION, "cuDNN": SDPBackend.CUDNN_ATTENTION}
 
 
@@ -41,18 +37,12 @@ def peer_microseconds(case: Case, backend: SDPBackend) -> float | None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the test binary of internal/test/bench")
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression that chooses cases; by default all")
-    arguments = parser.parse_args()
-    cases = [case for case in CASES if re.search(arguments.pattern, case["name"])]
-    if not cases:
-        parser.error(f"{arguments.pattern} matches none of {', '.join(case['name'] for case in CASES)}")
+    binary, names = parse_arguments(__doc__, CASES)
     os.environ.setdefault("LAYOUTTENSOR_DEVICE", "cuda")
-    ours = run_benchmarks(arguments.binary, f"^BenchmarkAttention$/^({'|'.join(case['name'] for case in cases)})$")
+    ours = run_benchmarks(binary, f"^BenchmarkAttention$/^({'|'.join(names)})$")
     print(f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}; times in µs")
     print(heading("Attention", "Batch × heads × queries × keys × width", "LayoutTensor", *PEERS, *(f"÷ {peer}" for peer in PEERS)))
-    for case in cases:
+    for case in map(CASES.get, names):
         time = ours[f"Attention/{case['name']}"]["ns/op"] / 1e3
         sizes = " × ".join(str(case[size]) for size in ("batch", "heads", "queries", "keys", "width"))
         peers = [peer_microseconds(case, backend) for backend in PEERS.values()]

@@ -3,10 +3,7 @@
 The cases are those of internal/test/bench/testdata/products.json.
 """
 
-import argparse
-import json
 import os
-import re
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,12 +11,12 @@ from typing import Any
 
 import torch
 from programs import microseconds
-from timing import Metrics, heading, row, run_benchmarks
+from timing import Metrics, heading, parse_arguments, read_testdata, row, run_benchmarks
 from torch_programs import uniform
 
 type Case = dict[str, Any]
 
-CASES: list[Case] = json.loads((Path(__file__).parent.parent / "internal/test/bench/testdata/products.json").read_text())
+CASES: dict[str, Case] = {case["name"]: case for case in read_testdata("products.json")}
 
 
 def factor(case: Case, name: str, rows: int, columns: int) -> torch.Tensor:
@@ -66,14 +63,8 @@ def report(binary: Path, cases: list[Case]) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the test binary of internal/test/bench")
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression that chooses cases; by default all")
-    arguments = parser.parse_args()
-    cases = [case for case in CASES if re.search(arguments.pattern, case["name"])]
-    if not cases:
-        parser.error(f"{arguments.pattern} matches none of {', '.join(case['name'] for case in CASES)}")
-    for line in report(arguments.binary, cases):
+    binary, names = parse_arguments(__doc__, CASES)
+    for line in report(binary, [CASES[name] for name in names]):
         print(line, flush=True)
 
 

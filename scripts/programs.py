@@ -4,11 +4,8 @@ On a GPU the peers are PyTorch, torch.compile, and torch.compile inside a CUDA g
 they are PyTorch, and LayoutTensor with Lazy placed by hand.
 """
 
-import argparse
-import json
 import multiprocessing
 import os
-import re
 import statistics
 import sys
 import time
@@ -20,10 +17,10 @@ from pathlib import Path
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
 import torch
-from timing import Metrics, heading, median_seconds, row, run_benchmarks
+from timing import Metrics, heading, median_seconds, parse_arguments, read_testdata, row, run_benchmarks
 from torch_programs import PROGRAMS, Inputs
 
-SIZES = json.loads((Path(__file__).parent.parent / "internal/test/bench/testdata/programs.json").read_text())
+SIZES = read_testdata("programs.json")
 ROUND_SECONDS = 0.03
 PEERS = ["PyTorch", "torch.compile", "In a CUDA graph"]
 OTHERS = "EightGoroutines|UploadBesideWork|FusedLoopBesideAHeap"
@@ -145,14 +142,8 @@ def report(binary: Path, names: list[str], others: bool) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Set LAYOUTTENSOR_DEVICE=cpu for the CPU.")
-    parser.add_argument("binary", type=Path, help="the test binary of internal/test/bench")
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression that chooses programs; by default all")
-    arguments = parser.parse_args()
-    names = [name for name in SIZES if re.search(arguments.pattern, name)]
-    if not names:
-        parser.error(f"{arguments.pattern} matches none of {', '.join(SIZES)}")
-    for line in report(arguments.binary, names, others=not arguments.pattern):
+    binary, names = parse_arguments(__doc__, SIZES, "Set LAYOUTTENSOR_DEVICE=cpu for the CPU.")
+    for line in report(binary, names, others=len(names) == len(SIZES)):
         print(line, flush=True)
 
 

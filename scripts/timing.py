@@ -1,12 +1,14 @@
 """What the tables for the GPU and for the CPU share: the cases of internal/test/bench/cases.go, their timing, and Markdown."""
 
+import argparse
+import json
 import os
 import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -91,6 +93,23 @@ def median_seconds(call: Callable[..., Array], inputs: list[Array], calls: int, 
     while time.perf_counter() < warm:
         one_round()
     return statistics.median(one_round() for _ in range(ROUNDS))
+
+
+def read_testdata(name: str) -> Any:
+    """Reads a JSON file that a benchmark in Go reads too."""
+    return json.loads((Path(__file__).parent.parent / "internal/test/bench/testdata" / name).read_text())
+
+
+def parse_arguments(description: str | None, names: Collection[str], epilog: str | None = None) -> tuple[Path, list[str]]:
+    """Returns the test binary, and the names that the command line chooses."""
+    parser = argparse.ArgumentParser(description=description, epilog=epilog)
+    parser.add_argument("binary", type=Path, help="the test binary of internal/test/bench")
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression that chooses cases; by default all")
+    arguments = parser.parse_args()
+    chosen = [name for name in names if re.search(arguments.pattern, name)]
+    if not chosen:
+        parser.error(f"{arguments.pattern} matches none of {', '.join(names)}")
+    return arguments.binary, chosen
 
 
 def read_benchmarks(output: str) -> Metrics:
