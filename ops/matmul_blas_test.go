@@ -59,7 +59,7 @@ func TestMatMulCallsThePluggedInBLAS(t *testing.T) {
 	require.NoError(t, checkProduct[float64](dev, packed(7, 2, 3), packed(3, 4), nil))
 	require.NoError(t, checkProduct[float32](dev, packed(2, 3), packed(3, 5), nil))
 	require.NoError(t, checkProduct[tensor.Float16](dev, packed(2, 3), packed(3, 6), nil))
-	assert.Equal(t, [][3]int{{14, 4, 3}, {2, 5, 3}, {2, 6, 3}}, calls)
+	assert.Equal(t, [][3]int{{14, 4, 3}, {2, 5, 3}}, calls, "the halves have loops of their own")
 }
 
 func TestMatMulGivesThePluggedInBLASOnlyShortSums(t *testing.T) {

@@ -4,12 +4,13 @@
 #
 #   scripts/cpu.sh [--passes N] [name...]
 #   scripts/cpu.sh programs [pattern]
+#   scripts/cpu.sh products [pattern]
 #   scripts/cpu.sh catalogue
 #   scripts/cpu.sh images [pattern]
 #
 # A name is one of the cases in internal/test/bench/cases.go, or tiny_add, matmul or growth. With none it
 # runs them all, which takes about five minutes and 4 GB. The second form times whole programs under Fuse,
-# the third sorting, selection, masks, counting and padding, and the last convolutions, pools and Resize.
+# the third MatMul, the fourth sorting, selection, masks, counting and padding, and the last convolutions, pools and Resize.
 #
 # It installs the Python peers with micromamba, unless PYTHON names an interpreter that has
 # them. They get OpenBLAS.
@@ -25,6 +26,9 @@ if [ -z "${PYTHON:-}" ]; then
 fi
 export LAYOUTTENSOR_DEVICE=cpu
 python=${PYTHON:-$bin/peers/bin/python}
+if [[ ${1:-} == products ]]; then
+  exec env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "$python" scripts/cpu_products.py "$bin/bench.test" "${@:2}"
+fi
 if [[ ${1:-} =~ ^(programs|catalogue|images)$ ]]; then
   exec "$python" "scripts/$1.py" "$bin/bench.test" "${@:2}"
 fi

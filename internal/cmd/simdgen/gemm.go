@@ -3,312 +3,343 @@ package main
 import (
 	"fmt"
 
-	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// gemmSignature is that of a GemmLoop in internal/cpu/inner, which explains it.
+// This file has the loops of simd.ProductLoops that multiply.
+
 const gemmSignature = "func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)"
 
-// A product emits the loops of MatMul for one type.
+// A dotUnit has instructions that add, in each lane of 4 bytes, the products of all the elements that fill it.
+type dotUnit interface {
+	hasDots() bool
+	// addPairs takes bfloat16, and adds the upper product first. addQuads takes a of uint8 and b of int8. Both work in place.
+	addPairs(sum, a, b vector)
+	addQuads(sum, a, b vector)
+}
+
+// A product writes the loops for one way to multiply.
 type product struct {
-	*avx2Writer
-	size      int
-	masks     operand.Mem
-	broadcast func(from, to operand.Op)
-	fma, sum  func(...operand.Op)
-	pairs     func(x, y, to operand.Op)
+	*stepper
+	// The lanes have kind, and so has a. b is stored in memory, and result is the kind of out.
+	kind, stored, result dtype.Kind
+	// passes each make a part of every product.
+	passes []productPass
 }
 
-func gemm(c *avx2Writer) {
-	masks := c.StaticGlobal("leadingBytes")
-	c.DataAttributes(attr.RODATA | attr.NOPTR)
-	for _, fill := range []operand.I64{-1, -1, -1, -1, 0, 0, 0, 0} {
-		c.AppendDatum(fill)
+// A productPass prepares the elements of a and of b, and adds their product to a sum.
+type productPass struct {
+	a, b func(vector) vector
+	add  func(sum, a, b vector)
+}
+
+func fusedAdd(sum, a, b vector) { sum.plusTimes(a, b) }
+
+func gemm(w *writer) {
+	floats := func(stored, result dtype.Kind, field string) {
+		kind := wideKind(stored)
+		p := product{w.whole(kind), kind, stored, result, []productPass{{vector.loaded, func(b vector) vector { return b.convert(kind).loaded() }, fusedAdd}}}
+		name, field := stored.Ident()+"To"+result.Ident(), fmt.Sprintf("%s[dtype.%s]", field, stored.Ident())
+		p.tiles("tiles"+name, field+".Tiles")
+		p.dots("dots"+name, field+".Dots")
 	}
-	for _, p := range []product{
-		{c, 4, masks, func(from, to operand.Op) { c.VBROADCASTSS(from, to) }, c.VFMADD231PS, c.VADDPS, c.VHADDPS},
-		{c, 8, masks, func(from, to operand.Op) { c.VBROADCASTSD(from, to) }, c.VFMADD231PD, c.VADDPD, c.VHADDPD},
-	} {
-		p.tiles()
-		p.dots()
+	for _, stored := range []dtype.Kind{dtype.Float32, dtype.Float64, dtype.Float16, dtype.BFloat16, dtype.Int8} {
+		floats(stored, wideKind(stored), "Gemms")
+		widenedPanels(w, stored)
 	}
-}
+	floats(dtype.Float32, dtype.Int32, "IntegerGemms")
+	floats(dtype.Int8, dtype.Int32, "IntegerGemms")
 
-func (p product) zeros(count int) []reg.VecVirtual {
-	vectors := make([]reg.VecVirtual, count)
-	for i := range vectors {
-		vectors[i] = p.YMM()
-		p.VXORPS(vectors[i], vectors[i], vectors[i])
+	unit, ok := w.machine.(dotUnit)
+	if !ok || !unit.hasDots() {
+		return
 	}
-	return vectors
-}
-
-// maskOf selects a vector's first elements.
-func (p product) maskOf(elements reg.Register) reg.VecVirtual {
-	table, back, mask := p.GP64(), p.copyWord(elements), p.YMM()
-	p.LEAQ(p.masks.Offset(32), table)
-	p.NEGQ(back)
-	p.VMOVUPS(operand.Mem{Base: table, Index: back, Scale: uint8(p.size)}, mask)
-	return mask
-}
-
-// load reads all of a vector if mask is nil.
-func (p product) load(from, mask, to operand.Op) {
-	if mask == nil {
-		p.VMOVUPS(from, to)
-	} else {
-		p.VMASKMOVPS(from, mask, to)
+	groups := func(kind dtype.Kind, passes ...productPass) product {
+		return product{w.whole(kind), kind, kind, kind, passes}
 	}
+	upper := func(v vector) vector { return v.and(v.pattern(0xffff0000)) }
+	lower := func(v vector) vector { return v.loaded().unsigned().shiftLeft(16).as(v.kind) }
+	unsigned := func(v vector) vector { return v.xor(v.pattern(0x80808080)) }
+	groups(dtype.Float32, productPass{vector.loaded, vector.loaded, unit.addPairs}).tiles("tilesOfPairs", "Pairs.Tiles")
+	groups(dtype.Float32, productPass{upper, upper, fusedAdd}, productPass{lower, lower, fusedAdd}).tiles("tilesOfExactPairs", "ExactPairs")
+	groups(dtype.Int32, productPass{unsigned, vector.loaded, unit.addQuads}).tiles("tilesOfQuads", "Quads.Tiles")
+	groupedPanels(w, dtype.BFloat16, "Pairs")
+	groupedPanels(w, dtype.Int8, "Quads")
+	countTiny(w)
 }
 
-// lines addresses evenly spaced lines with a pointer for each three.
-func (p product) lines(first operand.Op, step reg.Register, count int) (starts []operand.Mem, pointers []reg.GPVirtual) {
+func wideKind(stored dtype.Kind) dtype.Kind {
+	if stored == dtype.Float64 {
+		return stored
+	}
+	return dtype.Float32
+}
+
+func (p product) zeros(count int) []vector {
+	sums := make([]vector, count)
+	for i := range sums {
+		sums[i] = p.zero(p.kind)
+	}
+	return sums
+}
+
+// lines addresses evenly spaced lines with a cursor for each three.
+func (w *writer) lines(first scalar, step word, count int) (starts []place, cursors []word) {
 	for i := range count {
 		switch {
 		case i == 0:
-			pointers = append(pointers, p.copyWord(first))
+			cursors = append(cursors, w.copyWord(first))
 		case i%3 == 0:
-			pointers = append(pointers, p.GP64())
-			p.LEAQ(starts[i-1], pointers[i/3])
-			p.ADDQ(step, pointers[i/3])
+			cursors = append(cursors, w.address(starts[i-1]))
+			w.advance(cursors[i/3], step)
 		}
-		start := operand.Mem{Base: pointers[i/3]}
-		if i%3 > 0 {
-			start = start.Idx(step, uint8(i%3))
+		if starts = append(starts, at(cursors[i/3])); i%3 > 0 {
+			starts[i] = indexed(cursors[i/3], step, i%3)
 		}
-		starts = append(starts, start)
 	}
-	return starts, pointers
+	return starts, cursors
 }
 
-// A strip is the registers that last while a loop goes along the columns.
-type strip struct{ out, b, columns, outRow, aRow, aTerm, bTerm reg.GPVirtual }
+func (w *writer) advanceAll(cursors []word, by scalar) {
+	for _, cursor := range cursors {
+		w.advance(cursor, by)
+	}
+}
 
-func (p product) tiles() {
-	name := fmt.Sprint("MultiplyTiles", 8*p.size)
+// ifAdding skips body where a loop's results replace those in out.
+func (w *writer) ifAdding(body func()) {
+	done := w.newLabel("replace")
+	w.jumpIf(w.word("add"), ifEqual, 0, done)
+	body()
+	w.label(done)
+}
+
+// asResult is exact, since the sums of integers are small.
+func (p product) asResult(sum vector) vector {
+	if p.result == p.kind {
+		return sum
+	}
+	return sum.apply(opToInt32).as(p.result)
+}
+
+// A strip is the words that last while Tiles goes along the columns.
+type strip struct{ out, b, columns, aRow, aTerm, bTerm word }
+
+func (p product) tiles(name, field string) {
 	p.function(name, gemmSignature)
-	p.list(fmt.Sprintf("Gemms[dtype.Float%d].Tiles", 8*p.size))
-	s := strip{p.word("out"), p.word("b"), p.word("columns"), p.word("outRow"), p.word("aRow"), p.word("aTerm"), p.word("bTerm")}
-	lanes := operand.U8(32 / p.size)
-	for rows := 6; rows > 0; rows-- {
-		label := func(name string) string { return fmt.Sprint(name, rows) }
+	s := strip{p.word("out"), p.word("b"), p.word("columns"), p.word("aRow"), p.word("aTerm"), p.word("bTerm")}
+	done := p.newLabel("done")
+	for rows := simd.StripRows; rows > 0; rows-- {
+		fewer := p.newLabel("fewer")
 		if rows > 1 {
-			p.CMPQ(p.parameter("rows"), operand.U8(rows))
-			p.JNE(operand.LabelRef(label("fewer")))
+			p.jumpIf(p.word("rows"), ifNotEqual, rows, fewer)
 		}
-		p.Label(label("panel"))
-		p.CMPQ(s.columns, 2*lanes)
-		p.JLT(operand.LabelRef(label("edge")))
-		p.prefetch(s, rows)
-		sums, outs, _ := p.tile(s, rows, 2, nil, label("whole"))
-		for i, sum := range sums {
-			p.VMOVUPS(sum, outs[i])
+		// The sums take three quarters of the registers.
+		for vectors := p.set.registers / 8; vectors > 1; vectors /= 2 {
+			top, narrower := p.newLabel("tile"), p.newLabel("narrower")
+			p.jumpIf(s.columns, ifLess, vectors*p.lanes, narrower)
+			p.label(top)
+			p.prefetchFor(s, rows, vectors)
+			p.tile(s, rows, vectors, nil)
+			p.jumpIf(s.columns, ifAtLeast, vectors*p.lanes, top)
+			p.label(narrower)
 		}
-		p.ADDQ(operand.U8(64), s.out)
-		p.ADDQ(p.parameter("bNext"), s.b)
-		p.SUBQ(2*lanes, s.columns)
-		p.JNE(operand.LabelRef(label("panel")))
-		p.JMP(operand.LabelRef("done"))
-
-		p.Label(label("edge"))
-		width := p.GP64()
-		p.MOVQ(operand.U32(lanes), width)
-		p.CMPQ(s.columns, width)
-		p.CMOVQLT(s.columns, width)
-		sums, outs, pointers := p.tile(s, rows, 1, p.maskOf(width), label("part"))
-		p.storeLeading(sums, outs, pointers, width, label("store"))
-		p.ADDQ(operand.U8(32), s.out)
-		p.ADDQ(operand.U8(32), s.b)
-		p.SUBQ(lanes, s.columns)
-		p.JGT(operand.LabelRef(label("edge")))
+		top := p.newLabel("edge")
+		p.label(top)
+		p.jumpIf(s.columns, ifAtMost, 0, done)
+		p.tile(s, rows, 1, p.edgeOf(s.columns))
+		p.jump(top)
 		if rows > 1 {
-			p.JMP(operand.LabelRef("done"))
-			p.Label(label("fewer"))
+			p.label(fewer)
 		}
 	}
-	p.Label("done")
+	p.label(done)
 	p.end()
+	p.list(field)
 }
 
-// prefetch asks for a whole tile's results, and for a share of the next six rows of a.
-func (p product) prefetch(s strip, rows int) {
-	if rows < 6 {
+// prefetchFor asks for a whole tile's results, and for a share of the next strip of a.
+func (p product) prefetchFor(s strip, rows, vectors int) {
+	if rows < simd.StripRows || p.stored != p.kind {
 		return
 	}
-	outs, _ := p.lines(s.out, s.outRow, rows)
+	size, panels := p.kind.Size(), vectors*p.set.bytes/simd.PanelBytes
+	outs, _ := p.lines(s.out, p.word("outRow"), rows)
 	for _, out := range outs {
-		p.PREFETCHT0(out.Offset(63))
+		for panel := range panels {
+			p.prefetch(out.plus(simd.PanelBytes*(panel+1)-1), 1)
+		}
 	}
-	ahead := p.GP64()
-	p.IMUL3Q(operand.U8(6), s.aRow, ahead)
-	p.ADDQ(p.parameter("a"), ahead)
 	// A block of 256 terms is 16 panels wide, so this covers the rows.
-	for range p.size / 4 {
-		p.LEAQ(operand.Mem{Base: ahead, Index: s.columns, Scale: uint8(p.size), Disp: -64}, ahead)
+	ahead, lines := p.combined(opMul, s.aRow, rows), panels*size/4
+	p.advance(ahead, argument("a"))
+	for range size / 4 {
+		p.setAddress(ahead, indexed(ahead, s.columns, size).plus(-simd.PanelBytes*panels))
 	}
 	as, _ := p.lines(ahead, s.aRow, rows)
 	for _, a := range as {
-		for line := range p.size / 4 {
-			p.PREFETCHT1(a.Offset(64 * line))
+		for line := range lines {
+			p.prefetch(a.plus(simd.PanelBytes*line), 2)
 		}
 	}
 }
 
-// storeLeading writes the first elements of vectors in pieces. A masked store is far slower on AMD's processors.
-func (p product) storeLeading(sums []reg.VecVirtual, outs []operand.Mem, pointers []reg.GPVirtual, elements reg.Register, label string) {
-	for bytes := 32; bytes >= p.size; bytes /= 2 {
-		skip := fmt.Sprint(label, "_", bytes)
-		p.TESTQ(operand.U32(bytes/p.size), elements)
-		p.JEQ(operand.LabelRef(skip))
-		for i, sum := range sums {
-			switch bytes {
-			case 32:
-				p.VMOVUPS(sum, outs[i])
-			case 16:
-				p.VMOVUPS(sum.AsX(), outs[i])
-				p.VPERM2F128(operand.U8(1), sum, sum, sum)
-			case 8:
-				p.VMOVQ(sum.AsX(), outs[i])
-				p.VUNPCKHPD(sum, sum, sum)
-			case 4:
-				p.VMOVD(sum.AsX(), outs[i])
+// tile keeps rows × vectors sums in registers while it goes through the terms. Then it moves the strip on.
+func (p product) tile(s strip, rows, vectors int, e *edge) {
+	sums, bytes := p.zeros(rows*vectors), p.lanes*p.stored.Size()
+	as, aCursors := p.lines(argument("a"), s.aRow, rows)
+	bs, bCursors := p.vectorsOfB(s.b, vectors)
+	var ahead word
+	if p.stored != p.kind && e == nil {
+		ahead = p.combined(opMul, s.bTerm, argument("terms"))
+	}
+	p.repeat(p.word("terms"), func() {
+		for _, pass := range p.passes {
+			ys := make([]vector, vectors)
+			for i := range ys {
+				ys[i] = pass.b(e.elements(p.stepper, p.stored, bs[i]))
+			}
+			for row, a := range as {
+				x := pass.a(p.broadcast(p.kind, a))
+				for i, y := range ys {
+					pass.add(sums[row*vectors+i], x, y)
+				}
 			}
 		}
-		for _, pointer := range pointers {
-			p.ADDQ(operand.U8(bytes), pointer)
+		// A narrow b is read where it lies, and the next call takes the lines that follow.
+		for offset := 0; ahead != nil && offset < vectors*bytes; offset += simd.PanelBytes {
+			p.prefetch(indexed(bCursors[0], ahead, 1).plus(offset), 2)
 		}
-		p.Label(skip)
-	}
-}
+		p.advanceAll(aCursors, s.aTerm)
+		p.advanceAll(bCursors, s.bTerm)
+	})
 
-// tile keeps rows × vectors sums in registers while it goes through the terms. It returns
-// them with their places, and the pointers that those use.
-func (p product) tile(s strip, rows, vectors int, mask operand.Op, label string) (sums []reg.VecVirtual, outs []operand.Mem, pointers []reg.GPVirtual) {
-	sums = p.zeros(rows * vectors)
-	as, pointers := p.lines(p.parameter("a"), s.aRow, rows)
-	b, terms := p.copyWord(s.b), p.word("terms")
-	p.Label(label)
-	ys := make([]reg.VecVirtual, vectors)
-	for i := range ys {
-		ys[i] = p.YMM()
-		p.load(operand.Mem{Base: b, Disp: 32 * i}, mask, ys[i])
-	}
-	for row, a := range as {
-		x := p.YMM()
-		p.broadcast(a, x)
-		for i, y := range ys {
-			p.fma(y, x, sums[row*vectors+i])
-		}
-	}
-	for _, pointer := range pointers {
-		p.ADDQ(s.aTerm, pointer)
-	}
-	p.ADDQ(s.bTerm, b)
-	p.DECQ(terms)
-	p.JNE(operand.LabelRef(label))
-
-	starts, pointers := p.lines(s.out, s.outRow, rows)
-	p.CMPB(p.parameter("add"), operand.U8(0))
-	p.JEQ(operand.LabelRef(label + "_store"))
+	starts, cursors := p.lines(s.out, p.word("outRow"), rows)
+	outs := make([]place, len(sums))
 	for i, sum := range sums {
-		old := p.YMM()
-		outs = append(outs, starts[i/vectors].Offset(i%vectors*32))
-		p.load(outs[i], mask, old)
-		p.sum(old, sum, sum)
+		sums[i], outs[i] = p.asResult(sum), starts[i/vectors].plus(i%vectors*p.set.bytes)
 	}
-	p.Label(label + "_store")
-	return sums, outs, pointers
+	p.ifAdding(func() {
+		for i, sum := range sums {
+			sum.set(sum.add(e.elements(p.stepper, p.result, outs[i])))
+		}
+	})
+	e.storeAll(sums, outs, cursors)
+
+	p.advance(s.out, vectors*p.set.bytes)
+	p.advance(s.columns, -vectors*p.lanes)
+	if p.stored != p.kind || vectors*bytes < simd.PanelBytes {
+		p.advance(s.b, vectors*bytes)
+		return
+	}
+	for range vectors * bytes / simd.PanelBytes {
+		p.advance(s.b, argument("bNext"))
+	}
 }
 
-func (p product) dots() {
-	name := fmt.Sprint("MultiplyDots", 8*p.size)
+// vectorsOfB returns where a tile's first term lies.
+func (p product) vectorsOfB(first word, vectors int) (places []place, cursors []word) {
+	bytes := p.lanes * p.stored.Size()
+	if vectors > 1 && bytes == simd.PanelBytes {
+		return p.lines(first, p.word("bNext"), vectors)
+	}
+	cursor := p.copyWord(first)
+	for i := range vectors {
+		places = append(places, at(cursor).plus(i*bytes))
+	}
+	return places, []word{cursor}
+}
+
+func (p product) dots(name, field string) {
 	p.function(name, gemmSignature)
-	p.list(fmt.Sprintf("Gemms[dtype.Float%d].Dots", 8*p.size))
 	out, b, bNext, columns := p.word("out"), p.word("b"), p.word("bNext"), p.word("columns")
-	spare := p.word("terms")
-	p.ANDQ(operand.U8(32/p.size-1), spare)
-	mask := p.maskOf(spare)
 	for _, width := range []int{4, 1} {
-		label := func(name string) string { return fmt.Sprint(name, width) }
-		p.Label(label("columns"))
-		p.SUBQ(operand.U8(width), columns)
-		p.JLT(operand.LabelRef(label("done")))
+		top, narrower := p.newLabel("columns"), p.newLabel("narrower")
+		p.label(top)
+		p.jumpIf(columns, ifLess, width, narrower)
 		a, to, rows := p.word("a"), p.copyWord(out), p.word("rows")
-		p.Label(label("row"))
-		p.settle(p.laneSums(a, b, bNext, width, mask, label("terms")), to, label("store"))
-		p.ADDQ(p.parameter("aRow"), a)
-		p.ADDQ(p.parameter("outRow"), to)
-		p.DECQ(rows)
-		p.JNE(operand.LabelRef(label("row")))
-		p.ADDQ(operand.U8(width*p.size), out)
-		p.LEAQ(operand.Mem{Base: b, Index: bNext, Scale: uint8(width)}, b)
-		p.JMP(operand.LabelRef(label("columns")))
-		p.Label(label("done"))
-		p.ADDQ(operand.U8(width), columns)
+		for height := 1 + p.set.registers/16; height > 0; height-- {
+			top, lower := p.newLabel("rows"), p.newLabel("lower")
+			p.label(top)
+			p.jumpIf(rows, ifLess, height, lower)
+			sums := p.laneSums(a, b, bNext, height, width)
+			for row := range height {
+				p.settle(sums[row*width:][:width], to)
+				p.advance(a, argument("aRow"))
+				p.advance(to, argument("outRow"))
+			}
+			p.advance(rows, -height)
+			p.jump(top)
+			p.label(lower)
+		}
+		p.advance(out, width*p.result.Size())
+		p.setAddress(b, indexed(b, bNext, width))
+		p.advance(columns, -width)
+		p.jump(top)
+		p.label(narrower)
 	}
 	p.end()
+	p.list(field)
 }
 
-// laneSums returns a vector for each of some columns, whose lanes add up to its product with a row.
-func (p product) laneSums(row, b, bNext reg.Register, width int, lastMask operand.Op, label string) []reg.VecVirtual {
-	sums, a, terms := p.zeros(width), p.copyWord(row), p.word("terms")
-	bs, pointers := p.lines(b, bNext, width)
-	step := func(mask operand.Op) {
-		x := p.YMM()
-		p.load(operand.Mem{Base: a}, mask, x)
-		for i, sum := range sums {
-			y := p.YMM()
-			p.load(bs[i], mask, y)
-			p.fma(y, x, sum)
+// laneSums returns a vector for each of height × width results, whose lanes add up to that.
+func (p product) laneSums(a, b, bNext word, height, width int) []vector {
+	sums, terms, pass := p.zeros(height*width), p.word("terms"), p.passes[0]
+	as, aCursors := p.lines(a, p.word("aRow"), height)
+	bs, bCursors := p.lines(b, bNext, width)
+	step := func(e *edge) {
+		xs := make([]vector, height)
+		for row := range xs {
+			xs[row] = pass.a(e.elements(p.stepper, p.kind, as[row]))
+		}
+		for column, b := range bs {
+			y := pass.b(e.elements(p.stepper, p.stored, b))
+			for row, x := range xs {
+				pass.add(sums[row*width+column], x, y)
+			}
 		}
 	}
-	lanes := operand.U8(32 / p.size)
-	p.SUBQ(lanes, terms)
-	p.JLT(operand.LabelRef(label + "_last"))
-	p.Label(label)
+	top, last, done := p.newLabel("terms"), p.newLabel("last"), p.newLabel("done")
+	p.jumpIf(terms, ifLess, p.lanes, last)
+	p.label(top)
 	step(nil)
 	if width == 1 { // one chain of sums keeps too few loads under way
-		p.PREFETCHT0(operand.Mem{Base: a, Disp: 1024})
-		p.PREFETCHT0(bs[0].Offset(1024))
+		p.prefetch(as[0].plus(1024), 1)
+		p.prefetch(bs[0].plus(1024), 1)
 	}
-	for _, pointer := range append(pointers, a) {
-		p.ADDQ(operand.U8(32), pointer)
-	}
-	p.SUBQ(lanes, terms)
-	p.JGE(operand.LabelRef(label))
-	p.Label(label + "_last")
-	p.ADDQ(lanes, terms)
-	p.JEQ(operand.LabelRef(label + "_done"))
-	step(lastMask)
-	p.Label(label + "_done")
+	p.advanceAll(aCursors, p.set.bytes)
+	p.advanceAll(bCursors, p.lanes*p.stored.Size())
+	p.advance(terms, -p.lanes)
+	p.jumpIf(terms, ifAtLeast, p.lanes, top)
+	p.label(last)
+	p.jumpIf(terms, ifEqual, 0, done)
+	step(p.edgeOf(terms))
+	p.label(done)
 	return sums
 }
 
 // settle writes the total of each vector's lanes, by the same tree for one vector as for several.
-func (p product) settle(sums []reg.VecVirtual, to reg.Register, label string) {
-	move := func(from, to operand.Op) { p.VMOVUPS(from, to) }
-	if len(sums) == 1 {
-		move = map[int]func(from, to operand.Op){4: p.VMOVD, 8: p.VMOVQ}[p.size]
+func (p product) settle(sums []vector, to word) {
+	size := p.result.Size()
+	few := &stepper{writer: p.writer, lanes: min(len(sums), blockBytes/size), ways: 1}
+	for i, sum := range sums {
+		sums[i] = p.asResult(sum)
 	}
-	for range 8 / p.size {
-		var paired []reg.VecVirtual
+	for unit := size; unit < blockBytes; unit *= 2 {
+		var paired []vector
 		for i := 0; i < len(sums); i += 2 {
-			p.pairs(sums[min(i+1, len(sums)-1)], sums[i], sums[i])
-			paired = append(paired, sums[i])
+			low, high := p.zip(sums[i], sums[min(i+1, len(sums)-1)], unit)
+			paired = append(paired, low.add(high))
 		}
 		sums = paired
 	}
 	for i, sum := range sums {
-		total, other, out := sum.AsX(), p.XMM(), operand.Mem{Base: to, Disp: 16 * i}
-		p.VEXTRACTF128(operand.U8(1), sum, other)
-		p.sum(other, total, total)
-		p.CMPB(p.parameter("add"), operand.U8(0))
-		p.JEQ(operand.LabelRef(fmt.Sprint(label, "_", i)))
-		move(out, other)
-		p.sum(other, total, total)
-		p.Label(fmt.Sprint(label, "_", i))
-		move(total, out)
+		for bytes := p.set.bytes / 2; bytes >= blockBytes; bytes /= 2 {
+			sum = sum.add(p.swap(sum, bytes))
+		}
+		total, out := sum.leading(few), at(to).plus(i*blockBytes)
+		p.ifAdding(func() { total.set(total.add(few.elements(p.result, out))) })
+		total.storeAt(out)
 	}
 }

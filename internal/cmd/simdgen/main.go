@@ -26,8 +26,7 @@ var families = map[string]func(*writer){
 	"scan":      generateScans,
 	"moves":     moves,
 	"random":    random,
-
-	"gemm": onlyAVX2(gemm),
+	"gemm":      gemm,
 
 	"bins":    onlyAVX2(findBins),
 	"masks":   onlyAVX2(masks),

@@ -83,7 +83,7 @@ func (c *x86) assembly() ([]byte, error) {
 	if !c.wide && upperRegister.Match(text) {
 		return nil, errRegisters
 	}
-	return text, err
+	return encodePairs(text), err
 }
 
 func (c *x86) file() *ir.File {

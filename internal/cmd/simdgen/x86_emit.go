@@ -149,9 +149,22 @@ func (c *x86) copy(v vector) vector {
 	if k, ok := v.locations[0].(*constant); ok && slices.Equal(k.words, []uint64{0}) {
 		zero := c.registers(v.step, v.kind)
 		c.emit("VPXOR", zero, zero, zero)
+		// avo does not know that AVX-512's form ignores its inputs, which would keep them alive from the start.
+		for _, i := range c.lastInstructions(v.step) {
+			i.CancellingInputs = true
+		}
 		return zero
 	}
 	return c.op("VMOVDQU", v)
+}
+
+// lastInstructions returns those that emit has just written.
+func (c *x86) lastInstructions(s *stepper) []*ir.Instruction {
+	if s.refused {
+		return nil
+	}
+	all := c.current().Instructions()
+	return all[len(all)-s.ways:]
 }
 
 func (c *x86) store(to, from vector) { c.emit(moveOf(from), to, c.expanded(from.loaded())) }

@@ -24,6 +24,6 @@ func filter[T dtype.Float](out, in, weights, starts unsafe.Pointer, terms, steps
 			s0, s1, s2, s3 = s0+w*x[0], s1+w*x[1], s2+w*x[2], s3+w*x[3]
 			s4, s5, s6, s7 = s4+w*x[4], s5+w*x[5], s6+w*x[6], s7+w*x[7]
 		}
-		settleSums(unsafe.Add(out, at), []T{s0, s1, s2, s3, s4, s5, s6, s7}, add)
+		settleSums[T](unsafe.Add(out, at), []T{s0, s1, s2, s3, s4, s5, s6, s7}, add)
 	}
 }

@@ -3,31 +3,105 @@ package inner
 import (
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// A GemmLoop multiplies up to StripRows rows of a by b, and writes the result to out or adds it
-// there. No size is zero, and the steps count bytes.
-type GemmLoop func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
-
-// A gemmPair has two loops. For Tiles, b is panels of adjacent columns, which are PanelBytes wide
-// and bNext apart. For Dots, the terms of both factors are adjacent, and the columns of b are bNext
-// apart.
-type gemmPair struct{ Tiles, Dots GemmLoop }
+// Package simd explains these.
+type (
+	Gemm     = simd.Gemm
+	GemmLoop = simd.GemmLoop
+)
 
 // The micro-kernel's part of the result.
 const (
-	StripRows  = 6
-	PanelBytes = 64
+	StripRows  = simd.StripRows
+	PanelBytes = simd.PanelBytes
 )
 
-var goGemms = [dtype.Count]gemmPair{
-	dtype.Float32: {multiplyTiles[float32], multiplyDots[float32]},
-	dtype.Float64: {multiplyTiles[float64], multiplyDots[float64]},
+func (t *Table) setGemms() {
+	t.Gemms[dtype.Float32] = Gemm{Tiles: multiplyTiles[float32, float32], Dots: multiplyDots[float32, float32]}
+	t.Gemms[dtype.Float64] = Gemm{Tiles: multiplyTiles[float64, float64], Dots: multiplyDots[float64, float64]}
+	t.IntegerGemms[dtype.Float32] = Gemm{Tiles: multiplyTiles[float32, int32], Dots: multiplyDots[float32, int32]}
+	t.IntegerGemms[dtype.Int8] = t.widening(dtype.Int8, t.IntegerGemms[dtype.Float32])
+	for _, kind := range []dtype.Kind{dtype.Float16, dtype.BFloat16, dtype.Int8} {
+		t.Gemms[kind] = t.widening(kind, t.Gemms[dtype.Float32])
+		t.Panels[kind] = t.panelsOf(kind)
+	}
+	t.Panels[dtype.Float32], t.Panels[dtype.Float64] = t.panelsOf(dtype.Float32), t.panelsOf(dtype.Float64)
+}
+
+// useProducts takes the loops that a set has, and the processor can run.
+func (t *Table) useProducts(p *simd.ProductLoops) {
+	if p.Panels[dtype.Float32] == nil {
+		return
+	}
+	t.ProductLoops = *p
+	if !simd.HasPairs {
+		t.Pairs, t.ExactPairs = simd.GroupLoops{}, nil
+	}
+	if !simd.HasQuads {
+		t.Quads = simd.GroupLoops{}
+	}
+}
+
+// panelRow is PanelBytes long. It is a struct because Go copies an array with a call.
+type panelRow struct{ A, B, C, D complex128 }
+
+func (t *Table) panelsOf(kind dtype.Kind) simd.PanelLoop {
+	wide := Wide(kind)
+	return func(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int) {
+		width := PanelBytes / wide.Size()
+		if toNext == PanelBytes {
+			width = columns
+		}
+		for term := range terms {
+			for panel, column := 0, 0; column < columns; panel, column = panel+1, column+width {
+				to, from := unsafe.Add(to, term*toTerm+panel*toNext), unsafe.Add(from, term*fromTerm+column*kind.Size())
+				switch n := min(width, columns-column); {
+				case kind != wide:
+					t.Casts[kind][wide](to, from, nil, n)
+				case n*wide.Size() == PanelBytes:
+					*(*panelRow)(to) = *(*panelRow)(from)
+				default:
+					CopyBytes(to, from, n*wide.Size())
+				}
+			}
+		}
+	}
+}
+
+// widening returns the loops for a narrow b, which give it piece by piece to those for float32.
+func (t *Table) widening(kind dtype.Kind, wide Gemm) Gemm {
+	const size, pieceColumns, pieceTerms = 4, 32, len(Chunks{}) * ChunkElements * dtype.MaxSize / 4 / 32
+	return Gemm{
+		Tiles: func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, _, rows, columns, terms int, add bool) {
+			room := IdleChunks.Get().(*Chunks)
+			defer IdleChunks.Put(room)
+			for column := 0; column < columns; column += pieceColumns {
+				for term := 0; term < terms; term += pieceTerms {
+					columns, terms := min(pieceColumns, columns-column), min(pieceTerms, terms-term)
+					t.Panels[kind](unsafe.Pointer(room), unsafe.Add(b, term*bTerm+column*kind.Size()), pieceColumns*size, PanelBytes, bTerm, columns, terms)
+					wide.Tiles(unsafe.Add(out, column*size), unsafe.Add(a, term*aTerm), unsafe.Pointer(room), outRow, aRow, aTerm, pieceColumns*size, PanelBytes, rows, columns, terms, add || term > 0)
+				}
+			}
+		},
+		Dots: func(out, a, b unsafe.Pointer, outRow, aRow, _, _, bNext, rows, columns, terms int, add bool) {
+			room := IdleChunks.Get().(*Chunks)
+			defer IdleChunks.Put(room)
+			for column := range columns {
+				for term := 0; term < terms; term += ChunkElements {
+					terms := min(ChunkElements, terms-term)
+					t.Casts[kind][dtype.Float32](unsafe.Pointer(room), unsafe.Add(b, column*bNext+term*kind.Size()), nil, terms)
+					wide.Dots(unsafe.Add(out, column*size), unsafe.Add(a, term*size), unsafe.Pointer(room), outRow, aRow, size, size, 0, rows, 1, terms, add || term > 0)
+				}
+			}
+		},
+	}
 }
 
 // multiplyTiles keeps 3 × 4 sums in registers. At an edge it repeats the last row or column.
-func multiplyTiles[T dtype.Float](out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool) {
+func multiplyTiles[T dtype.Float, S dtype.Float | int32](out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool) {
 	size := int(unsafe.Sizeof(T(0)))
 	for column := 0; column < columns; column += 4 {
 		width := min(4, columns-column)
@@ -47,14 +121,14 @@ func multiplyTiles[T dtype.Float](out, a, b unsafe.Pointer, outRow, aRow, aTerm,
 			}
 			sums := [3][4]T{{s00, s01, s02, s03}, {s10, s11, s12, s13}, {s20, s21, s22, s23}}
 			for i := range height {
-				settleSums(unsafe.Add(out, (row+i)*outRow+column*size), sums[i][:width], add)
+				settleSums[S](unsafe.Add(out, (row+i)*outRow+column*size), sums[i][:width], add)
 			}
 		}
 	}
 }
 
 // multiplyDots sums every fourth term on its own, so that an addition need not wait for the last.
-func multiplyDots[T dtype.Float](out, a, b unsafe.Pointer, outRow, aRow, _, _, bNext, rows, columns, terms int, add bool) {
+func multiplyDots[T dtype.Float, S dtype.Float | int32](out, a, b unsafe.Pointer, outRow, aRow, _, _, bNext, rows, columns, terms int, add bool) {
 	for column := range columns {
 		for row := range rows {
 			xs, ys := unsafe.Slice((*T)(unsafe.Add(a, row*aRow)), terms), unsafe.Slice((*T)(unsafe.Add(b, column*bNext)), terms)
@@ -65,7 +139,7 @@ func multiplyDots[T dtype.Float](out, a, b unsafe.Pointer, outRow, aRow, _, _, b
 			for i, x := range xs {
 				s0 += x * ys[i]
 			}
-			settleSums(unsafe.Add(out, row*outRow+column*int(unsafe.Sizeof(s0))), []T{(s0 + s1) + (s2 + s3)}, add)
+			settleSums[S](unsafe.Add(out, row*outRow+column*int(unsafe.Sizeof(s0))), []S{(S(s0) + S(s1)) + (S(s2) + S(s3))}, add)
 		}
 	}
 }
@@ -74,12 +148,13 @@ func floatAt[T dtype.Float](first unsafe.Pointer, bytes int) T {
 	return *(*T)(unsafe.Add(first, bytes))
 }
 
-func settleSums[T dtype.Float](out unsafe.Pointer, sums []T, add bool) {
-	results := unsafe.Slice((*T)(out), len(sums))
+func settleSums[S, T dtype.Float | int32](out unsafe.Pointer, sums []T, add bool) {
+	results := unsafe.Slice((*S)(out), len(sums))
 	for i, sum := range sums {
 		if add {
-			sum += results[i]
+			results[i] += S(sum)
+		} else {
+			results[i] = S(sum)
 		}
-		results[i] = sum
 	}
 }

@@ -38,10 +38,8 @@ func (t *Table) use(s *simd.Set) {
 		if loop := s.FindBins[kind]; loop != nil {
 			t.FindBins[kind] = loop
 		}
-		if loops := s.Gemms[kind]; loops.Tiles != nil {
-			t.Gemms[kind] = gemmPair{loops.Tiles, loops.Dots}
-		}
 	}
+	t.useProducts(&s.ProductLoops)
 	if s.Moves.CopyRows != nil {
 		t.moves = (*vectorMoves)(&s.Moves)
 	}

@@ -37,11 +37,11 @@ type Table struct {
 	// value. Most are nil.
 	Repeating        [op.Count][dtype.Count]OpLoop
 	RepeatingWeights [dtype.Count]OpLoop
-	Gemms            [dtype.Count]gemmPair
 	Filters          [dtype.Count]FilterLoop
 	Masks            MaskLoops
 	Select32         SelectLoops[int32]
 	Select64         SelectLoops[int64]
+	simd.ProductLoops
 	// Scatters and FindBins have only vector loops, and their users do without.
 	Scatters [dtype.Count]ScatterLoops
 	FindBins [dtype.Count]BinFinder
@@ -83,7 +83,7 @@ func tablesFrom(name string) (tables []*Table, err error) {
 // newTable returns the loops in Go. An instruction set replaces those that it has. The loops of
 // the half types look up those that they are made of when they run, and so gain from that too.
 func newTable(name string) *Table {
-	t := &Table{Name: name, Gemms: goGemms, Filters: goFilters, Uniform: drawUniform, Words: drawWords}
+	t := &Table{Name: name, Filters: goFilters, Uniform: drawUniform, Words: drawWords}
 	t.Weights[dtype.Float32], t.Weights[dtype.Float64] = ofTwo(weigh[float32]), ofTwo(weigh[float64])
 	t.Masks.Pack = packBools
 	t.setCasts()
@@ -91,5 +91,6 @@ func newTable(name string) *Table {
 	t.setFolds()
 	t.setScans()
 	t.setSelects()
+	t.setGemms()
 	return t
 }

@@ -11,20 +11,80 @@ import (
 )
 
 func init() {
-	AVX2.Gemms[dtype.Float32].Tiles = multiplyTiles32AVX2
-	AVX2.Gemms[dtype.Float32].Dots = multiplyDots32AVX2
-	AVX2.Gemms[dtype.Float64].Tiles = multiplyTiles64AVX2
-	AVX2.Gemms[dtype.Float64].Dots = multiplyDots64AVX2
+	AVX2.Gemms[dtype.Float32].Tiles = tilesFloat32ToFloat32AVX2
+	AVX2.Gemms[dtype.Float32].Dots = dotsFloat32ToFloat32AVX2
+	AVX2.Panels[dtype.Float32] = panelsOfFloat32AVX2
+	AVX2.Gemms[dtype.Float64].Tiles = tilesFloat64ToFloat64AVX2
+	AVX2.Gemms[dtype.Float64].Dots = dotsFloat64ToFloat64AVX2
+	AVX2.Panels[dtype.Float64] = panelsOfFloat64AVX2
+	AVX2.Gemms[dtype.Float16].Tiles = tilesFloat16ToFloat32AVX2
+	AVX2.Gemms[dtype.Float16].Dots = dotsFloat16ToFloat32AVX2
+	AVX2.Panels[dtype.Float16] = panelsOfFloat16AVX2
+	AVX2.Gemms[dtype.BFloat16].Tiles = tilesBFloat16ToFloat32AVX2
+	AVX2.Gemms[dtype.BFloat16].Dots = dotsBFloat16ToFloat32AVX2
+	AVX2.Panels[dtype.BFloat16] = panelsOfBFloat16AVX2
+	AVX2.Gemms[dtype.Int8].Tiles = tilesInt8ToFloat32AVX2
+	AVX2.Gemms[dtype.Int8].Dots = dotsInt8ToFloat32AVX2
+	AVX2.Panels[dtype.Int8] = panelsOfInt8AVX2
+	AVX2.IntegerGemms[dtype.Float32].Tiles = tilesFloat32ToInt32AVX2
+	AVX2.IntegerGemms[dtype.Float32].Dots = dotsFloat32ToInt32AVX2
+	AVX2.IntegerGemms[dtype.Int8].Tiles = tilesInt8ToInt32AVX2
+	AVX2.IntegerGemms[dtype.Int8].Dots = dotsInt8ToInt32AVX2
 }
 
 //go:noescape
-func multiplyTiles32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+func tilesFloat32ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
 
 //go:noescape
-func multiplyDots32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+func dotsFloat32ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
 
 //go:noescape
-func multiplyTiles64AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+func panelsOfFloat32AVX2(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
 
 //go:noescape
-func multiplyDots64AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+func tilesFloat64ToFloat64AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsFloat64ToFloat64AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func panelsOfFloat64AVX2(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
+
+//go:noescape
+func tilesFloat16ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsFloat16ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func panelsOfFloat16AVX2(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
+
+//go:noescape
+func tilesBFloat16ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsBFloat16ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func panelsOfBFloat16AVX2(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
+
+//go:noescape
+func tilesInt8ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsInt8ToFloat32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func panelsOfInt8AVX2(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
+
+//go:noescape
+func tilesFloat32ToInt32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsFloat32ToInt32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func tilesInt8ToInt32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsInt8ToInt32AVX2(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)

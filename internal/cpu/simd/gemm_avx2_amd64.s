@@ -4,2264 +4,13492 @@
 
 #include "textflag.h"
 
-DATA leadingBytes<>+0(SB)/8, $-1
-DATA leadingBytes<>+8(SB)/8, $-1
-DATA leadingBytes<>+16(SB)/8, $-1
-DATA leadingBytes<>+24(SB)/8, $-1
-DATA leadingBytes<>+32(SB)/8, $+0
-DATA leadingBytes<>+40(SB)/8, $+0
-DATA leadingBytes<>+48(SB)/8, $+0
-DATA leadingBytes<>+56(SB)/8, $+0
+DATA leadingBytes<>+0(SB)/8, $0xffffffffffffffff
+DATA leadingBytes<>+8(SB)/8, $0xffffffffffffffff
+DATA leadingBytes<>+16(SB)/8, $0xffffffffffffffff
+DATA leadingBytes<>+24(SB)/8, $0xffffffffffffffff
+DATA leadingBytes<>+32(SB)/8, $0x0000000000000000
+DATA leadingBytes<>+40(SB)/8, $0x0000000000000000
+DATA leadingBytes<>+48(SB)/8, $0x0000000000000000
+DATA leadingBytes<>+56(SB)/8, $0x0000000000000000
 GLOBL leadingBytes<>(SB), RODATA|NOPTR, $64
 
-// func multiplyTiles32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·multiplyTiles32AVX2(SB), NOSPLIT, $0-89
+// func tilesFloat32ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesFloat32ToFloat32AVX2(SB), NOSPLIT, $0-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ columns+72(FP), DX
-	MOVQ outRow+24(FP), BX
-	MOVQ aRow+32(FP), SI
-	MOVQ aTerm+40(FP), DI
-	MOVQ bTerm+48(FP), R8
-	CMPQ rows+64(FP), $0x06
-	JNE  fewer6
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
 
-panel6:
-	CMPQ       DX, $0x10
-	JLT        edge6
+tile3:
+	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
-	LEAQ       (R9)(BX*2), R10
-	ADDQ       BX, R10
+	LEAQ       (R9)(R8*2), R10
+	ADDQ       R8, R10
 	PREFETCHT0 63(R9)
-	PREFETCHT0 63(R9)(BX*1)
-	PREFETCHT0 63(R9)(BX*2)
+	PREFETCHT0 63(R9)(R8*1)
+	PREFETCHT0 63(R9)(R8*2)
 	PREFETCHT0 63(R10)
-	PREFETCHT0 63(R10)(BX*1)
-	PREFETCHT0 63(R10)(BX*2)
-	IMUL3Q     $0x06, SI, R9
-	ADDQ       a+8(FP), R9
-	LEAQ       -64(R9)(DX*4), R9
-	LEAQ       (R9)(SI*2), R10
-	ADDQ       SI, R10
+	PREFETCHT0 63(R10)(R8*1)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       BX, R8
+	IMUL3Q     $+6, R8, R8
+	ADDQ       a+8(FP), R8
+	LEAQ       -64(R8)(DX*4), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	PREFETCHT1 (R8)
+	PREFETCHT1 (R8)(BX*1)
+	PREFETCHT1 (R8)(BX*2)
 	PREFETCHT1 (R9)
-	PREFETCHT1 (R9)(SI*1)
-	PREFETCHT1 (R9)(SI*2)
-	PREFETCHT1 (R10)
-	PREFETCHT1 (R10)(SI*1)
-	PREFETCHT1 (R10)(SI*2)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       a+8(FP), R9
-	LEAQ       (R9)(SI*2), R10
-	ADDQ       SI, R10
-	MOVQ       CX, R11
-	MOVQ       terms+80(FP), R12
+	PREFETCHT1 (R9)(BX*1)
+	PREFETCHT1 (R9)(BX*2)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	MOVQ       a+8(FP), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       terms+80(FP), R11
 
-whole6:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R9), Y14
+again5:
+	VMOVDQU      (R10), Y12
+	VMOVDQU      32(R10), Y13
+	VPBROADCASTD (R8), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(SI*1), Y14
+	VPBROADCASTD (R8)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R9)(SI*2), Y14
+	VPBROADCASTD (R8)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R10), Y14
+	VPBROADCASTD (R9), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R10)(SI*1), Y14
+	VPBROADCASTD (R9)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R10)(SI*2), Y14
+	VPBROADCASTD (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole6
+	DECQ         R11
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole6_store
-	VMOVUPS      (R9), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(R9), Y12
-	VADDPS       Y12, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y12
-	VADDPS       Y12, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y12
-	VADDPS       Y12, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y12
-	VADDPS       Y12, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y12
-	VADDPS       Y12, Y5, Y5
-	VMOVUPS      (R10), Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      32(R10), Y12
-	VADDPS       Y12, Y7, Y7
-	VMOVUPS      (R10)(BX*1), Y12
-	VADDPS       Y12, Y8, Y8
-	VMOVUPS      32(R10)(BX*1), Y12
-	VADDPS       Y12, Y9, Y9
-	VMOVUPS      (R10)(BX*2), Y12
-	VADDPS       Y12, Y10, Y10
-	VMOVUPS      32(R10)(BX*2), Y12
-	VADDPS       Y12, Y11, Y11
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10)(R8*2), Y10, Y10
+	VADDPS       32(R10)(R8*2), Y11, Y11
 
-whole6_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	VMOVUPS Y8, (R10)(BX*1)
-	VMOVUPS Y9, 32(R10)(BX*1)
-	VMOVUPS Y10, (R10)(BX*2)
-	VMOVUPS Y11, 32(R10)(BX*2)
-	ADDQ    $0x40, AX
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel6
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile3
 
-edge6:
-	MOVQ    $0x00000008, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part6:
-	VMASKMOVPS   (R12), Y0, Y7
-	VBROADCASTSS (R10), Y8
+again8:
+	VMASKMOVPS   (R11), Y0, Y7
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R10)(SI*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y7, Y8, Y2
-	VBROADCASTSS (R10)(SI*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R11), Y8
+	VPBROADCASTD (R10), Y8
 	VFMADD231PS  Y7, Y8, Y4
-	VBROADCASTSS (R11)(SI*1), Y8
+	VPBROADCASTD (R10)(BX*1), Y8
 	VFMADD231PS  Y7, Y8, Y5
-	VBROADCASTSS (R11)(SI*2), Y8
+	VPBROADCASTD (R10)(BX*2), Y8
 	VFMADD231PS  Y7, Y8, Y6
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part6
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part6_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace9
 	VMASKMOVPS   (R10), Y0, Y7
 	VADDPS       Y7, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y7
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
 	VADDPS       Y7, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y7
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
 	VADDPS       Y7, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y7
 	VADDPS       Y7, Y4, Y4
-	VMASKMOVPS   (R11)(BX*1), Y0, Y7
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
 	VADDPS       Y7, Y5, Y5
-	VMASKMOVPS   (R11)(BX*2), Y0, Y0
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
 	VADDPS       Y0, Y6, Y6
 
-part6_store:
-	TESTQ   $0x00000008, R9
-	JEQ     store6_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	VMOVUPS Y5, (R11)(BX*1)
-	VMOVUPS Y6, (R11)(BX*2)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace9:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece10
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store6_32:
-	TESTQ      $0x00000004, R9
-	JEQ        store6_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	VMOVUPS    X5, (R11)(BX*1)
-	VPERM2F128 $0x01, Y5, Y5, Y5
-	VMOVUPS    X6, (R11)(BX*2)
-	VPERM2F128 $0x01, Y6, Y6, Y6
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece10:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece11
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store6_16:
-	TESTQ     $0x00000002, R9
-	JEQ       store6_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	VMOVQ     X5, (R11)(BX*1)
-	VUNPCKHPD Y5, Y5, Y5
-	VMOVQ     X6, (R11)(BX*2)
-	VUNPCKHPD Y6, Y6, Y6
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece11:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece12
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
 
-store6_8:
-	TESTQ $0x00000001, R9
-	JEQ   store6_4
+piece12:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece13
 	VMOVD X1, (R10)
-	VMOVD X2, (R10)(BX*1)
-	VMOVD X3, (R10)(BX*2)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
 	VMOVD X4, (R11)
-	VMOVD X5, (R11)(BX*1)
-	VMOVD X6, (R11)(BX*2)
-	ADDQ  $0x04, R10
-	ADDQ  $0x04, R11
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
 
-store6_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge6
-	JMP  done
+piece13:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge7
 
-fewer6:
-	CMPQ rows+64(FP), $0x05
-	JNE  fewer5
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer14
+	CMPQ DX, $+16
+	JLT  narrower16
 
-panel5:
-	CMPQ   DX, $0x10
-	JLT    edge5
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	MOVQ   a+8(FP), R9
-	LEAQ   (R9)(SI*2), R10
-	ADDQ   SI, R10
-	MOVQ   CX, R11
-	MOVQ   terms+80(FP), R12
+tile15:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
 
-whole5:
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
-	VBROADCASTSS (R9), Y12
+again17:
+	VMOVDQU      (R10), Y10
+	VMOVDQU      32(R10), Y11
+	VPBROADCASTD (R8), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (R9)(SI*1), Y12
+	VPBROADCASTD (R8)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (R9)(SI*2), Y12
+	VPBROADCASTD (R8)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R10), Y12
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R10)(SI*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole5
+	DECQ         R11
+	JNZ          again17
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole5_store
-	VMOVUPS      (R9), Y10
-	VADDPS       Y10, Y0, Y0
-	VMOVUPS      32(R9), Y10
-	VADDPS       Y10, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y10
-	VADDPS       Y10, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y10
-	VADDPS       Y10, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y10
-	VADDPS       Y10, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y10
-	VADDPS       Y10, Y5, Y5
-	VMOVUPS      (R10), Y10
-	VADDPS       Y10, Y6, Y6
-	VMOVUPS      32(R10), Y10
-	VADDPS       Y10, Y7, Y7
-	VMOVUPS      (R10)(BX*1), Y10
-	VADDPS       Y10, Y8, Y8
-	VMOVUPS      32(R10)(BX*1), Y10
-	VADDPS       Y10, Y9, Y9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace18
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
 
-whole5_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	VMOVUPS Y8, (R10)(BX*1)
-	VMOVUPS Y9, 32(R10)(BX*1)
-	ADDQ    $0x40, AX
+replace18:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel5
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile15
 
-edge5:
-	MOVQ    $0x00000008, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower16:
+edge19:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part5:
-	VMASKMOVPS   (R12), Y0, Y6
-	VBROADCASTSS (R10), Y7
+again20:
+	VMASKMOVPS   (R11), Y0, Y6
+	VPBROADCASTD (R9), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (R10)(SI*1), Y7
+	VPBROADCASTD (R9)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R10)(SI*2), Y7
+	VPBROADCASTD (R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R11), Y7
+	VPBROADCASTD (R10), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (R11)(SI*1), Y7
+	VPBROADCASTD (R10)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part5
+	DECQ         R12
+	JNZ          again20
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part5_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace21
 	VMASKMOVPS   (R10), Y0, Y6
 	VADDPS       Y6, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y6
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
 	VADDPS       Y6, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y6
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
 	VADDPS       Y6, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y6
 	VADDPS       Y6, Y4, Y4
-	VMASKMOVPS   (R11)(BX*1), Y0, Y0
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
 	VADDPS       Y0, Y5, Y5
 
-part5_store:
-	TESTQ   $0x00000008, R9
-	JEQ     store5_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	VMOVUPS Y5, (R11)(BX*1)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace21:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece22
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store5_32:
-	TESTQ      $0x00000004, R9
-	JEQ        store5_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	VMOVUPS    X5, (R11)(BX*1)
-	VPERM2F128 $0x01, Y5, Y5, Y5
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece22:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece23
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store5_16:
-	TESTQ     $0x00000002, R9
-	JEQ       store5_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	VMOVQ     X5, (R11)(BX*1)
-	VUNPCKHPD Y5, Y5, Y5
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece23:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece24
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
 
-store5_8:
-	TESTQ $0x00000001, R9
-	JEQ   store5_4
+piece24:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece25
 	VMOVD X1, (R10)
-	VMOVD X2, (R10)(BX*1)
-	VMOVD X3, (R10)(BX*2)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
 	VMOVD X4, (R11)
-	VMOVD X5, (R11)(BX*1)
-	ADDQ  $0x04, R10
-	ADDQ  $0x04, R11
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
 
-store5_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge5
-	JMP  done
+piece25:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge19
 
-fewer5:
-	CMPQ rows+64(FP), $0x04
-	JNE  fewer4
+fewer14:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer26
+	CMPQ DX, $+16
+	JLT  narrower28
 
-panel4:
-	CMPQ   DX, $0x10
-	JLT    edge4
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   a+8(FP), R9
-	LEAQ   (R9)(SI*2), R10
-	ADDQ   SI, R10
-	MOVQ   CX, R11
-	MOVQ   terms+80(FP), R12
+tile27:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
 
-whole4:
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
-	VBROADCASTSS (R9), Y10
+again29:
+	VMOVDQU      (R10), Y8
+	VMOVDQU      32(R10), Y9
+	VPBROADCASTD (R8), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R9)(SI*1), Y10
+	VPBROADCASTD (R8)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R9)(SI*2), Y10
+	VPBROADCASTD (R8)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R10), Y10
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole4
+	DECQ         R11
+	JNZ          again29
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole4_store
-	VMOVUPS      (R9), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y8, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y8
-	VADDPS       Y8, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y8
-	VADDPS       Y8, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y8
-	VADDPS       Y8, Y5, Y5
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y6, Y6
-	VMOVUPS      32(R10), Y8
-	VADDPS       Y8, Y7, Y7
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace30
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
 
-whole4_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	ADDQ    $0x40, AX
+replace30:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel4
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile27
 
-edge4:
-	MOVQ    $0x00000008, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower28:
+edge31:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part4:
-	VMASKMOVPS   (R12), Y0, Y5
-	VBROADCASTSS (R10), Y6
+again32:
+	VMASKMOVPS   (R11), Y0, Y5
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R10)(SI*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R10)(SI*2), Y6
+	VPBROADCASTD (R9)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (R11), Y6
+	VPBROADCASTD (R10), Y6
 	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part4
+	DECQ         R12
+	JNZ          again32
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part4_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace33
 	VMASKMOVPS   (R10), Y0, Y5
 	VADDPS       Y5, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y5
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
 	VADDPS       Y5, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y5
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
 	VADDPS       Y5, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y0
 	VADDPS       Y0, Y4, Y4
 
-part4_store:
-	TESTQ   $0x00000008, R9
-	JEQ     store4_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace33:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store4_32:
-	TESTQ      $0x00000004, R9
-	JEQ        store4_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece34:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece35
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store4_16:
-	TESTQ     $0x00000002, R9
-	JEQ       store4_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece35:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece36
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
 
-store4_8:
-	TESTQ $0x00000001, R9
-	JEQ   store4_4
+piece36:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece37
 	VMOVD X1, (R10)
-	VMOVD X2, (R10)(BX*1)
-	VMOVD X3, (R10)(BX*2)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
 	VMOVD X4, (R11)
-	ADDQ  $0x04, R10
-	ADDQ  $0x04, R11
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
 
-store4_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge4
-	JMP  done
+piece37:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge31
 
-fewer4:
-	CMPQ rows+64(FP), $0x03
-	JNE  fewer3
+fewer26:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer38
+	CMPQ DX, $+16
+	JLT  narrower40
 
-panel3:
-	CMPQ   DX, $0x10
-	JLT    edge3
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   a+8(FP), R9
-	MOVQ   CX, R10
-	MOVQ   terms+80(FP), R11
+tile39:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
 
-whole3:
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VBROADCASTSS (R9), Y8
+again41:
+	VMOVDQU      (R9), Y6
+	VMOVDQU      32(R9), Y7
+	VPBROADCASTD (R8), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R9)(SI*1), Y8
+	VPBROADCASTD (R8)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R9)(SI*2), Y8
+	VPBROADCASTD (R8)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         SI, R8
 	ADDQ         DI, R9
-	ADDQ         R8, R10
-	DECQ         R11
-	JNE          whole3
+	DECQ         R10
+	JNZ          again41
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	CMPB         add+88(FP), $0x00
-	JEQ          whole3_store
-	VMOVUPS      (R9), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      32(R9), Y6
-	VADDPS       Y6, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y6
-	VADDPS       Y6, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y6
-	VADDPS       Y6, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y6
-	VADDPS       Y6, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y6
-	VADDPS       Y6, Y5, Y5
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace42
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
 
-whole3_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	ADDQ    $0x40, AX
+replace42:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel3
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile39
 
-edge3:
-	MOVQ    $0x00000008, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	MOVQ    a+8(FP), R10
-	MOVQ    CX, R11
-	MOVQ    terms+80(FP), R12
+narrower40:
+edge43:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
 
-part3:
-	VMASKMOVPS   (R11), Y0, Y4
-	VBROADCASTSS (R10), Y5
+again44:
+	VMASKMOVPS   (R10), Y0, Y4
+	VPBROADCASTD (R9), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R10)(SI*1), Y5
+	VPBROADCASTD (R9)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R10)(SI*2), Y5
+	VPBROADCASTD (R9)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          part3
+	DECQ         R11
+	JNZ          again44
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          part3_store
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace45
 	VMASKMOVPS   (R10), Y0, Y4
 	VADDPS       Y4, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y4
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
 	VADDPS       Y4, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y0
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
 	VADDPS       Y0, Y3, Y3
 
-part3_store:
-	TESTQ   $0x00000008, R9
-	JEQ     store3_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	ADDQ    $0x20, R10
+replace45:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece46
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
 
-store3_32:
-	TESTQ      $0x00000004, R9
-	JEQ        store3_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	ADDQ       $0x10, R10
+piece46:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece47
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
 
-store3_16:
-	TESTQ     $0x00000002, R9
-	JEQ       store3_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	ADDQ      $0x08, R10
+piece47:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece48
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
 
-store3_8:
-	TESTQ $0x00000001, R9
-	JEQ   store3_4
+piece48:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece49
 	VMOVD X1, (R10)
-	VMOVD X2, (R10)(BX*1)
-	VMOVD X3, (R10)(BX*2)
-	ADDQ  $0x04, R10
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
 
-store3_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge3
-	JMP  done
+piece49:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge43
 
-fewer3:
-	CMPQ rows+64(FP), $0x02
-	JNE  fewer2
+fewer38:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer50
+	CMPQ DX, $+16
+	JLT  narrower52
 
-panel2:
-	CMPQ   DX, $0x10
-	JLT    edge2
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   a+8(FP), R9
-	MOVQ   CX, R10
-	MOVQ   terms+80(FP), R11
+tile51:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
 
-whole2:
-	VMOVUPS      (R10), Y4
-	VMOVUPS      32(R10), Y5
-	VBROADCASTSS (R9), Y6
+again53:
+	VMOVDQU      (R9), Y4
+	VMOVDQU      32(R9), Y5
+	VPBROADCASTD (R8), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R9)(SI*1), Y6
+	VPBROADCASTD (R8)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         SI, R8
 	ADDQ         DI, R9
-	ADDQ         R8, R10
-	DECQ         R11
-	JNE          whole2
+	DECQ         R10
+	JNZ          again53
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	CMPB         add+88(FP), $0x00
-	JEQ          whole2_store
-	VMOVUPS      (R9), Y4
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      32(R9), Y4
-	VADDPS       Y4, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y4
-	VADDPS       Y4, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y4
-	VADDPS       Y4, Y3, Y3
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace54
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
 
-whole2_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	ADDQ    $0x40, AX
+replace54:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel2
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile51
 
-edge2:
-	MOVQ    $0x00000008, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	MOVQ    a+8(FP), R10
-	MOVQ    CX, R11
-	MOVQ    terms+80(FP), R12
+narrower52:
+edge55:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
 
-part2:
-	VMASKMOVPS   (R11), Y0, Y3
-	VBROADCASTSS (R10), Y4
+again56:
+	VMASKMOVPS   (R10), Y0, Y3
+	VPBROADCASTD (R9), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (R10)(SI*1), Y4
+	VPBROADCASTD (R9)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          part2
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          part2_store
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace57
 	VMASKMOVPS   (R10), Y0, Y3
 	VADDPS       Y3, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y0
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
 	VADDPS       Y0, Y2, Y2
 
-part2_store:
-	TESTQ   $0x00000008, R9
-	JEQ     store2_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	ADDQ    $0x20, R10
+replace57:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece58
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
 
-store2_32:
-	TESTQ      $0x00000004, R9
-	JEQ        store2_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	ADDQ       $0x10, R10
+piece58:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece59
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
 
-store2_16:
-	TESTQ     $0x00000002, R9
-	JEQ       store2_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	ADDQ      $0x08, R10
+piece59:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece60
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
 
-store2_8:
-	TESTQ $0x00000001, R9
-	JEQ   store2_4
+piece60:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece61
 	VMOVD X1, (R10)
-	VMOVD X2, (R10)(BX*1)
-	ADDQ  $0x04, R10
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
 
-store2_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge2
-	JMP  done
+piece61:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge55
 
-fewer2:
-panel1:
-	CMPQ   DX, $0x10
-	JLT    edge1
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, SI
-	MOVQ   terms+80(FP), R9
+fewer50:
+	CMPQ DX, $+16
+	JLT  narrower64
 
-whole1:
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y3
-	VBROADCASTSS (BX), Y4
+tile63:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  terms+80(FP), R9
+
+again65:
+	VMOVDQU      (R8), Y2
+	VMOVDQU      32(R8), Y3
+	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, BX
-	ADDQ         R8, SI
+	ADDQ         SI, BX
+	ADDQ         DI, R8
 	DECQ         R9
-	JNE          whole1
+	JNZ          again65
+	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
-	CMPB         add+88(FP), $0x00
-	JEQ          whole1_store
-	VMOVUPS      (BX), Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      32(BX), Y2
-	VADDPS       Y2, Y1, Y1
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace66
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
 
-whole1_store:
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    $0x40, AX
+replace66:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x10, DX
-	JNE     panel1
-	JMP     done
+	CMPQ    DX, $+16
+	JGE     tile63
 
-edge1:
-	MOVQ    $0x00000008, BX
+narrower64:
+edge67:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
 	CMPQ    DX, BX
 	CMOVQLT DX, BX
-	MOVQ    BX, R9
-	LEAQ    leadingBytes<>+32(SB), SI
-	NEGQ    R9
-	VMOVUPS (SI)(R9*4), Y0
-	VXORPS  Y1, Y1, Y1
-	MOVQ    a+8(FP), SI
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-part1:
+again68:
 	VMASKMOVPS   (R9), Y0, Y2
-	VBROADCASTSS (SI), Y3
+	VPBROADCASTD (R8), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         DI, SI
-	ADDQ         R8, R9
+	ADDQ         SI, R8
+	ADDQ         DI, R9
 	DECQ         R10
-	JNE          part1
-	MOVQ         AX, SI
-	CMPB         add+88(FP), $0x00
-	JEQ          part1_store
-	VMASKMOVPS   (SI), Y0, Y0
+	JNZ          again68
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace69
+	VMASKMOVPS   (R8), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-part1_store:
-	TESTQ   $0x00000008, BX
-	JEQ     store1_32
-	VMOVUPS Y1, (SI)
-	ADDQ    $0x20, SI
+replace69:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece70
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
 
-store1_32:
-	TESTQ      $0x00000004, BX
-	JEQ        store1_16
-	VMOVUPS    X1, (SI)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	ADDQ       $0x10, SI
+piece70:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece71
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
 
-store1_16:
-	TESTQ     $0x00000002, BX
-	JEQ       store1_8
-	VMOVQ     X1, (SI)
-	VUNPCKHPD Y1, Y1, Y1
-	ADDQ      $0x08, SI
+piece71:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece72
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
 
-store1_8:
-	TESTQ $0x00000001, BX
-	JEQ   store1_4
-	VMOVD X1, (SI)
-	ADDQ  $0x04, SI
+piece72:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece73
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
 
-store1_4:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x08, DX
-	JGT  edge1
-
-done:
-	VZEROUPPER
-	RET
-
-// func multiplyDots32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
-// Requires: AVX, FMA3, MMX+
-TEXT ·multiplyDots32AVX2(SB), NOSPLIT, $0-89
-	MOVQ    out+0(FP), AX
-	MOVQ    b+16(FP), CX
-	MOVQ    bNext+56(FP), DX
-	MOVQ    columns+72(FP), BX
-	MOVQ    terms+80(FP), SI
-	ANDQ    $0x07, SI
-	MOVQ    SI, DI
-	LEAQ    leadingBytes<>+32(SB), SI
-	NEGQ    DI
-	VMOVUPS (SI)(DI*4), Y0
-
-columns4:
-	SUBQ $0x04, BX
-	JLT  done4
-	MOVQ a+8(FP), SI
-	MOVQ AX, DI
-	MOVQ rows+64(FP), R8
-
-row4:
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	MOVQ   terms+80(FP), R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	SUBQ   $0x08, R10
-	JLT    terms4_last
-
-terms4:
-	VMOVUPS     (R9), Y5
-	VMOVUPS     (R11), Y6
-	VFMADD231PS Y6, Y5, Y1
-	VMOVUPS     (R11)(DX*1), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VMOVUPS     (R11)(DX*2), Y6
-	VFMADD231PS Y6, Y5, Y3
-	VMOVUPS     (R12), Y6
-	VFMADD231PS Y6, Y5, Y4
-	ADDQ        $0x20, R11
-	ADDQ        $0x20, R12
-	ADDQ        $0x20, R9
-	SUBQ        $0x08, R10
-	JGE         terms4
-
-terms4_last:
-	ADDQ        $0x08, R10
-	JEQ         terms4_done
-	VMASKMOVPS  (R9), Y0, Y5
-	VMASKMOVPS  (R11), Y0, Y6
-	VFMADD231PS Y6, Y5, Y1
-	VMASKMOVPS  (R11)(DX*1), Y0, Y6
-	VFMADD231PS Y6, Y5, Y2
-	VMASKMOVPS  (R11)(DX*2), Y0, Y6
-	VFMADD231PS Y6, Y5, Y3
-	VMASKMOVPS  (R12), Y0, Y6
-	VFMADD231PS Y6, Y5, Y4
-
-terms4_done:
-	VHADDPS      Y2, Y1, Y1
-	VHADDPS      Y4, Y3, Y3
-	VHADDPS      Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       X2, X1, X1
-	CMPB         add+88(FP), $0x00
-	JEQ          store4_0
-	VMOVUPS      (DI), X2
-	VADDPS       X2, X1, X1
-
-store4_0:
-	VMOVUPS X1, (DI)
-	ADDQ    aRow+32(FP), SI
-	ADDQ    outRow+24(FP), DI
-	DECQ    R8
-	JNE     row4
-	ADDQ    $0x10, AX
-	LEAQ    (CX)(DX*4), CX
-	JMP     columns4
-
-done4:
-	ADDQ $0x04, BX
-
-columns1:
-	SUBQ $0x01, BX
-	JLT  done1
-	MOVQ a+8(FP), SI
-	MOVQ AX, DI
-	MOVQ rows+64(FP), R8
-
-row1:
-	VXORPS Y1, Y1, Y1
-	MOVQ   SI, R9
-	MOVQ   terms+80(FP), R10
-	MOVQ   CX, R11
-	SUBQ   $0x08, R10
-	JLT    terms1_last
-
-terms1:
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (R11), Y3
-	VFMADD231PS Y3, Y2, Y1
-	PREFETCHT0  1024(R9)
-	PREFETCHT0  1024(R11)
-	ADDQ        $0x20, R11
-	ADDQ        $0x20, R9
-	SUBQ        $0x08, R10
-	JGE         terms1
-
-terms1_last:
-	ADDQ        $0x08, R10
-	JEQ         terms1_done
-	VMASKMOVPS  (R9), Y0, Y2
-	VMASKMOVPS  (R11), Y0, Y3
-	VFMADD231PS Y3, Y2, Y1
-
-terms1_done:
-	VHADDPS      Y1, Y1, Y1
-	VHADDPS      Y1, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       X2, X1, X1
-	CMPB         add+88(FP), $0x00
-	JEQ          store1_0
-	VMOVD        (DI), X2
-	VADDPS       X2, X1, X1
-
-store1_0:
-	VMOVD X1, (DI)
-	ADDQ  aRow+32(FP), SI
-	ADDQ  outRow+24(FP), DI
-	DECQ  R8
-	JNE   row1
-	ADDQ  $0x04, AX
-	LEAQ  (CX)(DX*1), CX
-	JMP   columns1
+piece73:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge67
 
 done1:
-	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
 
-// func multiplyTiles64AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·multiplyTiles64AVX2(SB), NOSPLIT, $0-89
+// func dotsFloat32ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsFloat32ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VMOVDQU     (R12), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VMOVDQU     (R12)(DX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VMOVDQU     (R12)(DX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VMOVDQU     (R13), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $+32, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ       R9, R9
+	JEQ         done7
+	MOVQ        $+8, R14
+	CMPQ        R9, R14
+	CMOVQLT     R9, R14
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R14, R14
+	VMOVDQU     (R9)(R14*1), Y8
+	VMASKMOVPS  (R11), Y8, Y9
+	VMASKMOVPS  (R11)(R10*1), Y8, Y10
+	VMASKMOVPS  (R12), Y8, Y11
+	VFMADD231PS Y11, Y9, Y0
+	VFMADD231PS Y11, Y10, Y4
+	VMASKMOVPS  (R12)(DX*1), Y8, Y11
+	VFMADD231PS Y11, Y9, Y1
+	VFMADD231PS Y11, Y10, Y5
+	VMASKMOVPS  (R12)(DX*2), Y8, Y11
+	VFMADD231PS Y11, Y9, Y2
+	VFMADD231PS Y11, Y10, Y6
+	VMASKMOVPS  (R13), Y8, Y8
+	VFMADD231PS Y8, Y9, Y3
+	VFMADD231PS Y8, Y10, Y7
+
+done7:
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace8
+	VADDPS      (DI), X0, X0
+
+replace8:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y5, Y4, Y0
+	VPUNPCKHDQ  Y5, Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLDQ  Y7, Y6, Y1
+	VPUNPCKHDQ  Y7, Y6, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace9
+	VADDPS      (DI), X0, X0
+
+replace9:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows10:
+	CMPQ  R8, $+1
+	JLT   lower11
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last13
+
+terms12:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VMOVDQU     (R11)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     (R11)(DX*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     (R12), Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms12
+
+last13:
+	TESTQ       R9, R9
+	JEQ         done14
+	MOVQ        $+8, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R13, R13
+	VMOVDQU     (R9)(R13*1), Y4
+	VMASKMOVPS  (R10), Y4, Y5
+	VMASKMOVPS  (R11), Y4, Y6
+	VFMADD231PS Y6, Y5, Y0
+	VMASKMOVPS  (R11)(DX*1), Y4, Y6
+	VFMADD231PS Y6, Y5, Y1
+	VMASKMOVPS  (R11)(DX*2), Y4, Y6
+	VFMADD231PS Y6, Y5, Y2
+	VMASKMOVPS  (R12), Y4, Y4
+	VFMADD231PS Y4, Y5, Y3
+
+done14:
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace15
+	VADDPS      (DI), X0, X0
+
+replace15:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows10
+
+lower11:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns16:
+	CMPQ BX, $+1
+	JLT  narrower17
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows18:
+	CMPQ  R8, $+2
+	JLT   lower19
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last21
+
+terms20:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VMOVDQU     (R12), Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms20
+
+last21:
+	TESTQ       R9, R9
+	JEQ         done22
+	MOVQ        $+8, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R13, R13
+	VMOVDQU     (R9)(R13*1), Y2
+	VMASKMOVPS  (R11), Y2, Y3
+	VMASKMOVPS  (R11)(R10*1), Y2, Y4
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y3, Y0
+	VFMADD231PS Y2, Y4, Y1
+
+done22:
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPS      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace23
+	VMOVD       (DI), X2
+	VADDPS      X2, X0, X0
+
+replace23:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y1, Y1, Y0
+	VPUNPCKHDQ  Y1, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace24
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace24:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows18
+
+lower19:
+rows25:
+	CMPQ  R8, $+1
+	JLT   lower26
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last28
+
+terms27:
+	VMOVDQU     (R10), Y1
+	VMOVDQU     (R11), Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms27
+
+last28:
+	TESTQ       R9, R9
+	JEQ         done29
+	MOVQ        $+8, R12
+	CMPQ        R9, R12
+	CMOVQLT     R9, R12
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R12, R12
+	VMOVDQU     (R9)(R12*1), Y1
+	VMASKMOVPS  (R10), Y1, Y2
+	VMASKMOVPS  (R11), Y1, Y1
+	VFMADD231PS Y1, Y2, Y0
+
+done29:
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace30
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace30:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows25
+
+lower26:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns16
+
+narrower17:
+	VZEROUPPER
+	RET
+
+// func panelsOfFloat32AVX2(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·panelsOfFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ   to+0(FP), AX
+	MOVQ   from+8(FP), CX
+	MOVQ   fromTerm+32(FP), DX
+	MOVQ   DX, BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   terms+48(FP), SI
+
+again1:
+	MOVQ AX, DI
+	MOVQ columns+40(FP), R8
+	MOVQ CX, R9
+	CMPQ R8, $+16
+	JLT  last3
+
+panel2:
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (DI)
+	VMOVDQU    32(R9), Y0
+	VMOVDQU    Y0, 32(DI)
+	LEAQ       (R9), R10
+	PREFETCHT1 (R10)(BX*1)
+	ADDQ       toNext+24(FP), DI
+	ADDQ       $+64, R9
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        panel2
+
+last3:
+	TESTQ      R8, R8
+	JLE        done4
+	MOVQ       $+8, R10
+	CMPQ       R8, R10
+	CMOVQLT    R8, R10
+	LEAQ       leadingBytes<>+32(SB), R11
+	IMUL3Q     $-4, R10, R10
+	VMOVDQU    (R11)(R10*1), Y0
+	VMASKMOVPS (R9), Y0, Y0
+	VMOVDQU    Y0, (DI)
+	ADDQ       $-8, R8
+	TESTQ      R8, R8
+	JLE        done4
+	MOVQ       $+8, R10
+	CMPQ       R8, R10
+	CMOVQLT    R8, R10
+	LEAQ       leadingBytes<>+32(SB), R11
+	IMUL3Q     $-4, R10, R10
+	VMOVDQU    (R11)(R10*1), Y0
+	VMASKMOVPS 32(R9), Y0, Y0
+	VMOVDQU    Y0, 32(DI)
+	ADDQ       $-8, R8
+
+done4:
+	ADDQ toTerm+16(FP), AX
+	LEAQ (CX)(DX*1), CX
+	DECQ SI
+	JNZ  again1
+	VZEROUPPER
+	RET
+
+// func tilesFloat64ToFloat64AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesFloat64ToFloat64AVX2(SB), NOSPLIT, $0-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ columns+72(FP), DX
-	MOVQ outRow+24(FP), BX
-	MOVQ aRow+32(FP), SI
-	MOVQ aTerm+40(FP), DI
-	MOVQ bTerm+48(FP), R8
-	CMPQ rows+64(FP), $0x06
-	JNE  fewer6
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+8
+	JLT  narrower4
 
-panel6:
-	CMPQ       DX, $0x08
-	JLT        edge6
+tile3:
+	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
-	LEAQ       (R9)(BX*2), R10
-	ADDQ       BX, R10
+	LEAQ       (R9)(R8*2), R10
+	ADDQ       R8, R10
 	PREFETCHT0 63(R9)
-	PREFETCHT0 63(R9)(BX*1)
-	PREFETCHT0 63(R9)(BX*2)
+	PREFETCHT0 63(R9)(R8*1)
+	PREFETCHT0 63(R9)(R8*2)
 	PREFETCHT0 63(R10)
-	PREFETCHT0 63(R10)(BX*1)
-	PREFETCHT0 63(R10)(BX*2)
-	IMUL3Q     $0x06, SI, R9
-	ADDQ       a+8(FP), R9
-	LEAQ       -64(R9)(DX*8), R9
-	LEAQ       -64(R9)(DX*8), R9
-	LEAQ       (R9)(SI*2), R10
-	ADDQ       SI, R10
+	PREFETCHT0 63(R10)(R8*1)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       BX, R8
+	IMUL3Q     $+6, R8, R8
+	ADDQ       a+8(FP), R8
+	LEAQ       -64(R8)(DX*8), R8
+	LEAQ       -64(R8)(DX*8), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 (R8)(BX*1)
+	PREFETCHT1 64(R8)(BX*1)
+	PREFETCHT1 (R8)(BX*2)
+	PREFETCHT1 64(R8)(BX*2)
 	PREFETCHT1 (R9)
 	PREFETCHT1 64(R9)
-	PREFETCHT1 (R9)(SI*1)
-	PREFETCHT1 64(R9)(SI*1)
-	PREFETCHT1 (R9)(SI*2)
-	PREFETCHT1 64(R9)(SI*2)
-	PREFETCHT1 (R10)
-	PREFETCHT1 64(R10)
-	PREFETCHT1 (R10)(SI*1)
-	PREFETCHT1 64(R10)(SI*1)
-	PREFETCHT1 (R10)(SI*2)
-	PREFETCHT1 64(R10)(SI*2)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       a+8(FP), R9
-	LEAQ       (R9)(SI*2), R10
-	ADDQ       SI, R10
-	MOVQ       CX, R11
-	MOVQ       terms+80(FP), R12
+	PREFETCHT1 (R9)(BX*1)
+	PREFETCHT1 64(R9)(BX*1)
+	PREFETCHT1 (R9)(BX*2)
+	PREFETCHT1 64(R9)(BX*2)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	MOVQ       a+8(FP), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       terms+80(FP), R11
 
-whole6:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSD (R9), Y14
+again5:
+	VMOVDQU      (R10), Y12
+	VMOVDQU      32(R10), Y13
+	VPBROADCASTQ (R8), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R9)(SI*1), Y14
+	VPBROADCASTQ (R8)(BX*1), Y14
 	VFMADD231PD  Y12, Y14, Y2
 	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (R9)(SI*2), Y14
+	VPBROADCASTQ (R8)(BX*2), Y14
 	VFMADD231PD  Y12, Y14, Y4
 	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R10), Y14
+	VPBROADCASTQ (R9), Y14
 	VFMADD231PD  Y12, Y14, Y6
 	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R10)(SI*1), Y14
+	VPBROADCASTQ (R9)(BX*1), Y14
 	VFMADD231PD  Y12, Y14, Y8
 	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R10)(SI*2), Y14
+	VPBROADCASTQ (R9)(BX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole6
+	DECQ         R11
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole6_store
-	VMOVUPS      (R9), Y12
-	VADDPD       Y12, Y0, Y0
-	VMOVUPS      32(R9), Y12
-	VADDPD       Y12, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y12
-	VADDPD       Y12, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y12
-	VADDPD       Y12, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y12
-	VADDPD       Y12, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y12
-	VADDPD       Y12, Y5, Y5
-	VMOVUPS      (R10), Y12
-	VADDPD       Y12, Y6, Y6
-	VMOVUPS      32(R10), Y12
-	VADDPD       Y12, Y7, Y7
-	VMOVUPS      (R10)(BX*1), Y12
-	VADDPD       Y12, Y8, Y8
-	VMOVUPS      32(R10)(BX*1), Y12
-	VADDPD       Y12, Y9, Y9
-	VMOVUPS      (R10)(BX*2), Y12
-	VADDPD       Y12, Y10, Y10
-	VMOVUPS      32(R10)(BX*2), Y12
-	VADDPD       Y12, Y11, Y11
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VADDPD       (R9), Y0, Y0
+	VADDPD       32(R9), Y1, Y1
+	VADDPD       (R9)(R8*1), Y2, Y2
+	VADDPD       32(R9)(R8*1), Y3, Y3
+	VADDPD       (R9)(R8*2), Y4, Y4
+	VADDPD       32(R9)(R8*2), Y5, Y5
+	VADDPD       (R10), Y6, Y6
+	VADDPD       32(R10), Y7, Y7
+	VADDPD       (R10)(R8*1), Y8, Y8
+	VADDPD       32(R10)(R8*1), Y9, Y9
+	VADDPD       (R10)(R8*2), Y10, Y10
+	VADDPD       32(R10)(R8*2), Y11, Y11
 
-whole6_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	VMOVUPS Y8, (R10)(BX*1)
-	VMOVUPS Y9, 32(R10)(BX*1)
-	VMOVUPS Y10, (R10)(BX*2)
-	VMOVUPS Y11, 32(R10)(BX*2)
-	ADDQ    $0x40, AX
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel6
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile3
 
-edge6:
-	MOVQ    $0x00000004, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-8, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part6:
-	VMASKMOVPS   (R12), Y0, Y7
-	VBROADCASTSD (R10), Y8
+again8:
+	VMASKMOVPS   (R11), Y0, Y7
+	VPBROADCASTQ (R9), Y8
 	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R10)(SI*1), Y8
+	VPBROADCASTQ (R9)(BX*1), Y8
 	VFMADD231PD  Y7, Y8, Y2
-	VBROADCASTSD (R10)(SI*2), Y8
+	VPBROADCASTQ (R9)(BX*2), Y8
 	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R11), Y8
+	VPBROADCASTQ (R10), Y8
 	VFMADD231PD  Y7, Y8, Y4
-	VBROADCASTSD (R11)(SI*1), Y8
+	VPBROADCASTQ (R10)(BX*1), Y8
 	VFMADD231PD  Y7, Y8, Y5
-	VBROADCASTSD (R11)(SI*2), Y8
+	VPBROADCASTQ (R10)(BX*2), Y8
 	VFMADD231PD  Y7, Y8, Y6
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part6
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part6_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace9
 	VMASKMOVPS   (R10), Y0, Y7
 	VADDPD       Y7, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y7
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
 	VADDPD       Y7, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y7
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
 	VADDPD       Y7, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y7
 	VADDPD       Y7, Y4, Y4
-	VMASKMOVPS   (R11)(BX*1), Y0, Y7
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
 	VADDPD       Y7, Y5, Y5
-	VMASKMOVPS   (R11)(BX*2), Y0, Y0
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
 	VADDPD       Y0, Y6, Y6
 
-part6_store:
-	TESTQ   $0x00000004, R9
-	JEQ     store6_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	VMOVUPS Y5, (R11)(BX*1)
-	VMOVUPS Y6, (R11)(BX*2)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace9:
+	MOVQ    R8, R12
+	ANDQ    $+4, R12
+	TESTQ   R12, R12
+	JEQ     piece10
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store6_32:
-	TESTQ      $0x00000002, R9
-	JEQ        store6_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	VMOVUPS    X5, (R11)(BX*1)
-	VPERM2F128 $0x01, Y5, Y5, Y5
-	VMOVUPS    X6, (R11)(BX*2)
-	VPERM2F128 $0x01, Y6, Y6, Y6
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece10:
+	MOVQ       R8, R12
+	ANDQ       $+2, R12
+	TESTQ      R12, R12
+	JEQ        piece11
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store6_16:
-	TESTQ     $0x00000001, R9
-	JEQ       store6_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	VMOVQ     X5, (R11)(BX*1)
-	VUNPCKHPD Y5, Y5, Y5
-	VMOVQ     X6, (R11)(BX*2)
-	VUNPCKHPD Y6, Y6, Y6
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece11:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece12
+	VMOVQ X1, (R10)
+	VMOVQ X2, (R10)(R9*1)
+	VMOVQ X3, (R10)(R9*2)
+	VMOVQ X4, (R11)
+	VMOVQ X5, (R11)(R9*1)
+	VMOVQ X6, (R11)(R9*2)
+	ADDQ  $+8, R10
+	ADDQ  $+8, R11
 
-store6_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge6
-	JMP  done
+piece12:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge7
 
-fewer6:
-	CMPQ rows+64(FP), $0x05
-	JNE  fewer5
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer13
+	CMPQ DX, $+8
+	JLT  narrower15
 
-panel5:
-	CMPQ   DX, $0x08
-	JLT    edge5
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	MOVQ   a+8(FP), R9
-	LEAQ   (R9)(SI*2), R10
-	ADDQ   SI, R10
-	MOVQ   CX, R11
-	MOVQ   terms+80(FP), R12
+tile14:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
 
-whole5:
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
-	VBROADCASTSD (R9), Y12
+again16:
+	VMOVDQU      (R10), Y10
+	VMOVDQU      32(R10), Y11
+	VPBROADCASTQ (R8), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R9)(SI*1), Y12
+	VPBROADCASTQ (R8)(BX*1), Y12
 	VFMADD231PD  Y10, Y12, Y2
 	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R9)(SI*2), Y12
+	VPBROADCASTQ (R8)(BX*2), Y12
 	VFMADD231PD  Y10, Y12, Y4
 	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R10), Y12
+	VPBROADCASTQ (R9), Y12
 	VFMADD231PD  Y10, Y12, Y6
 	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R10)(SI*1), Y12
+	VPBROADCASTQ (R9)(BX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole5
+	DECQ         R11
+	JNZ          again16
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole5_store
-	VMOVUPS      (R9), Y10
-	VADDPD       Y10, Y0, Y0
-	VMOVUPS      32(R9), Y10
-	VADDPD       Y10, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y10
-	VADDPD       Y10, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y10
-	VADDPD       Y10, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y10
-	VADDPD       Y10, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y10
-	VADDPD       Y10, Y5, Y5
-	VMOVUPS      (R10), Y10
-	VADDPD       Y10, Y6, Y6
-	VMOVUPS      32(R10), Y10
-	VADDPD       Y10, Y7, Y7
-	VMOVUPS      (R10)(BX*1), Y10
-	VADDPD       Y10, Y8, Y8
-	VMOVUPS      32(R10)(BX*1), Y10
-	VADDPD       Y10, Y9, Y9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace17
+	VADDPD       (R9), Y0, Y0
+	VADDPD       32(R9), Y1, Y1
+	VADDPD       (R9)(R8*1), Y2, Y2
+	VADDPD       32(R9)(R8*1), Y3, Y3
+	VADDPD       (R9)(R8*2), Y4, Y4
+	VADDPD       32(R9)(R8*2), Y5, Y5
+	VADDPD       (R10), Y6, Y6
+	VADDPD       32(R10), Y7, Y7
+	VADDPD       (R10)(R8*1), Y8, Y8
+	VADDPD       32(R10)(R8*1), Y9, Y9
 
-whole5_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	VMOVUPS Y8, (R10)(BX*1)
-	VMOVUPS Y9, 32(R10)(BX*1)
-	ADDQ    $0x40, AX
+replace17:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel5
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile14
 
-edge5:
-	MOVQ    $0x00000004, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower15:
+edge18:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-8, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part5:
-	VMASKMOVPS   (R12), Y0, Y6
-	VBROADCASTSD (R10), Y7
+again19:
+	VMASKMOVPS   (R11), Y0, Y6
+	VPBROADCASTQ (R9), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (R10)(SI*1), Y7
+	VPBROADCASTQ (R9)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (R10)(SI*2), Y7
+	VPBROADCASTQ (R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y3
-	VBROADCASTSD (R11), Y7
+	VPBROADCASTQ (R10), Y7
 	VFMADD231PD  Y6, Y7, Y4
-	VBROADCASTSD (R11)(SI*1), Y7
+	VPBROADCASTQ (R10)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y5
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part5
+	DECQ         R12
+	JNZ          again19
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part5_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace20
 	VMASKMOVPS   (R10), Y0, Y6
 	VADDPD       Y6, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y6
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
 	VADDPD       Y6, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y6
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
 	VADDPD       Y6, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y6
 	VADDPD       Y6, Y4, Y4
-	VMASKMOVPS   (R11)(BX*1), Y0, Y0
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
 	VADDPD       Y0, Y5, Y5
 
-part5_store:
-	TESTQ   $0x00000004, R9
-	JEQ     store5_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	VMOVUPS Y5, (R11)(BX*1)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace20:
+	MOVQ    R8, R12
+	ANDQ    $+4, R12
+	TESTQ   R12, R12
+	JEQ     piece21
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store5_32:
-	TESTQ      $0x00000002, R9
-	JEQ        store5_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	VMOVUPS    X5, (R11)(BX*1)
-	VPERM2F128 $0x01, Y5, Y5, Y5
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece21:
+	MOVQ       R8, R12
+	ANDQ       $+2, R12
+	TESTQ      R12, R12
+	JEQ        piece22
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store5_16:
-	TESTQ     $0x00000001, R9
-	JEQ       store5_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	VMOVQ     X5, (R11)(BX*1)
-	VUNPCKHPD Y5, Y5, Y5
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece22:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece23
+	VMOVQ X1, (R10)
+	VMOVQ X2, (R10)(R9*1)
+	VMOVQ X3, (R10)(R9*2)
+	VMOVQ X4, (R11)
+	VMOVQ X5, (R11)(R9*1)
+	ADDQ  $+8, R10
+	ADDQ  $+8, R11
 
-store5_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge5
-	JMP  done
+piece23:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge18
 
-fewer5:
-	CMPQ rows+64(FP), $0x04
-	JNE  fewer4
+fewer13:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer24
+	CMPQ DX, $+8
+	JLT  narrower26
 
-panel4:
-	CMPQ   DX, $0x08
-	JLT    edge4
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   a+8(FP), R9
-	LEAQ   (R9)(SI*2), R10
-	ADDQ   SI, R10
-	MOVQ   CX, R11
-	MOVQ   terms+80(FP), R12
+tile25:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
 
-whole4:
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
-	VBROADCASTSD (R9), Y10
+again27:
+	VMOVDQU      (R10), Y8
+	VMOVDQU      32(R10), Y9
+	VPBROADCASTQ (R8), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R9)(SI*1), Y10
+	VPBROADCASTQ (R8)(BX*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R9)(SI*2), Y10
+	VPBROADCASTQ (R8)(BX*2), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R10), Y10
+	VPBROADCASTQ (R9), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         DI, R9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          whole4
+	DECQ         R11
+	JNZ          again27
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	LEAQ         (R9)(BX*2), R10
-	ADDQ         BX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          whole4_store
-	VMOVUPS      (R9), Y8
-	VADDPD       Y8, Y0, Y0
-	VMOVUPS      32(R9), Y8
-	VADDPD       Y8, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y8
-	VADDPD       Y8, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y8
-	VADDPD       Y8, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y8
-	VADDPD       Y8, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y8
-	VADDPD       Y8, Y5, Y5
-	VMOVUPS      (R10), Y8
-	VADDPD       Y8, Y6, Y6
-	VMOVUPS      32(R10), Y8
-	VADDPD       Y8, Y7, Y7
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace28
+	VADDPD       (R9), Y0, Y0
+	VADDPD       32(R9), Y1, Y1
+	VADDPD       (R9)(R8*1), Y2, Y2
+	VADDPD       32(R9)(R8*1), Y3, Y3
+	VADDPD       (R9)(R8*2), Y4, Y4
+	VADDPD       32(R9)(R8*2), Y5, Y5
+	VADDPD       (R10), Y6, Y6
+	VADDPD       32(R10), Y7, Y7
 
-whole4_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	VMOVUPS Y6, (R10)
-	VMOVUPS Y7, 32(R10)
-	ADDQ    $0x40, AX
+replace28:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel4
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile25
 
-edge4:
-	MOVQ    $0x00000004, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	MOVQ    a+8(FP), R10
-	LEAQ    (R10)(SI*2), R11
-	ADDQ    SI, R11
-	MOVQ    CX, R12
-	MOVQ    terms+80(FP), R13
+narrower26:
+edge29:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-8, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
 
-part4:
-	VMASKMOVPS   (R12), Y0, Y5
-	VBROADCASTSD (R10), Y6
+again30:
+	VMASKMOVPS   (R11), Y0, Y5
+	VPBROADCASTQ (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R10)(SI*1), Y6
+	VPBROADCASTQ (R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y2
-	VBROADCASTSD (R10)(SI*2), Y6
+	VPBROADCASTQ (R9)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y3
-	VBROADCASTSD (R11), Y6
+	VPBROADCASTQ (R10), Y6
 	VFMADD231PD  Y5, Y6, Y4
-	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R10
 	ADDQ         DI, R11
-	ADDQ         R8, R12
-	DECQ         R13
-	JNE          part4
+	DECQ         R12
+	JNZ          again30
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	LEAQ         (R10)(BX*2), R11
-	ADDQ         BX, R11
-	CMPB         add+88(FP), $0x00
-	JEQ          part4_store
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace31
 	VMASKMOVPS   (R10), Y0, Y5
 	VADDPD       Y5, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y5
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
 	VADDPD       Y5, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y5
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
 	VADDPD       Y5, Y3, Y3
 	VMASKMOVPS   (R11), Y0, Y0
 	VADDPD       Y0, Y4, Y4
 
-part4_store:
-	TESTQ   $0x00000004, R9
-	JEQ     store4_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	VMOVUPS Y4, (R11)
-	ADDQ    $0x20, R10
-	ADDQ    $0x20, R11
+replace31:
+	MOVQ    R8, R12
+	ANDQ    $+4, R12
+	TESTQ   R12, R12
+	JEQ     piece32
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
-store4_32:
-	TESTQ      $0x00000002, R9
-	JEQ        store4_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	VMOVUPS    X4, (R11)
-	VPERM2F128 $0x01, Y4, Y4, Y4
-	ADDQ       $0x10, R10
-	ADDQ       $0x10, R11
+piece32:
+	MOVQ       R8, R12
+	ANDQ       $+2, R12
+	TESTQ      R12, R12
+	JEQ        piece33
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
 
-store4_16:
-	TESTQ     $0x00000001, R9
-	JEQ       store4_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	VMOVQ     X4, (R11)
-	VUNPCKHPD Y4, Y4, Y4
-	ADDQ      $0x08, R10
-	ADDQ      $0x08, R11
+piece33:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece34
+	VMOVQ X1, (R10)
+	VMOVQ X2, (R10)(R9*1)
+	VMOVQ X3, (R10)(R9*2)
+	VMOVQ X4, (R11)
+	ADDQ  $+8, R10
+	ADDQ  $+8, R11
 
-store4_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge4
-	JMP  done
+piece34:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge29
 
-fewer4:
-	CMPQ rows+64(FP), $0x03
-	JNE  fewer3
+fewer24:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer35
+	CMPQ DX, $+8
+	JLT  narrower37
 
-panel3:
-	CMPQ   DX, $0x08
-	JLT    edge3
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   a+8(FP), R9
-	MOVQ   CX, R10
-	MOVQ   terms+80(FP), R11
+tile36:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
 
-whole3:
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VBROADCASTSD (R9), Y8
+again38:
+	VMOVDQU      (R9), Y6
+	VMOVDQU      32(R9), Y7
+	VPBROADCASTQ (R8), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R9)(SI*1), Y8
+	VPBROADCASTQ (R8)(BX*1), Y8
 	VFMADD231PD  Y6, Y8, Y2
 	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R9)(SI*2), Y8
+	VPBROADCASTQ (R8)(BX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         SI, R8
 	ADDQ         DI, R9
-	ADDQ         R8, R10
-	DECQ         R11
-	JNE          whole3
+	DECQ         R10
+	JNZ          again38
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	CMPB         add+88(FP), $0x00
-	JEQ          whole3_store
-	VMOVUPS      (R9), Y6
-	VADDPD       Y6, Y0, Y0
-	VMOVUPS      32(R9), Y6
-	VADDPD       Y6, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y6
-	VADDPD       Y6, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y6
-	VADDPD       Y6, Y3, Y3
-	VMOVUPS      (R9)(BX*2), Y6
-	VADDPD       Y6, Y4, Y4
-	VMOVUPS      32(R9)(BX*2), Y6
-	VADDPD       Y6, Y5, Y5
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace39
+	VADDPD       (R9), Y0, Y0
+	VADDPD       32(R9), Y1, Y1
+	VADDPD       (R9)(R8*1), Y2, Y2
+	VADDPD       32(R9)(R8*1), Y3, Y3
+	VADDPD       (R9)(R8*2), Y4, Y4
+	VADDPD       32(R9)(R8*2), Y5, Y5
 
-whole3_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	VMOVUPS Y4, (R9)(BX*2)
-	VMOVUPS Y5, 32(R9)(BX*2)
-	ADDQ    $0x40, AX
+replace39:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel3
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile36
 
-edge3:
-	MOVQ    $0x00000004, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	MOVQ    a+8(FP), R10
-	MOVQ    CX, R11
-	MOVQ    terms+80(FP), R12
+narrower37:
+edge40:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-8, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
 
-part3:
-	VMASKMOVPS   (R11), Y0, Y4
-	VBROADCASTSD (R10), Y5
+again41:
+	VMASKMOVPS   (R10), Y0, Y4
+	VPBROADCASTQ (R9), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R10)(SI*1), Y5
+	VPBROADCASTQ (R9)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R10)(SI*2), Y5
+	VPBROADCASTQ (R9)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          part3
+	DECQ         R11
+	JNZ          again41
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          part3_store
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace42
 	VMASKMOVPS   (R10), Y0, Y4
 	VADDPD       Y4, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y4
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
 	VADDPD       Y4, Y2, Y2
-	VMASKMOVPS   (R10)(BX*2), Y0, Y0
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
 	VADDPD       Y0, Y3, Y3
 
-part3_store:
-	TESTQ   $0x00000004, R9
-	JEQ     store3_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	VMOVUPS Y3, (R10)(BX*2)
-	ADDQ    $0x20, R10
+replace42:
+	MOVQ    R8, R11
+	ANDQ    $+4, R11
+	TESTQ   R11, R11
+	JEQ     piece43
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
 
-store3_32:
-	TESTQ      $0x00000002, R9
-	JEQ        store3_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	VMOVUPS    X3, (R10)(BX*2)
-	VPERM2F128 $0x01, Y3, Y3, Y3
-	ADDQ       $0x10, R10
+piece43:
+	MOVQ       R8, R11
+	ANDQ       $+2, R11
+	TESTQ      R11, R11
+	JEQ        piece44
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
 
-store3_16:
-	TESTQ     $0x00000001, R9
-	JEQ       store3_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	VMOVQ     X3, (R10)(BX*2)
-	VUNPCKHPD Y3, Y3, Y3
-	ADDQ      $0x08, R10
+piece44:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece45
+	VMOVQ X1, (R10)
+	VMOVQ X2, (R10)(R9*1)
+	VMOVQ X3, (R10)(R9*2)
+	ADDQ  $+8, R10
 
-store3_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge3
-	JMP  done
+piece45:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge40
 
-fewer3:
-	CMPQ rows+64(FP), $0x02
-	JNE  fewer2
+fewer35:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer46
+	CMPQ DX, $+8
+	JLT  narrower48
 
-panel2:
-	CMPQ   DX, $0x08
-	JLT    edge2
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   a+8(FP), R9
-	MOVQ   CX, R10
-	MOVQ   terms+80(FP), R11
+tile47:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
 
-whole2:
-	VMOVUPS      (R10), Y4
-	VMOVUPS      32(R10), Y5
-	VBROADCASTSD (R9), Y6
+again49:
+	VMOVDQU      (R9), Y4
+	VMOVDQU      32(R9), Y5
+	VPBROADCASTQ (R8), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R9)(SI*1), Y6
+	VPBROADCASTQ (R8)(BX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         SI, R8
 	ADDQ         DI, R9
-	ADDQ         R8, R10
-	DECQ         R11
-	JNE          whole2
+	DECQ         R10
+	JNZ          again49
+	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
-	CMPB         add+88(FP), $0x00
-	JEQ          whole2_store
-	VMOVUPS      (R9), Y4
-	VADDPD       Y4, Y0, Y0
-	VMOVUPS      32(R9), Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPS      (R9)(BX*1), Y4
-	VADDPD       Y4, Y2, Y2
-	VMOVUPS      32(R9)(BX*1), Y4
-	VADDPD       Y4, Y3, Y3
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace50
+	VADDPD       (R9), Y0, Y0
+	VADDPD       32(R9), Y1, Y1
+	VADDPD       (R9)(R8*1), Y2, Y2
+	VADDPD       32(R9)(R8*1), Y3, Y3
 
-whole2_store:
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, (R9)(BX*1)
-	VMOVUPS Y3, 32(R9)(BX*1)
-	ADDQ    $0x40, AX
+replace50:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel2
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile47
 
-edge2:
-	MOVQ    $0x00000004, R9
-	CMPQ    DX, R9
-	CMOVQLT DX, R9
-	MOVQ    R9, R11
-	LEAQ    leadingBytes<>+32(SB), R10
-	NEGQ    R11
-	VMOVUPS (R10)(R11*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	MOVQ    a+8(FP), R10
-	MOVQ    CX, R11
-	MOVQ    terms+80(FP), R12
+narrower48:
+edge51:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-8, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
 
-part2:
-	VMASKMOVPS   (R11), Y0, Y3
-	VBROADCASTSD (R10), Y4
+again52:
+	VMASKMOVPS   (R10), Y0, Y3
+	VPBROADCASTQ (R9), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (R10)(SI*1), Y4
+	VPBROADCASTQ (R9)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         SI, R9
 	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNE          part2
+	DECQ         R11
+	JNZ          again52
+	MOVQ         outRow+24(FP), R9
 	MOVQ         AX, R10
-	CMPB         add+88(FP), $0x00
-	JEQ          part2_store
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace53
 	VMASKMOVPS   (R10), Y0, Y3
 	VADDPD       Y3, Y1, Y1
-	VMASKMOVPS   (R10)(BX*1), Y0, Y0
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
 	VADDPD       Y0, Y2, Y2
 
-part2_store:
-	TESTQ   $0x00000004, R9
-	JEQ     store2_32
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, (R10)(BX*1)
-	ADDQ    $0x20, R10
+replace53:
+	MOVQ    R8, R11
+	ANDQ    $+4, R11
+	TESTQ   R11, R11
+	JEQ     piece54
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
 
-store2_32:
-	TESTQ      $0x00000002, R9
-	JEQ        store2_16
-	VMOVUPS    X1, (R10)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	VMOVUPS    X2, (R10)(BX*1)
-	VPERM2F128 $0x01, Y2, Y2, Y2
-	ADDQ       $0x10, R10
+piece54:
+	MOVQ       R8, R11
+	ANDQ       $+2, R11
+	TESTQ      R11, R11
+	JEQ        piece55
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
 
-store2_16:
-	TESTQ     $0x00000001, R9
-	JEQ       store2_8
-	VMOVQ     X1, (R10)
-	VUNPCKHPD Y1, Y1, Y1
-	VMOVQ     X2, (R10)(BX*1)
-	VUNPCKHPD Y2, Y2, Y2
-	ADDQ      $0x08, R10
+piece55:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece56
+	VMOVQ X1, (R10)
+	VMOVQ X2, (R10)(R9*1)
+	ADDQ  $+8, R10
 
-store2_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge2
-	JMP  done
+piece56:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge51
 
-fewer2:
-panel1:
-	CMPQ   DX, $0x08
-	JLT    edge1
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, SI
-	MOVQ   terms+80(FP), R9
+fewer46:
+	CMPQ DX, $+8
+	JLT  narrower59
 
-whole1:
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y3
-	VBROADCASTSD (BX), Y4
+tile58:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  terms+80(FP), R9
+
+again60:
+	VMOVDQU      (R8), Y2
+	VMOVDQU      32(R8), Y3
+	VPBROADCASTQ (BX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
-	ADDQ         DI, BX
-	ADDQ         R8, SI
+	ADDQ         SI, BX
+	ADDQ         DI, R8
 	DECQ         R9
-	JNE          whole1
+	JNZ          again60
+	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
-	CMPB         add+88(FP), $0x00
-	JEQ          whole1_store
-	VMOVUPS      (BX), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      32(BX), Y2
-	VADDPD       Y2, Y1, Y1
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace61
+	VADDPD       (BX), Y0, Y0
+	VADDPD       32(BX), Y1, Y1
 
-whole1_store:
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    $0x40, AX
+replace61:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
-	SUBQ    $0x08, DX
-	JNE     panel1
-	JMP     done
+	CMPQ    DX, $+8
+	JGE     tile58
 
-edge1:
-	MOVQ    $0x00000004, BX
+narrower59:
+edge62:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+4, BX
 	CMPQ    DX, BX
 	CMOVQLT DX, BX
-	MOVQ    BX, R9
-	LEAQ    leadingBytes<>+32(SB), SI
-	NEGQ    R9
-	VMOVUPS (SI)(R9*8), Y0
-	VXORPS  Y1, Y1, Y1
-	MOVQ    a+8(FP), SI
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-8, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-part1:
+again63:
 	VMASKMOVPS   (R9), Y0, Y2
-	VBROADCASTSD (SI), Y3
+	VPBROADCASTQ (R8), Y3
 	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         DI, SI
-	ADDQ         R8, R9
+	ADDQ         SI, R8
+	ADDQ         DI, R9
 	DECQ         R10
-	JNE          part1
-	MOVQ         AX, SI
-	CMPB         add+88(FP), $0x00
-	JEQ          part1_store
-	VMASKMOVPS   (SI), Y0, Y0
+	JNZ          again63
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace64
+	VMASKMOVPS   (R8), Y0, Y0
 	VADDPD       Y0, Y1, Y1
 
-part1_store:
-	TESTQ   $0x00000004, BX
-	JEQ     store1_32
-	VMOVUPS Y1, (SI)
-	ADDQ    $0x20, SI
+replace64:
+	MOVQ    BX, R9
+	ANDQ    $+4, R9
+	TESTQ   R9, R9
+	JEQ     piece65
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
 
-store1_32:
-	TESTQ      $0x00000002, BX
-	JEQ        store1_16
-	VMOVUPS    X1, (SI)
-	VPERM2F128 $0x01, Y1, Y1, Y1
-	ADDQ       $0x10, SI
+piece65:
+	MOVQ       BX, R9
+	ANDQ       $+2, R9
+	TESTQ      R9, R9
+	JEQ        piece66
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
 
-store1_16:
-	TESTQ     $0x00000001, BX
-	JEQ       store1_8
-	VMOVQ     X1, (SI)
-	VUNPCKHPD Y1, Y1, Y1
-	ADDQ      $0x08, SI
+piece66:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece67
+	VMOVQ X1, (R8)
+	ADDQ  $+8, R8
 
-store1_8:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	SUBQ $0x04, DX
-	JGT  edge1
+piece67:
+	ADDQ $+32, AX
+	ADDQ $-4, DX
+	ADDQ $+32, CX
+	JMP  edge62
 
-done:
+done1:
 	VZEROUPPER
 	RET
 
-// func multiplyDots64AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
-// Requires: AVX, FMA3, MMX+
-TEXT ·multiplyDots64AVX2(SB), NOSPLIT, $0-89
-	MOVQ    out+0(FP), AX
-	MOVQ    b+16(FP), CX
-	MOVQ    bNext+56(FP), DX
-	MOVQ    columns+72(FP), BX
-	MOVQ    terms+80(FP), SI
-	ANDQ    $0x03, SI
-	MOVQ    SI, DI
-	LEAQ    leadingBytes<>+32(SB), SI
-	NEGQ    DI
-	VMOVUPS (SI)(DI*8), Y0
-
-columns4:
-	SUBQ $0x04, BX
-	JLT  done4
-	MOVQ a+8(FP), SI
-	MOVQ AX, DI
-	MOVQ rows+64(FP), R8
-
-row4:
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   SI, R9
-	MOVQ   terms+80(FP), R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	SUBQ   $0x04, R10
-	JLT    terms4_last
-
-terms4:
-	VMOVUPS     (R9), Y5
-	VMOVUPS     (R11), Y6
-	VFMADD231PD Y6, Y5, Y1
-	VMOVUPS     (R11)(DX*1), Y6
-	VFMADD231PD Y6, Y5, Y2
-	VMOVUPS     (R11)(DX*2), Y6
-	VFMADD231PD Y6, Y5, Y3
-	VMOVUPS     (R12), Y6
-	VFMADD231PD Y6, Y5, Y4
-	ADDQ        $0x20, R11
-	ADDQ        $0x20, R12
-	ADDQ        $0x20, R9
-	SUBQ        $0x04, R10
-	JGE         terms4
-
-terms4_last:
-	ADDQ        $0x04, R10
-	JEQ         terms4_done
-	VMASKMOVPS  (R9), Y0, Y5
-	VMASKMOVPS  (R11), Y0, Y6
-	VFMADD231PD Y6, Y5, Y1
-	VMASKMOVPS  (R11)(DX*1), Y0, Y6
-	VFMADD231PD Y6, Y5, Y2
-	VMASKMOVPS  (R11)(DX*2), Y0, Y6
-	VFMADD231PD Y6, Y5, Y3
-	VMASKMOVPS  (R12), Y0, Y6
-	VFMADD231PD Y6, Y5, Y4
-
-terms4_done:
-	VHADDPD      Y2, Y1, Y1
-	VHADDPD      Y4, Y3, Y3
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPD       X2, X1, X1
-	CMPB         add+88(FP), $0x00
-	JEQ          store4_0
-	VMOVUPS      (DI), X2
-	VADDPD       X2, X1, X1
-
-store4_0:
-	VMOVUPS      X1, (DI)
-	VEXTRACTF128 $0x01, Y3, X1
-	VADDPD       X1, X3, X3
-	CMPB         add+88(FP), $0x00
-	JEQ          store4_1
-	VMOVUPS      16(DI), X1
-	VADDPD       X1, X3, X3
-
-store4_1:
-	VMOVUPS X3, 16(DI)
-	ADDQ    aRow+32(FP), SI
-	ADDQ    outRow+24(FP), DI
-	DECQ    R8
-	JNE     row4
-	ADDQ    $0x20, AX
-	LEAQ    (CX)(DX*4), CX
-	JMP     columns4
-
-done4:
-	ADDQ $0x04, BX
+// func dotsFloat64ToFloat64AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsFloat64ToFloat64AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
 
 columns1:
-	SUBQ $0x01, BX
-	JLT  done1
+	CMPQ BX, $+4
+	JLT  narrower2
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
 
-row1:
-	VXORPS Y1, Y1, Y1
-	MOVQ   SI, R9
-	MOVQ   terms+80(FP), R10
-	MOVQ   CX, R11
-	SUBQ   $0x04, R10
-	JLT    terms1_last
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+4
+	JLT   last6
 
-terms1:
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (R11), Y3
-	VFMADD231PD Y3, Y2, Y1
-	PREFETCHT0  1024(R9)
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VMOVDQU     (R12), Y10
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y10, Y9, Y4
+	VMOVDQU     (R12)(DX*1), Y10
+	VFMADD231PD Y10, Y8, Y1
+	VFMADD231PD Y10, Y9, Y5
+	VMOVDQU     (R12)(DX*2), Y10
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y10, Y9, Y6
+	VMOVDQU     (R13), Y10
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $+32, R13
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         terms5
+
+last6:
+	TESTQ       R9, R9
+	JEQ         done7
+	MOVQ        $+4, R14
+	CMPQ        R9, R14
+	CMOVQLT     R9, R14
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-8, R14, R14
+	VMOVDQU     (R9)(R14*1), Y8
+	VMASKMOVPS  (R11), Y8, Y9
+	VMASKMOVPS  (R11)(R10*1), Y8, Y10
+	VMASKMOVPS  (R12), Y8, Y11
+	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD Y11, Y10, Y4
+	VMASKMOVPS  (R12)(DX*1), Y8, Y11
+	VFMADD231PD Y11, Y9, Y1
+	VFMADD231PD Y11, Y10, Y5
+	VMASKMOVPS  (R12)(DX*2), Y8, Y11
+	VFMADD231PD Y11, Y9, Y2
+	VFMADD231PD Y11, Y10, Y6
+	VMASKMOVPS  (R13), Y8, Y8
+	VFMADD231PD Y8, Y9, Y3
+	VFMADD231PD Y8, Y10, Y7
+
+done7:
+	VPUNPCKLQDQ Y1, Y0, Y8
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPD      Y0, Y8, Y0
+	VPUNPCKLQDQ Y3, Y2, Y1
+	VPUNPCKHQDQ Y3, Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace8
+	VADDPD      (DI), X0, X0
+
+replace8:
+	VMOVDQU    X0, (DI)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VADDPD     Y0, Y1, Y0
+	MOVBQZX    add+88(FP), R9
+	TESTQ      R9, R9
+	JEQ        replace9
+	VADDPD     16(DI), X0, X0
+
+replace9:
+	VMOVDQU     X0, 16(DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLQDQ Y5, Y4, Y0
+	VPUNPCKHQDQ Y5, Y4, Y1
+	VADDPD      Y1, Y0, Y0
+	VPUNPCKLQDQ Y7, Y6, Y1
+	VPUNPCKHQDQ Y7, Y6, Y2
+	VADDPD      Y2, Y1, Y1
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace10
+	VADDPD      (DI), X0, X0
+
+replace10:
+	VMOVDQU    X0, (DI)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VADDPD     Y0, Y1, Y0
+	MOVBQZX    add+88(FP), R9
+	TESTQ      R9, R9
+	JEQ        replace11
+	VADDPD     16(DI), X0, X0
+
+replace11:
+	VMOVDQU X0, 16(DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows12:
+	CMPQ  R8, $+1
+	JLT   lower13
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+4
+	JLT   last15
+
+terms14:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PD Y5, Y4, Y0
+	VMOVDQU     (R11)(DX*1), Y5
+	VFMADD231PD Y5, Y4, Y1
+	VMOVDQU     (R11)(DX*2), Y5
+	VFMADD231PD Y5, Y4, Y2
+	VMOVDQU     (R12), Y5
+	VFMADD231PD Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         terms14
+
+last15:
+	TESTQ       R9, R9
+	JEQ         done16
+	MOVQ        $+4, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-8, R13, R13
+	VMOVDQU     (R9)(R13*1), Y4
+	VMASKMOVPS  (R10), Y4, Y5
+	VMASKMOVPS  (R11), Y4, Y6
+	VFMADD231PD Y6, Y5, Y0
+	VMASKMOVPS  (R11)(DX*1), Y4, Y6
+	VFMADD231PD Y6, Y5, Y1
+	VMASKMOVPS  (R11)(DX*2), Y4, Y6
+	VFMADD231PD Y6, Y5, Y2
+	VMASKMOVPS  (R12), Y4, Y4
+	VFMADD231PD Y4, Y5, Y3
+
+done16:
+	VPUNPCKLQDQ Y1, Y0, Y4
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPD      Y0, Y4, Y0
+	VPUNPCKLQDQ Y3, Y2, Y1
+	VPUNPCKHQDQ Y3, Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace17
+	VADDPD      (DI), X0, X0
+
+replace17:
+	VMOVDQU    X0, (DI)
+	VPERM2I128 $0x01, Y1, Y1, Y0
+	VADDPD     Y0, Y1, Y0
+	MOVBQZX    add+88(FP), R9
+	TESTQ      R9, R9
+	JEQ        replace18
+	VADDPD     16(DI), X0, X0
+
+replace18:
+	VMOVDQU X0, 16(DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows12
+
+lower13:
+	ADDQ $+32, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns19:
+	CMPQ BX, $+1
+	JLT  narrower20
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows21:
+	CMPQ  R8, $+2
+	JLT   lower22
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+4
+	JLT   last24
+
+terms23:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VMOVDQU     (R12), Y4
+	VFMADD231PD Y4, Y2, Y0
+	VFMADD231PD Y4, Y3, Y1
 	PREFETCHT0  1024(R11)
-	ADDQ        $0x20, R11
-	ADDQ        $0x20, R9
-	SUBQ        $0x04, R10
-	JGE         terms1
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         terms23
 
-terms1_last:
-	ADDQ        $0x04, R10
-	JEQ         terms1_done
-	VMASKMOVPS  (R9), Y0, Y2
-	VMASKMOVPS  (R11), Y0, Y3
-	VFMADD231PD Y3, Y2, Y1
+last24:
+	TESTQ       R9, R9
+	JEQ         done25
+	MOVQ        $+4, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-8, R13, R13
+	VMOVDQU     (R9)(R13*1), Y2
+	VMASKMOVPS  (R11), Y2, Y3
+	VMASKMOVPS  (R11)(R10*1), Y2, Y4
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PD Y2, Y3, Y0
+	VFMADD231PD Y2, Y4, Y1
 
-terms1_done:
-	VHADDPD      Y1, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPD       X2, X1, X1
-	CMPB         add+88(FP), $0x00
-	JEQ          store1_0
-	VMOVQ        (DI), X2
-	VADDPD       X2, X1, X1
+done25:
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace26
+	VMOVQ       (DI), X2
+	VADDPD      X2, X0, X0
 
-store1_0:
-	VMOVQ X1, (DI)
+replace26:
+	VMOVQ       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLQDQ Y1, Y1, Y0
+	VPUNPCKHQDQ Y1, Y1, Y1
+	VADDPD      Y1, Y0, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace27
+	VMOVQ       (DI), X1
+	VADDPD      X1, X0, X0
+
+replace27:
+	VMOVQ X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
-	DECQ  R8
-	JNE   row1
-	ADDQ  $0x08, AX
-	LEAQ  (CX)(DX*1), CX
-	JMP   columns1
+	ADDQ  $-2, R8
+	JMP   rows21
+
+lower22:
+rows28:
+	CMPQ  R8, $+1
+	JLT   lower29
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+4
+	JLT   last31
+
+terms30:
+	VMOVDQU     (R10), Y1
+	VMOVDQU     (R11), Y2
+	VFMADD231PD Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         terms30
+
+last31:
+	TESTQ       R9, R9
+	JEQ         done32
+	MOVQ        $+4, R12
+	CMPQ        R9, R12
+	CMOVQLT     R9, R12
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-8, R12, R12
+	VMOVDQU     (R9)(R12*1), Y1
+	VMASKMOVPS  (R10), Y1, Y2
+	VMASKMOVPS  (R11), Y1, Y1
+	VFMADD231PD Y1, Y2, Y0
+
+done32:
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace33
+	VMOVQ       (DI), X1
+	VADDPD      X1, X0, X0
+
+replace33:
+	VMOVQ X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows28
+
+lower29:
+	ADDQ $+8, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns19
+
+narrower20:
+	VZEROUPPER
+	RET
+
+// func panelsOfFloat64AVX2(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·panelsOfFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ   to+0(FP), AX
+	MOVQ   from+8(FP), CX
+	MOVQ   fromTerm+32(FP), DX
+	MOVQ   DX, BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   terms+48(FP), SI
+
+again1:
+	MOVQ AX, DI
+	MOVQ columns+40(FP), R8
+	MOVQ CX, R9
+	CMPQ R8, $+8
+	JLT  last3
+
+panel2:
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (DI)
+	VMOVDQU    32(R9), Y0
+	VMOVDQU    Y0, 32(DI)
+	LEAQ       (R9), R10
+	PREFETCHT1 (R10)(BX*1)
+	ADDQ       toNext+24(FP), DI
+	ADDQ       $+64, R9
+	ADDQ       $-8, R8
+	CMPQ       R8, $+8
+	JGE        panel2
+
+last3:
+	TESTQ      R8, R8
+	JLE        done4
+	MOVQ       $+4, R10
+	CMPQ       R8, R10
+	CMOVQLT    R8, R10
+	LEAQ       leadingBytes<>+32(SB), R11
+	IMUL3Q     $-8, R10, R10
+	VMOVDQU    (R11)(R10*1), Y0
+	VMASKMOVPS (R9), Y0, Y0
+	VMOVDQU    Y0, (DI)
+	ADDQ       $-4, R8
+	TESTQ      R8, R8
+	JLE        done4
+	MOVQ       $+4, R10
+	CMPQ       R8, R10
+	CMOVQLT    R8, R10
+	LEAQ       leadingBytes<>+32(SB), R11
+	IMUL3Q     $-8, R10, R10
+	VMOVDQU    (R11)(R10*1), Y0
+	VMASKMOVPS 32(R9), Y0, Y0
+	VMOVDQU    Y0, 32(DI)
+	ADDQ       $-4, R8
+
+done4:
+	ADDQ toTerm+16(FP), AX
+	LEAQ (CX)(DX*1), CX
+	DECQ SI
+	JNZ  again1
+	VZEROUPPER
+	RET
+
+// func tilesFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
+TEXT ·tilesFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ columns+72(FP), DX
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
+
+tile3:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again5:
+	VCVTPH2PS    (R10), Y12
+	VCVTPH2PS    16(R10), Y13
+	VPBROADCASTD (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VPBROADCASTD (R8)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VPBROADCASTD (R8)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VPBROADCASTD (R9), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VPBROADCASTD (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VPBROADCASTD (R9)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10)(R8*2), Y10, Y10
+	VADDPS       32(R10)(R8*2), Y11, Y11
+
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile3
+
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again8:
+	VPXOR        X7, X7, X7
+	CMPQ         R8, $+8
+	JEQ          whole9
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece11
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X8
+	VPALIGNR     $0x0e, X8, X7, X7
+
+piece11:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece12
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X8
+	VPALIGNR     $0x0c, X8, X7, X7
+
+piece12:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece13
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X8
+	VPALIGNR     $0x08, X8, X7, X7
+
+piece13:
+	JMP loaded10
+
+whole9:
+	VMOVDQU (R11), X7
+
+loaded10:
+	VCVTPH2PS    X7, Y7
+	VPBROADCASTD (R9), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VPBROADCASTD (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R10), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VPBROADCASTD (R10)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VPBROADCASTD (R10)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace14
+	VMASKMOVPS   (R10), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+replace14:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece15
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece15:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece16
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece16:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece17
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece17:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece18
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece18:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge7
+
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer19
+	CMPQ DX, $+16
+	JLT  narrower21
+
+tile20:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again22:
+	VCVTPH2PS    (R10), Y10
+	VCVTPH2PS    16(R10), Y11
+	VPBROADCASTD (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VPBROADCASTD (R8)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VPBROADCASTD (R8)(BX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VPBROADCASTD (R9), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VPBROADCASTD (R9)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again22
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace23
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+
+replace23:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile20
+
+narrower21:
+edge24:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again25:
+	VPXOR        X6, X6, X6
+	CMPQ         R8, $+8
+	JEQ          whole26
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece28
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X7
+	VPALIGNR     $0x0e, X7, X6, X6
+
+piece28:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece29
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X7
+	VPALIGNR     $0x0c, X7, X6, X6
+
+piece29:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece30
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X7
+	VPALIGNR     $0x08, X7, X6, X6
+
+piece30:
+	JMP loaded27
+
+whole26:
+	VMOVDQU (R11), X6
+
+loaded27:
+	VCVTPH2PS    X6, Y6
+	VPBROADCASTD (R9), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VPBROADCASTD (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VPBROADCASTD (R9)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VPBROADCASTD (R10), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VPBROADCASTD (R10)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again25
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace31
+	VMASKMOVPS   (R10), Y0, Y6
+	VADDPS       Y6, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
+	VADDPS       Y6, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
+	VADDPS       Y6, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y6
+	VADDPS       Y6, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
+	VADDPS       Y0, Y5, Y5
+
+replace31:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece32
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece32:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece33
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece33:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece34:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece35
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece35:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge24
+
+fewer19:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer36
+	CMPQ DX, $+16
+	JLT  narrower38
+
+tile37:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again39:
+	VCVTPH2PS    (R10), Y8
+	VCVTPH2PS    16(R10), Y9
+	VPBROADCASTD (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VPBROADCASTD (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VPBROADCASTD (R8)(BX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VPBROADCASTD (R9), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again39
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace40
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+
+replace40:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile37
+
+narrower38:
+edge41:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again42:
+	VPXOR        X5, X5, X5
+	CMPQ         R8, $+8
+	JEQ          whole43
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece45
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece45:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece46
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece46:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece47
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece47:
+	JMP loaded44
+
+whole43:
+	VMOVDQU (R11), X5
+
+loaded44:
+	VCVTPH2PS    X5, Y5
+	VPBROADCASTD (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R9)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VPBROADCASTD (R9)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VPBROADCASTD (R10), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again42
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace48
+	VMASKMOVPS   (R10), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+replace48:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece49
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece49:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece50
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece50:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece51
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece51:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece52
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece52:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge41
+
+fewer36:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer53
+	CMPQ DX, $+16
+	JLT  narrower55
+
+tile54:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again56:
+	VCVTPH2PS    (R9), Y6
+	VCVTPH2PS    16(R9), Y7
+	VPBROADCASTD (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R8)(BX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R8)(BX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace57
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+
+replace57:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile54
+
+narrower55:
+edge58:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again59:
+	VPXOR        X4, X4, X4
+	CMPQ         R8, $+8
+	JEQ          whole60
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece62
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTW (R12), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece62:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece63
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTD (R12), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece63:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece64
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTQ (R12), X5
+	VPALIGNR     $0x08, X5, X4, X4
+
+piece64:
+	JMP loaded61
+
+whole60:
+	VMOVDQU (R10), X4
+
+loaded61:
+	VCVTPH2PS    X4, Y4
+	VPBROADCASTD (R9), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPBROADCASTD (R9)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPBROADCASTD (R9)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again59
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace65
+	VMASKMOVPS   (R10), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
+	VADDPS       Y0, Y3, Y3
+
+replace65:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece66
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
+
+piece66:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece67
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
+
+piece67:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece68
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
+
+piece68:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece69
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
+
+piece69:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge58
+
+fewer53:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer70
+	CMPQ DX, $+16
+	JLT  narrower72
+
+tile71:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again73:
+	VCVTPH2PS    (R9), Y4
+	VCVTPH2PS    16(R9), Y5
+	VPBROADCASTD (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R8)(BX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again73
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace74
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+
+replace74:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile71
+
+narrower72:
+edge75:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again76:
+	VPXOR        X3, X3, X3
+	CMPQ         R8, $+8
+	JEQ          whole77
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece79
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTW (R12), X4
+	VPALIGNR     $0x0e, X4, X3, X3
+
+piece79:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece80
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTD (R12), X4
+	VPALIGNR     $0x0c, X4, X3, X3
+
+piece80:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece81
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTQ (R12), X4
+	VPALIGNR     $0x08, X4, X3, X3
+
+piece81:
+	JMP loaded78
+
+whole77:
+	VMOVDQU (R10), X3
+
+loaded78:
+	VCVTPH2PS    X3, Y3
+	VPBROADCASTD (R9), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VPBROADCASTD (R9)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again76
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace82
+	VMASKMOVPS   (R10), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+replace82:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece83
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
+
+piece83:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece84
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
+
+piece84:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece85
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
+
+piece85:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece86
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
+
+piece86:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge75
+
+fewer70:
+	CMPQ DX, $+16
+	JLT  narrower89
+
+tile88:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
+
+again90:
+	VCVTPH2PS    (R8), Y2
+	VCVTPH2PS    16(R8), Y3
+	VPBROADCASTD (BX), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
+	ADDQ         SI, BX
+	ADDQ         DI, R8
+	DECQ         R10
+	JNZ          again90
+	MOVQ         outRow+24(FP), BX
+	MOVQ         AX, BX
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace91
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+
+replace91:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile88
+
+narrower89:
+edge92:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
+	MOVQ    CX, R9
+	MOVQ    terms+80(FP), R10
+
+again93:
+	VPXOR        X2, X2, X2
+	CMPQ         BX, $+8
+	JEQ          whole94
+	MOVQ         BX, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece96
+	MOVQ         BX, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece96:
+	MOVQ         BX, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece97
+	MOVQ         BX, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece97:
+	MOVQ         BX, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece98
+	MOVQ         BX, R11
+	ANDQ         $-8, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTQ (R11), X3
+	VPALIGNR     $0x08, X3, X2, X2
+
+piece98:
+	JMP loaded95
+
+whole94:
+	VMOVDQU (R9), X2
+
+loaded95:
+	VCVTPH2PS    X2, Y2
+	VPBROADCASTD (R8), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again93
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace99
+	VMASKMOVPS   (R8), Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+replace99:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece100
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
+
+piece100:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece101
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
+
+piece101:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece102
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
+
+piece102:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece103
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
+
+piece103:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge92
 
 done1:
-	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func dotsFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
+TEXT ·dotsFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VCVTPH2PS   (R12), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   (R12)(DX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   (R12)(DX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   (R13), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+16, R12
+	ADDQ        $+16, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ        R9, R9
+	JEQ          done7
+	MOVQ         $+8, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R14, R15
+	VMOVDQU      (R9)(R15*1), Y8
+	VMASKMOVPS   (R11), Y8, Y9
+	VMASKMOVPS   (R11)(R10*1), Y8, Y8
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole8
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece10
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece10:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece11
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece11:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece12
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece12:
+	JMP loaded9
+
+whole8:
+	VMOVDQU (R12), X10
+
+loaded9:
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y4
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole13
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece15
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece15:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece16
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece16:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece17
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece17:
+	JMP loaded14
+
+whole13:
+	VMOVDQU (R12)(DX*1), X10
+
+loaded14:
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VFMADD231PS  Y10, Y8, Y5
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole18
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece20
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece20:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece21
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece21:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece22
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece22:
+	JMP loaded19
+
+whole18:
+	VMOVDQU (R12)(DX*2), X10
+
+loaded19:
+	VCVTPH2PS    X10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y10, Y8, Y6
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole23
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece25
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece25:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece26
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece26:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece27
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece27:
+	JMP loaded24
+
+whole23:
+	VMOVDQU (R13), X10
+
+loaded24:
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y10, Y8, Y7
+
+done7:
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace28
+	VADDPS      (DI), X0, X0
+
+replace28:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y5, Y4, Y0
+	VPUNPCKHDQ  Y5, Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLDQ  Y7, Y6, Y1
+	VPUNPCKHDQ  Y7, Y6, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace29
+	VADDPS      (DI), X0, X0
+
+replace29:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows30:
+	CMPQ  R8, $+1
+	JLT   lower31
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last33
+
+terms32:
+	VMOVDQU     (R10), Y4
+	VCVTPH2PS   (R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   (R11)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   (R11)(DX*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   (R12), Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	ADDQ        $+16, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms32
+
+last33:
+	TESTQ        R9, R9
+	JEQ          done34
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y4
+	VMASKMOVPS   (R10), Y4, Y4
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole35
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece37
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece37:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece38
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece38:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece39
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece39:
+	JMP loaded36
+
+whole35:
+	VMOVDQU (R11), X5
+
+loaded36:
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole40
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece42
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece42:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece43
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece43:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece44
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece44:
+	JMP loaded41
+
+whole40:
+	VMOVDQU (R11)(DX*1), X5
+
+loaded41:
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole45
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece47
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece47:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece48
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece48:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece49
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece49:
+	JMP loaded46
+
+whole45:
+	VMOVDQU (R11)(DX*2), X5
+
+loaded46:
+	VCVTPH2PS    X5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole50
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece52
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece52:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece53
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece53:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece54
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece54:
+	JMP loaded51
+
+whole50:
+	VMOVDQU (R12), X5
+
+loaded51:
+	VCVTPH2PS   X5, Y5
+	VFMADD231PS Y5, Y4, Y3
+
+done34:
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace55
+	VADDPS      (DI), X0, X0
+
+replace55:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows30
+
+lower31:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns56:
+	CMPQ BX, $+1
+	JLT  narrower57
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows58:
+	CMPQ  R8, $+2
+	JLT   lower59
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last61
+
+terms60:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VCVTPH2PS   (R12), Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+16, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms60
+
+last61:
+	TESTQ        R9, R9
+	JEQ          done62
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y2
+	VMASKMOVPS   (R11), Y2, Y3
+	VMASKMOVPS   (R11)(R10*1), Y2, Y2
+	VPXOR        X4, X4, X4
+	CMPQ         R13, $+8
+	JEQ          whole63
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece65
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece65:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece66
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece66:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece67
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X5
+	VPALIGNR     $0x08, X5, X4, X4
+
+piece67:
+	JMP loaded64
+
+whole63:
+	VMOVDQU (R12), X4
+
+loaded64:
+	VCVTPH2PS   X4, Y4
+	VFMADD231PS Y4, Y3, Y0
+	VFMADD231PS Y4, Y2, Y1
+
+done62:
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPS      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace68
+	VMOVD       (DI), X2
+	VADDPS      X2, X0, X0
+
+replace68:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y1, Y1, Y0
+	VPUNPCKHDQ  Y1, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace69
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace69:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows58
+
+lower59:
+rows70:
+	CMPQ  R8, $+1
+	JLT   lower71
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last73
+
+terms72:
+	VMOVDQU     (R10), Y1
+	VCVTPH2PS   (R11), Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms72
+
+last73:
+	TESTQ        R9, R9
+	JEQ          done74
+	MOVQ         $+8, R12
+	CMPQ         R9, R12
+	CMOVQLT      R9, R12
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R12, R13
+	VMOVDQU      (R9)(R13*1), Y1
+	VMASKMOVPS   (R10), Y1, Y1
+	VPXOR        X2, X2, X2
+	CMPQ         R12, $+8
+	JEQ          whole75
+	MOVQ         R12, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece77
+	MOVQ         R12, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece77:
+	MOVQ         R12, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece78
+	MOVQ         R12, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece78:
+	MOVQ         R12, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece79
+	MOVQ         R12, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X3
+	VPALIGNR     $0x08, X3, X2, X2
+
+piece79:
+	JMP loaded76
+
+whole75:
+	VMOVDQU (R11), X2
+
+loaded76:
+	VCVTPH2PS   X2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+done74:
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace80
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace80:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows70
+
+lower71:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns56
+
+narrower57:
+	VZEROUPPER
+	RET
+
+// func panelsOfFloat16AVX2(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
+// Requires: AVX, AVX2, CMOV, F16C, MMX+
+TEXT ·panelsOfFloat16AVX2(SB), NOSPLIT, $0-56
+	MOVQ   to+0(FP), AX
+	MOVQ   from+8(FP), CX
+	MOVQ   fromTerm+32(FP), DX
+	MOVQ   DX, BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   terms+48(FP), SI
+
+again1:
+	MOVQ AX, DI
+	MOVQ columns+40(FP), R8
+	MOVQ CX, R9
+	CMPQ R8, $+16
+	JLT  last3
+
+panel2:
+	VCVTPH2PS  (R9), Y0
+	VMOVDQU    Y0, (DI)
+	VCVTPH2PS  16(R9), Y0
+	VMOVDQU    Y0, 32(DI)
+	LEAQ       (R9), R10
+	PREFETCHT1 (R10)(BX*1)
+	ADDQ       toNext+24(FP), DI
+	ADDQ       $+32, R9
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        panel2
+
+last3:
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole5
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece7
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece7:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece8
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece8:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece9
+	ANDQ         $-8, R10
+	LEAQ         (R9), R11
+	LEAQ         (R11)(R10*2), R10
+	VPBROADCASTQ (R10), X1
+	VPALIGNR     $0x08, X1, X0, X0
+
+piece9:
+	JMP loaded6
+
+whole5:
+	VMOVDQU (R9), X0
+
+loaded6:
+	VCVTPH2PS    X0, Y0
+	VMOVDQU      Y0, (DI)
+	ADDQ         $-8, R8
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole10
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece12
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         16(R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece12:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece13
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         16(R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece13:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece14
+	ANDQ         $-8, R10
+	LEAQ         16(R9), R9
+	LEAQ         (R9)(R10*2), R10
+	VPBROADCASTQ (R10), X1
+	VPALIGNR     $0x08, X1, X0, X0
+
+piece14:
+	JMP loaded11
+
+whole10:
+	VMOVDQU 16(R9), X0
+
+loaded11:
+	VCVTPH2PS X0, Y0
+	VMOVDQU   Y0, 32(DI)
+	ADDQ      $-8, R8
+
+done4:
+	ADDQ toTerm+16(FP), AX
+	LEAQ (CX)(DX*1), CX
+	DECQ SI
+	JNZ  again1
+	VZEROUPPER
+	RET
+
+// func tilesBFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ columns+72(FP), DX
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
+
+tile3:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again5:
+	VPMOVZXWD    (R10), Y12
+	VPSLLD       $0x10, Y12, Y12
+	VPMOVZXWD    16(R10), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VPBROADCASTD (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VPBROADCASTD (R8)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VPBROADCASTD (R8)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VPBROADCASTD (R9), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VPBROADCASTD (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VPBROADCASTD (R9)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10)(R8*2), Y10, Y10
+	VADDPS       32(R10)(R8*2), Y11, Y11
+
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile3
+
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again8:
+	VPXOR        X7, X7, X7
+	CMPQ         R8, $+8
+	JEQ          whole9
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece11
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X8
+	VPALIGNR     $0x0e, X8, X7, X7
+
+piece11:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece12
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X8
+	VPALIGNR     $0x0c, X8, X7, X7
+
+piece12:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece13
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X8
+	VPALIGNR     $0x08, X8, X7, X7
+
+piece13:
+	JMP loaded10
+
+whole9:
+	VMOVDQU (R11), X7
+
+loaded10:
+	VPMOVZXWD    X7, Y7
+	VPSLLD       $0x10, Y7, Y7
+	VPBROADCASTD (R9), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VPBROADCASTD (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R10), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VPBROADCASTD (R10)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VPBROADCASTD (R10)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace14
+	VMASKMOVPS   (R10), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+replace14:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece15
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece15:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece16
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece16:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece17
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece17:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece18
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece18:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge7
+
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer19
+	CMPQ DX, $+16
+	JLT  narrower21
+
+tile20:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again22:
+	VPMOVZXWD    (R10), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VPMOVZXWD    16(R10), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VPBROADCASTD (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VPBROADCASTD (R8)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VPBROADCASTD (R8)(BX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VPBROADCASTD (R9), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VPBROADCASTD (R9)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again22
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace23
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+
+replace23:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile20
+
+narrower21:
+edge24:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again25:
+	VPXOR        X6, X6, X6
+	CMPQ         R8, $+8
+	JEQ          whole26
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece28
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X7
+	VPALIGNR     $0x0e, X7, X6, X6
+
+piece28:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece29
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X7
+	VPALIGNR     $0x0c, X7, X6, X6
+
+piece29:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece30
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X7
+	VPALIGNR     $0x08, X7, X6, X6
+
+piece30:
+	JMP loaded27
+
+whole26:
+	VMOVDQU (R11), X6
+
+loaded27:
+	VPMOVZXWD    X6, Y6
+	VPSLLD       $0x10, Y6, Y6
+	VPBROADCASTD (R9), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VPBROADCASTD (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VPBROADCASTD (R9)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VPBROADCASTD (R10), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VPBROADCASTD (R10)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again25
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace31
+	VMASKMOVPS   (R10), Y0, Y6
+	VADDPS       Y6, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
+	VADDPS       Y6, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
+	VADDPS       Y6, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y6
+	VADDPS       Y6, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
+	VADDPS       Y0, Y5, Y5
+
+replace31:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece32
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece32:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece33
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece33:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece34:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece35
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece35:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge24
+
+fewer19:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer36
+	CMPQ DX, $+16
+	JLT  narrower38
+
+tile37:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again39:
+	VPMOVZXWD    (R10), Y8
+	VPSLLD       $0x10, Y8, Y8
+	VPMOVZXWD    16(R10), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VPBROADCASTD (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VPBROADCASTD (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VPBROADCASTD (R8)(BX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VPBROADCASTD (R9), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again39
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace40
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+
+replace40:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile37
+
+narrower38:
+edge41:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again42:
+	VPXOR        X5, X5, X5
+	CMPQ         R8, $+8
+	JEQ          whole43
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece45
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTW (R13), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece45:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece46
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTD (R13), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece46:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece47
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*2), R13
+	VPBROADCASTQ (R13), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece47:
+	JMP loaded44
+
+whole43:
+	VMOVDQU (R11), X5
+
+loaded44:
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VPBROADCASTD (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R9)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VPBROADCASTD (R9)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VPBROADCASTD (R10), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again42
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace48
+	VMASKMOVPS   (R10), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+replace48:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece49
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece49:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece50
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece50:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece51
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece51:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece52
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece52:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge41
+
+fewer36:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer53
+	CMPQ DX, $+16
+	JLT  narrower55
+
+tile54:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again56:
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VPMOVZXWD    16(R9), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VPBROADCASTD (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R8)(BX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R8)(BX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace57
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+
+replace57:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile54
+
+narrower55:
+edge58:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again59:
+	VPXOR        X4, X4, X4
+	CMPQ         R8, $+8
+	JEQ          whole60
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece62
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTW (R12), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece62:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece63
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTD (R12), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece63:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece64
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTQ (R12), X5
+	VPALIGNR     $0x08, X5, X4, X4
+
+piece64:
+	JMP loaded61
+
+whole60:
+	VMOVDQU (R10), X4
+
+loaded61:
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VPBROADCASTD (R9), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPBROADCASTD (R9)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPBROADCASTD (R9)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again59
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace65
+	VMASKMOVPS   (R10), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
+	VADDPS       Y0, Y3, Y3
+
+replace65:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece66
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
+
+piece66:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece67
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
+
+piece67:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece68
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
+
+piece68:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece69
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
+
+piece69:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge58
+
+fewer53:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer70
+	CMPQ DX, $+16
+	JLT  narrower72
+
+tile71:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again73:
+	VPMOVZXWD    (R9), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VPMOVZXWD    16(R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VPBROADCASTD (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R8)(BX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again73
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace74
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+
+replace74:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile71
+
+narrower72:
+edge75:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again76:
+	VPXOR        X3, X3, X3
+	CMPQ         R8, $+8
+	JEQ          whole77
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece79
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTW (R12), X4
+	VPALIGNR     $0x0e, X4, X3, X3
+
+piece79:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece80
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTD (R12), X4
+	VPALIGNR     $0x0c, X4, X3, X3
+
+piece80:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece81
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*2), R12
+	VPBROADCASTQ (R12), X4
+	VPALIGNR     $0x08, X4, X3, X3
+
+piece81:
+	JMP loaded78
+
+whole77:
+	VMOVDQU (R10), X3
+
+loaded78:
+	VPMOVZXWD    X3, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPBROADCASTD (R9), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VPBROADCASTD (R9)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again76
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace82
+	VMASKMOVPS   (R10), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+replace82:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece83
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
+
+piece83:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece84
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
+
+piece84:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece85
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
+
+piece85:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece86
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
+
+piece86:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge75
+
+fewer70:
+	CMPQ DX, $+16
+	JLT  narrower89
+
+tile88:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
+
+again90:
+	VPMOVZXWD    (R8), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPMOVZXWD    16(R8), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPBROADCASTD (BX), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
+	ADDQ         SI, BX
+	ADDQ         DI, R8
+	DECQ         R10
+	JNZ          again90
+	MOVQ         outRow+24(FP), BX
+	MOVQ         AX, BX
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace91
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+
+replace91:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+32, CX
+	CMPQ    DX, $+16
+	JGE     tile88
+
+narrower89:
+edge92:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
+	MOVQ    CX, R9
+	MOVQ    terms+80(FP), R10
+
+again93:
+	VPXOR        X2, X2, X2
+	CMPQ         BX, $+8
+	JEQ          whole94
+	MOVQ         BX, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece96
+	MOVQ         BX, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece96:
+	MOVQ         BX, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece97
+	MOVQ         BX, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece97:
+	MOVQ         BX, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece98
+	MOVQ         BX, R11
+	ANDQ         $-8, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTQ (R11), X3
+	VPALIGNR     $0x08, X3, X2, X2
+
+piece98:
+	JMP loaded95
+
+whole94:
+	VMOVDQU (R9), X2
+
+loaded95:
+	VPMOVZXWD    X2, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPBROADCASTD (R8), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again93
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace99
+	VMASKMOVPS   (R8), Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+replace99:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece100
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
+
+piece100:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece101
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
+
+piece101:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece102
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
+
+piece102:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece103
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
+
+piece103:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+16, CX
+	JMP  edge92
+
+done1:
+	VZEROUPPER
+	RET
+
+// func dotsBFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VPMOVZXWD   (R12), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   (R12)(DX*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   (R12)(DX*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   (R13), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+16, R12
+	ADDQ        $+16, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ        R9, R9
+	JEQ          done7
+	MOVQ         $+8, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R14, R15
+	VMOVDQU      (R9)(R15*1), Y8
+	VMASKMOVPS   (R11), Y8, Y9
+	VMASKMOVPS   (R11)(R10*1), Y8, Y8
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole8
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece10
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece10:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece11
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece11:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece12
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece12:
+	JMP loaded9
+
+whole8:
+	VMOVDQU (R12), X10
+
+loaded9:
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y4
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole13
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece15
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece15:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece16
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece16:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece17
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece17:
+	JMP loaded14
+
+whole13:
+	VMOVDQU (R12)(DX*1), X10
+
+loaded14:
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VFMADD231PS  Y10, Y8, Y5
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole18
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece20
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece20:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece21
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece21:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece22
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece22:
+	JMP loaded19
+
+whole18:
+	VMOVDQU (R12)(DX*2), X10
+
+loaded19:
+	VPMOVZXWD    X10, Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y10, Y8, Y6
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole23
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece25
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece25:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece26
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece26:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece27
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X11
+	VPALIGNR     $0x08, X11, X10, X10
+
+piece27:
+	JMP loaded24
+
+whole23:
+	VMOVDQU (R13), X10
+
+loaded24:
+	VPMOVZXWD   X10, Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y10, Y8, Y7
+
+done7:
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace28
+	VADDPS      (DI), X0, X0
+
+replace28:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y5, Y4, Y0
+	VPUNPCKHDQ  Y5, Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLDQ  Y7, Y6, Y1
+	VPUNPCKHDQ  Y7, Y6, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace29
+	VADDPS      (DI), X0, X0
+
+replace29:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows30:
+	CMPQ  R8, $+1
+	JLT   lower31
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last33
+
+terms32:
+	VMOVDQU     (R10), Y4
+	VPMOVZXWD   (R11), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	VPMOVZXWD   (R11)(DX*1), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VPMOVZXWD   (R11)(DX*2), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VPMOVZXWD   (R12), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	ADDQ        $+16, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms32
+
+last33:
+	TESTQ        R9, R9
+	JEQ          done34
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y4
+	VMASKMOVPS   (R10), Y4, Y4
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole35
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece37
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece37:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece38
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece38:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece39
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece39:
+	JMP loaded36
+
+whole35:
+	VMOVDQU (R11), X5
+
+loaded36:
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole40
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece42
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece42:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece43
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece43:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece44
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece44:
+	JMP loaded41
+
+whole40:
+	VMOVDQU (R11)(DX*1), X5
+
+loaded41:
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole45
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece47
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece47:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece48
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece48:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece49
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece49:
+	JMP loaded46
+
+whole45:
+	VMOVDQU (R11)(DX*2), X5
+
+loaded46:
+	VPMOVZXWD    X5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole50
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece52
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece52:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece53
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece53:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece54
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X6
+	VPALIGNR     $0x08, X6, X5, X5
+
+piece54:
+	JMP loaded51
+
+whole50:
+	VMOVDQU (R12), X5
+
+loaded51:
+	VPMOVZXWD   X5, Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+
+done34:
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace55
+	VADDPS      (DI), X0, X0
+
+replace55:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows30
+
+lower31:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns56:
+	CMPQ BX, $+1
+	JLT  narrower57
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows58:
+	CMPQ  R8, $+2
+	JLT   lower59
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last61
+
+terms60:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VPMOVZXWD   (R12), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+16, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms60
+
+last61:
+	TESTQ        R9, R9
+	JEQ          done62
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y2
+	VMASKMOVPS   (R11), Y2, Y3
+	VMASKMOVPS   (R11)(R10*1), Y2, Y2
+	VPXOR        X4, X4, X4
+	CMPQ         R13, $+8
+	JEQ          whole63
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece65
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece65:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece66
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece66:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece67
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X5
+	VPALIGNR     $0x08, X5, X4, X4
+
+piece67:
+	JMP loaded64
+
+whole63:
+	VMOVDQU (R12), X4
+
+loaded64:
+	VPMOVZXWD   X4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+	VFMADD231PS Y4, Y2, Y1
+
+done62:
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPS      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace68
+	VMOVD       (DI), X2
+	VADDPS      X2, X0, X0
+
+replace68:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y1, Y1, Y0
+	VPUNPCKHDQ  Y1, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace69
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace69:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows58
+
+lower59:
+rows70:
+	CMPQ  R8, $+1
+	JLT   lower71
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last73
+
+terms72:
+	VMOVDQU     (R10), Y1
+	VPMOVZXWD   (R11), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms72
+
+last73:
+	TESTQ        R9, R9
+	JEQ          done74
+	MOVQ         $+8, R12
+	CMPQ         R9, R12
+	CMOVQLT      R9, R12
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R12, R13
+	VMOVDQU      (R9)(R13*1), Y1
+	VMASKMOVPS   (R10), Y1, Y1
+	VPXOR        X2, X2, X2
+	CMPQ         R12, $+8
+	JEQ          whole75
+	MOVQ         R12, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece77
+	MOVQ         R12, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTW (R9), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece77:
+	MOVQ         R12, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece78
+	MOVQ         R12, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTD (R9), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece78:
+	MOVQ         R12, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece79
+	MOVQ         R12, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*2), R9
+	VPBROADCASTQ (R9), X3
+	VPALIGNR     $0x08, X3, X2, X2
+
+piece79:
+	JMP loaded76
+
+whole75:
+	VMOVDQU (R11), X2
+
+loaded76:
+	VPMOVZXWD   X2, Y2
+	VPSLLD      $0x10, Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+done74:
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace80
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace80:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows70
+
+lower71:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns56
+
+narrower57:
+	VZEROUPPER
+	RET
+
+// func panelsOfBFloat16AVX2(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·panelsOfBFloat16AVX2(SB), NOSPLIT, $0-56
+	MOVQ   to+0(FP), AX
+	MOVQ   from+8(FP), CX
+	MOVQ   fromTerm+32(FP), DX
+	MOVQ   DX, BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   terms+48(FP), SI
+
+again1:
+	MOVQ AX, DI
+	MOVQ columns+40(FP), R8
+	MOVQ CX, R9
+	CMPQ R8, $+16
+	JLT  last3
+
+panel2:
+	VPMOVZXWD  (R9), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, (DI)
+	VPMOVZXWD  16(R9), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, 32(DI)
+	LEAQ       (R9), R10
+	PREFETCHT1 (R10)(BX*1)
+	ADDQ       toNext+24(FP), DI
+	ADDQ       $+32, R9
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        panel2
+
+last3:
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole5
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece7
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece7:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece8
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece8:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece9
+	ANDQ         $-8, R10
+	LEAQ         (R9), R11
+	LEAQ         (R11)(R10*2), R10
+	VPBROADCASTQ (R10), X1
+	VPALIGNR     $0x08, X1, X0, X0
+
+piece9:
+	JMP loaded6
+
+whole5:
+	VMOVDQU (R9), X0
+
+loaded6:
+	VPMOVZXWD    X0, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VMOVDQU      Y0, (DI)
+	ADDQ         $-8, R8
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole10
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece12
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         16(R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece12:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece13
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         16(R9), R12
+	LEAQ         (R12)(R11*2), R11
+	VPBROADCASTD (R11), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece13:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece14
+	ANDQ         $-8, R10
+	LEAQ         16(R9), R9
+	LEAQ         (R9)(R10*2), R10
+	VPBROADCASTQ (R10), X1
+	VPALIGNR     $0x08, X1, X0, X0
+
+piece14:
+	JMP loaded11
+
+whole10:
+	VMOVDQU 16(R9), X0
+
+loaded11:
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, 32(DI)
+	ADDQ      $-8, R8
+
+done4:
+	ADDQ toTerm+16(FP), AX
+	LEAQ (CX)(DX*1), CX
+	DECQ SI
+	JNZ  again1
+	VZEROUPPER
+	RET
+
+// func tilesInt8ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesInt8ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ columns+72(FP), DX
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
+
+tile3:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again5:
+	VPMOVSXBD    (R10), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXBD    8(R10), Y13
+	VCVTDQ2PS    Y13, Y13
+	VPBROADCASTD (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VPBROADCASTD (R8)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VPBROADCASTD (R8)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VPBROADCASTD (R9), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VPBROADCASTD (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VPBROADCASTD (R9)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10)(R8*2), Y10, Y10
+	VADDPS       32(R10)(R8*2), Y11, Y11
+
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile3
+
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again8:
+	VPXOR        X7, X7, X7
+	CMPQ         R8, $+8
+	JEQ          whole9
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece11
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X8
+	VPALIGNR     $0x0f, X8, X7, X7
+
+piece11:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece12
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X8
+	VPALIGNR     $0x0e, X8, X7, X7
+
+piece12:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece13
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X8
+	VPALIGNR     $0x0c, X8, X7, X7
+
+piece13:
+	JMP loaded10
+
+whole9:
+	VMOVQ (R11), X7
+
+loaded10:
+	VPMOVSXBD    X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VPBROADCASTD (R9), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VPBROADCASTD (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R10), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VPBROADCASTD (R10)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VPBROADCASTD (R10)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace14
+	VMASKMOVPS   (R10), Y0, Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
+	VADDPS       Y7, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
+	VADDPS       Y7, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y7
+	VADDPS       Y7, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
+	VADDPS       Y7, Y5, Y5
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
+	VADDPS       Y0, Y6, Y6
+
+replace14:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece15
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece15:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece16
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece16:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece17
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece17:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece18
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece18:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge7
+
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer19
+	CMPQ DX, $+16
+	JLT  narrower21
+
+tile20:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again22:
+	VPMOVSXBD    (R10), Y10
+	VCVTDQ2PS    Y10, Y10
+	VPMOVSXBD    8(R10), Y11
+	VCVTDQ2PS    Y11, Y11
+	VPBROADCASTD (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VPBROADCASTD (R8)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VPBROADCASTD (R8)(BX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VPBROADCASTD (R9), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VPBROADCASTD (R9)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again22
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace23
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10)(R8*1), Y8, Y8
+	VADDPS       32(R10)(R8*1), Y9, Y9
+
+replace23:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile20
+
+narrower21:
+edge24:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again25:
+	VPXOR        X6, X6, X6
+	CMPQ         R8, $+8
+	JEQ          whole26
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece28
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X7
+	VPALIGNR     $0x0f, X7, X6, X6
+
+piece28:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece29
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X7
+	VPALIGNR     $0x0e, X7, X6, X6
+
+piece29:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece30
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X7
+	VPALIGNR     $0x0c, X7, X6, X6
+
+piece30:
+	JMP loaded27
+
+whole26:
+	VMOVQ (R11), X6
+
+loaded27:
+	VPMOVSXBD    X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VPBROADCASTD (R9), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VPBROADCASTD (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VPBROADCASTD (R9)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VPBROADCASTD (R10), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VPBROADCASTD (R10)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again25
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace31
+	VMASKMOVPS   (R10), Y0, Y6
+	VADDPS       Y6, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
+	VADDPS       Y6, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
+	VADDPS       Y6, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y6
+	VADDPS       Y6, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
+	VADDPS       Y0, Y5, Y5
+
+replace31:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece32
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece32:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece33
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece33:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece34:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece35
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece35:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge24
+
+fewer19:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer36
+	CMPQ DX, $+16
+	JLT  narrower38
+
+tile37:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again39:
+	VPMOVSXBD    (R10), Y8
+	VCVTDQ2PS    Y8, Y8
+	VPMOVSXBD    8(R10), Y9
+	VCVTDQ2PS    Y9, Y9
+	VPBROADCASTD (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VPBROADCASTD (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VPBROADCASTD (R8)(BX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VPBROADCASTD (R9), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again39
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace40
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+
+replace40:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile37
+
+narrower38:
+edge41:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again42:
+	VPXOR        X5, X5, X5
+	CMPQ         R8, $+8
+	JEQ          whole43
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece45
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece45:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece46
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece46:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece47
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece47:
+	JMP loaded44
+
+whole43:
+	VMOVQ (R11), X5
+
+loaded44:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VPBROADCASTD (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R9)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VPBROADCASTD (R9)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VPBROADCASTD (R10), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again42
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace48
+	VMASKMOVPS   (R10), Y0, Y5
+	VADDPS       Y5, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
+	VADDPS       Y5, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
+	VADDPS       Y5, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y0
+	VADDPS       Y0, Y4, Y4
+
+replace48:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece49
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece49:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece50
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece50:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece51
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece51:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece52
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece52:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge41
+
+fewer36:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer53
+	CMPQ DX, $+16
+	JLT  narrower55
+
+tile54:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again56:
+	VPMOVSXBD    (R9), Y6
+	VCVTDQ2PS    Y6, Y6
+	VPMOVSXBD    8(R9), Y7
+	VCVTDQ2PS    Y7, Y7
+	VPBROADCASTD (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R8)(BX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R8)(BX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace57
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R9)(R8*2), Y4, Y4
+	VADDPS       32(R9)(R8*2), Y5, Y5
+
+replace57:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile54
+
+narrower55:
+edge58:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again59:
+	VPXOR        X4, X4, X4
+	CMPQ         R8, $+8
+	JEQ          whole60
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece62
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTB (R12), X5
+	VPALIGNR     $0x0f, X5, X4, X4
+
+piece62:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece63
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTW (R12), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece63:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece64
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTD (R12), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece64:
+	JMP loaded61
+
+whole60:
+	VMOVQ (R10), X4
+
+loaded61:
+	VPMOVSXBD    X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPBROADCASTD (R9), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPBROADCASTD (R9)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPBROADCASTD (R9)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again59
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace65
+	VMASKMOVPS   (R10), Y0, Y4
+	VADDPS       Y4, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
+	VADDPS       Y4, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
+	VADDPS       Y0, Y3, Y3
+
+replace65:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece66
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
+
+piece66:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece67
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
+
+piece67:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece68
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
+
+piece68:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece69
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
+
+piece69:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge58
+
+fewer53:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer70
+	CMPQ DX, $+16
+	JLT  narrower72
+
+tile71:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again73:
+	VPMOVSXBD    (R9), Y4
+	VCVTDQ2PS    Y4, Y4
+	VPMOVSXBD    8(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VPBROADCASTD (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R8)(BX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again73
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace74
+	VADDPS       (R9), Y0, Y0
+	VADDPS       32(R9), Y1, Y1
+	VADDPS       (R9)(R8*1), Y2, Y2
+	VADDPS       32(R9)(R8*1), Y3, Y3
+
+replace74:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile71
+
+narrower72:
+edge75:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again76:
+	VPXOR        X3, X3, X3
+	CMPQ         R8, $+8
+	JEQ          whole77
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece79
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTB (R12), X4
+	VPALIGNR     $0x0f, X4, X3, X3
+
+piece79:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece80
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTW (R12), X4
+	VPALIGNR     $0x0e, X4, X3, X3
+
+piece80:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece81
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTD (R12), X4
+	VPALIGNR     $0x0c, X4, X3, X3
+
+piece81:
+	JMP loaded78
+
+whole77:
+	VMOVQ (R10), X3
+
+loaded78:
+	VPMOVSXBD    X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPBROADCASTD (R9), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VPBROADCASTD (R9)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again76
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace82
+	VMASKMOVPS   (R10), Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
+	VADDPS       Y0, Y2, Y2
+
+replace82:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece83
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
+
+piece83:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece84
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
+
+piece84:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece85
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
+
+piece85:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece86
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
+
+piece86:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge75
+
+fewer70:
+	CMPQ DX, $+16
+	JLT  narrower89
+
+tile88:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
+
+again90:
+	VPMOVSXBD    (R8), Y2
+	VCVTDQ2PS    Y2, Y2
+	VPMOVSXBD    8(R8), Y3
+	VCVTDQ2PS    Y3, Y3
+	VPBROADCASTD (BX), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
+	ADDQ         SI, BX
+	ADDQ         DI, R8
+	DECQ         R10
+	JNZ          again90
+	MOVQ         outRow+24(FP), BX
+	MOVQ         AX, BX
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace91
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+
+replace91:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile88
+
+narrower89:
+edge92:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
+	MOVQ    CX, R9
+	MOVQ    terms+80(FP), R10
+
+again93:
+	VPXOR        X2, X2, X2
+	CMPQ         BX, $+8
+	JEQ          whole94
+	MOVQ         BX, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece96
+	MOVQ         BX, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTB (R11), X3
+	VPALIGNR     $0x0f, X3, X2, X2
+
+piece96:
+	MOVQ         BX, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece97
+	MOVQ         BX, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTW (R11), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece97:
+	MOVQ         BX, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece98
+	MOVQ         BX, R11
+	ANDQ         $-8, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTD (R11), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece98:
+	JMP loaded95
+
+whole94:
+	VMOVQ (R9), X2
+
+loaded95:
+	VPMOVSXBD    X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPBROADCASTD (R8), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again93
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace99
+	VMASKMOVPS   (R8), Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+replace99:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece100
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
+
+piece100:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece101
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
+
+piece101:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece102
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
+
+piece102:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece103
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
+
+piece103:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge92
+
+done1:
+	VZEROUPPER
+	RET
+
+// func dotsInt8ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsInt8ToFloat32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VPMOVSXBD   (R12), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVSXBD   (R12)(DX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVSXBD   (R12)(DX*2), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVSXBD   (R13), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+8, R12
+	ADDQ        $+8, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ        R9, R9
+	JEQ          done7
+	MOVQ         $+8, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R14, R15
+	VMOVDQU      (R9)(R15*1), Y8
+	VMASKMOVPS   (R11), Y8, Y9
+	VMASKMOVPS   (R11)(R10*1), Y8, Y8
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole8
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece10
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece10:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece11
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece11:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece12
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece12:
+	JMP loaded9
+
+whole8:
+	VMOVQ (R12), X10
+
+loaded9:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y4
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole13
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece15
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece15:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece16
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece16:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece17
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece17:
+	JMP loaded14
+
+whole13:
+	VMOVQ (R12)(DX*1), X10
+
+loaded14:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VFMADD231PS  Y10, Y8, Y5
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole18
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece20
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece20:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece21
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece21:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece22
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece22:
+	JMP loaded19
+
+whole18:
+	VMOVQ (R12)(DX*2), X10
+
+loaded19:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y10, Y8, Y6
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole23
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece25
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece25:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece26
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece26:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece27
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece27:
+	JMP loaded24
+
+whole23:
+	VMOVQ (R13), X10
+
+loaded24:
+	VPMOVSXBD   X10, Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y10, Y8, Y7
+
+done7:
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace28
+	VADDPS      (DI), X0, X0
+
+replace28:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y5, Y4, Y0
+	VPUNPCKHDQ  Y5, Y4, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLDQ  Y7, Y6, Y1
+	VPUNPCKHDQ  Y7, Y6, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace29
+	VADDPS      (DI), X0, X0
+
+replace29:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows30:
+	CMPQ  R8, $+1
+	JLT   lower31
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last33
+
+terms32:
+	VMOVDQU     (R10), Y4
+	VPMOVSXBD   (R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	VPMOVSXBD   (R11)(DX*1), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VPMOVSXBD   (R11)(DX*2), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VPMOVSXBD   (R12), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+8, R11
+	ADDQ        $+8, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms32
+
+last33:
+	TESTQ        R9, R9
+	JEQ          done34
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y4
+	VMASKMOVPS   (R10), Y4, Y4
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole35
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece37
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece37:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece38
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece38:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece39
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece39:
+	JMP loaded36
+
+whole35:
+	VMOVQ (R11), X5
+
+loaded36:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole40
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece42
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece42:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece43
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece43:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece44
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece44:
+	JMP loaded41
+
+whole40:
+	VMOVQ (R11)(DX*1), X5
+
+loaded41:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole45
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece47
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece47:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece48
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece48:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece49
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece49:
+	JMP loaded46
+
+whole45:
+	VMOVQ (R11)(DX*2), X5
+
+loaded46:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole50
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece52
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece52:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece53
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece53:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece54
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece54:
+	JMP loaded51
+
+whole50:
+	VMOVQ (R12), X5
+
+loaded51:
+	VPMOVSXBD   X5, Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+
+done34:
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VADDPS      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace55
+	VADDPS      (DI), X0, X0
+
+replace55:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows30
+
+lower31:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns56:
+	CMPQ BX, $+1
+	JLT  narrower57
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows58:
+	CMPQ  R8, $+2
+	JLT   lower59
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last61
+
+terms60:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VPMOVSXBD   (R12), Y4
+	VCVTDQ2PS   Y4, Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+8, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms60
+
+last61:
+	TESTQ        R9, R9
+	JEQ          done62
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y2
+	VMASKMOVPS   (R11), Y2, Y3
+	VMASKMOVPS   (R11)(R10*1), Y2, Y2
+	VPXOR        X4, X4, X4
+	CMPQ         R13, $+8
+	JEQ          whole63
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece65
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X5
+	VPALIGNR     $0x0f, X5, X4, X4
+
+piece65:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece66
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece66:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece67
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece67:
+	JMP loaded64
+
+whole63:
+	VMOVQ (R12), X4
+
+loaded64:
+	VPMOVSXBD   X4, Y4
+	VCVTDQ2PS   Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+	VFMADD231PS Y4, Y2, Y1
+
+done62:
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VADDPS      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace68
+	VMOVD       (DI), X2
+	VADDPS      X2, X0, X0
+
+replace68:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Y1, Y1, Y0
+	VPUNPCKHDQ  Y1, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace69
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace69:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows58
+
+lower59:
+rows70:
+	CMPQ  R8, $+1
+	JLT   lower71
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last73
+
+terms72:
+	VMOVDQU     (R10), Y1
+	VPMOVSXBD   (R11), Y2
+	VCVTDQ2PS   Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+8, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms72
+
+last73:
+	TESTQ        R9, R9
+	JEQ          done74
+	MOVQ         $+8, R12
+	CMPQ         R9, R12
+	CMOVQLT      R9, R12
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R12, R13
+	VMOVDQU      (R9)(R13*1), Y1
+	VMASKMOVPS   (R10), Y1, Y1
+	VPXOR        X2, X2, X2
+	CMPQ         R12, $+8
+	JEQ          whole75
+	MOVQ         R12, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece77
+	MOVQ         R12, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X3
+	VPALIGNR     $0x0f, X3, X2, X2
+
+piece77:
+	MOVQ         R12, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece78
+	MOVQ         R12, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece78:
+	MOVQ         R12, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece79
+	MOVQ         R12, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece79:
+	JMP loaded76
+
+whole75:
+	VMOVQ (R11), X2
+
+loaded76:
+	VPMOVSXBD   X2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+done74:
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VADDPS      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace80
+	VMOVD       (DI), X1
+	VADDPS      X1, X0, X0
+
+replace80:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows70
+
+lower71:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns56
+
+narrower57:
+	VZEROUPPER
+	RET
+
+// func panelsOfInt8AVX2(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·panelsOfInt8AVX2(SB), NOSPLIT, $0-56
+	MOVQ   to+0(FP), AX
+	MOVQ   from+8(FP), CX
+	MOVQ   fromTerm+32(FP), DX
+	MOVQ   DX, BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   terms+48(FP), SI
+
+again1:
+	MOVQ AX, DI
+	MOVQ columns+40(FP), R8
+	MOVQ CX, R9
+	CMPQ R8, $+16
+	JLT  last3
+
+panel2:
+	VPMOVSXBD  (R9), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVDQU    Y0, (DI)
+	VPMOVSXBD  8(R9), Y0
+	VCVTDQ2PS  Y0, Y0
+	VMOVDQU    Y0, 32(DI)
+	LEAQ       (R9), R10
+	PREFETCHT1 (R10)(BX*1)
+	ADDQ       toNext+24(FP), DI
+	ADDQ       $+16, R9
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        panel2
+
+last3:
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole5
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece7
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTB (R11), X1
+	VPALIGNR     $0x0f, X1, X0, X0
+
+piece7:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece8
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece8:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece9
+	ANDQ         $-8, R10
+	LEAQ         (R9), R11
+	LEAQ         (R11)(R10*1), R10
+	VPBROADCASTD (R10), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece9:
+	JMP loaded6
+
+whole5:
+	VMOVQ (R9), X0
+
+loaded6:
+	VPMOVSXBD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVDQU      Y0, (DI)
+	ADDQ         $-8, R8
+	TESTQ        R8, R8
+	JLE          done4
+	MOVQ         $+8, R10
+	CMPQ         R8, R10
+	CMOVQLT      R8, R10
+	LEAQ         leadingBytes<>+32(SB), R11
+	IMUL3Q       $-4, R10, R12
+	VMOVDQU      (R11)(R12*1), Y0
+	VPXOR        X0, X0, X0
+	CMPQ         R10, $+8
+	JEQ          whole10
+	MOVQ         R10, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece12
+	MOVQ         R10, R11
+	ANDQ         $-2, R11
+	LEAQ         8(R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTB (R11), X1
+	VPALIGNR     $0x0f, X1, X0, X0
+
+piece12:
+	MOVQ         R10, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece13
+	MOVQ         R10, R11
+	ANDQ         $-4, R11
+	LEAQ         8(R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTW (R11), X1
+	VPALIGNR     $0x0e, X1, X0, X0
+
+piece13:
+	MOVQ         R10, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece14
+	ANDQ         $-8, R10
+	LEAQ         8(R9), R9
+	LEAQ         (R9)(R10*1), R10
+	VPBROADCASTD (R10), X1
+	VPALIGNR     $0x0c, X1, X0, X0
+
+piece14:
+	JMP loaded11
+
+whole10:
+	VMOVQ 8(R9), X0
+
+loaded11:
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVDQU   Y0, 32(DI)
+	ADDQ      $-8, R8
+
+done4:
+	ADDQ toTerm+16(FP), AX
+	LEAQ (CX)(DX*1), CX
+	DECQ SI
+	JNZ  again1
+	VZEROUPPER
+	RET
+
+// func tilesFloat32ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesFloat32ToInt32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ columns+72(FP), DX
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
+
+tile3:
+	MOVQ       outRow+24(FP), R8
+	MOVQ       AX, R9
+	LEAQ       (R9)(R8*2), R10
+	ADDQ       R8, R10
+	PREFETCHT0 63(R9)
+	PREFETCHT0 63(R9)(R8*1)
+	PREFETCHT0 63(R9)(R8*2)
+	PREFETCHT0 63(R10)
+	PREFETCHT0 63(R10)(R8*1)
+	PREFETCHT0 63(R10)(R8*2)
+	MOVQ       BX, R8
+	IMUL3Q     $+6, R8, R8
+	ADDQ       a+8(FP), R8
+	LEAQ       -64(R8)(DX*4), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	PREFETCHT1 (R8)
+	PREFETCHT1 (R8)(BX*1)
+	PREFETCHT1 (R8)(BX*2)
+	PREFETCHT1 (R9)
+	PREFETCHT1 (R9)(BX*1)
+	PREFETCHT1 (R9)(BX*2)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	MOVQ       a+8(FP), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       terms+80(FP), R11
+
+again5:
+	VMOVDQU      (R10), Y12
+	VMOVDQU      32(R10), Y13
+	VPBROADCASTD (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VPBROADCASTD (R8)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VPBROADCASTD (R8)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VPBROADCASTD (R9), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VPBROADCASTD (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VPBROADCASTD (R9)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	VCVTTPS2DQ   Y8, Y8
+	VCVTTPS2DQ   Y9, Y9
+	VCVTTPS2DQ   Y10, Y10
+	VCVTTPS2DQ   Y11, Y11
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10)(R8*1), Y8, Y8
+	VPADDD       32(R10)(R8*1), Y9, Y9
+	VPADDD       (R10)(R8*2), Y10, Y10
+	VPADDD       32(R10)(R8*2), Y11, Y11
+
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile3
+
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again8:
+	VMASKMOVPS   (R11), Y0, Y7
+	VPBROADCASTD (R9), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VPBROADCASTD (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R10), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VPBROADCASTD (R10)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VPBROADCASTD (R10)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace9
+	VMASKMOVPS   (R10), Y0, Y7
+	VPADDD       Y7, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
+	VPADDD       Y7, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
+	VPADDD       Y7, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y7
+	VPADDD       Y7, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
+	VPADDD       Y7, Y5, Y5
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
+	VPADDD       Y0, Y6, Y6
+
+replace9:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece10
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece10:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece11
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece11:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece12
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece12:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece13
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece13:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge7
+
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer14
+	CMPQ DX, $+16
+	JLT  narrower16
+
+tile15:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
+
+again17:
+	VMOVDQU      (R10), Y10
+	VMOVDQU      32(R10), Y11
+	VPBROADCASTD (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VPBROADCASTD (R8)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VPBROADCASTD (R8)(BX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VPBROADCASTD (R9), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VPBROADCASTD (R9)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again17
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	VCVTTPS2DQ   Y8, Y8
+	VCVTTPS2DQ   Y9, Y9
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace18
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10)(R8*1), Y8, Y8
+	VPADDD       32(R10)(R8*1), Y9, Y9
+
+replace18:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile15
+
+narrower16:
+edge19:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again20:
+	VMASKMOVPS   (R11), Y0, Y6
+	VPBROADCASTD (R9), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VPBROADCASTD (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VPBROADCASTD (R9)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VPBROADCASTD (R10), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VPBROADCASTD (R10)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again20
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace21
+	VMASKMOVPS   (R10), Y0, Y6
+	VPADDD       Y6, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
+	VPADDD       Y6, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
+	VPADDD       Y6, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y6
+	VPADDD       Y6, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
+	VPADDD       Y0, Y5, Y5
+
+replace21:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece22
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece22:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece23
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece23:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece24
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece24:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece25
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece25:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge19
+
+fewer14:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer26
+	CMPQ DX, $+16
+	JLT  narrower28
+
+tile27:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  terms+80(FP), R11
+
+again29:
+	VMOVDQU      (R10), Y8
+	VMOVDQU      32(R10), Y9
+	VPBROADCASTD (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VPBROADCASTD (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VPBROADCASTD (R8)(BX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VPBROADCASTD (R9), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again29
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace30
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+
+replace30:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile27
+
+narrower28:
+edge31:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again32:
+	VMASKMOVPS   (R11), Y0, Y5
+	VPBROADCASTD (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R9)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VPBROADCASTD (R9)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VPBROADCASTD (R10), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again32
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace33
+	VMASKMOVPS   (R10), Y0, Y5
+	VPADDD       Y5, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
+	VPADDD       Y5, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
+	VPADDD       Y5, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y0
+	VPADDD       Y0, Y4, Y4
+
+replace33:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece34:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece35
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece35:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece36
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece36:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece37
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece37:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge31
+
+fewer26:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer38
+	CMPQ DX, $+16
+	JLT  narrower40
+
+tile39:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
+
+again41:
+	VMOVDQU      (R9), Y6
+	VMOVDQU      32(R9), Y7
+	VPBROADCASTD (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R8)(BX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R8)(BX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again41
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace42
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+
+replace42:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile39
+
+narrower40:
+edge43:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again44:
+	VMASKMOVPS   (R10), Y0, Y4
+	VPBROADCASTD (R9), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPBROADCASTD (R9)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPBROADCASTD (R9)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again44
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace45
+	VMASKMOVPS   (R10), Y0, Y4
+	VPADDD       Y4, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
+	VPADDD       Y4, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
+	VPADDD       Y0, Y3, Y3
+
+replace45:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece46
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
+
+piece46:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece47
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
+
+piece47:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece48
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
+
+piece48:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece49
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
+
+piece49:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge43
+
+fewer38:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer50
+	CMPQ DX, $+16
+	JLT  narrower52
+
+tile51:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  terms+80(FP), R10
+
+again53:
+	VMOVDQU      (R9), Y4
+	VMOVDQU      32(R9), Y5
+	VPBROADCASTD (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R8)(BX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again53
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace54
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+
+replace54:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile51
+
+narrower52:
+edge55:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again56:
+	VMASKMOVPS   (R10), Y0, Y3
+	VPBROADCASTD (R9), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VPBROADCASTD (R9)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace57
+	VMASKMOVPS   (R10), Y0, Y3
+	VPADDD       Y3, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
+	VPADDD       Y0, Y2, Y2
+
+replace57:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece58
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
+
+piece58:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece59
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
+
+piece59:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece60
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
+
+piece60:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece61
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
+
+piece61:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge55
+
+fewer50:
+	CMPQ DX, $+16
+	JLT  narrower64
+
+tile63:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  terms+80(FP), R9
+
+again65:
+	VMOVDQU      (R8), Y2
+	VMOVDQU      32(R8), Y3
+	VPBROADCASTD (BX), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         DI, R8
+	DECQ         R9
+	JNZ          again65
+	MOVQ         outRow+24(FP), BX
+	MOVQ         AX, BX
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace66
+	VPADDD       (BX), Y0, Y0
+	VPADDD       32(BX), Y1, Y1
+
+replace66:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    bNext+56(FP), CX
+	CMPQ    DX, $+16
+	JGE     tile63
+
+narrower64:
+edge67:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
+	MOVQ    CX, R9
+	MOVQ    terms+80(FP), R10
+
+again68:
+	VMASKMOVPS   (R9), Y0, Y2
+	VPBROADCASTD (R8), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again68
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	VCVTTPS2DQ   Y1, Y1
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace69
+	VMASKMOVPS   (R8), Y0, Y0
+	VPADDD       Y0, Y1, Y1
+
+replace69:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece70
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
+
+piece70:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece71
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
+
+piece71:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece72
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
+
+piece72:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece73
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
+
+piece73:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+32, CX
+	JMP  edge67
+
+done1:
+	VZEROUPPER
+	RET
+
+// func dotsFloat32ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsFloat32ToInt32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VMOVDQU     (R12), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VMOVDQU     (R12)(DX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VMOVDQU     (R12)(DX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VMOVDQU     (R13), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $+32, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ       R9, R9
+	JEQ         done7
+	MOVQ        $+8, R14
+	CMPQ        R9, R14
+	CMOVQLT     R9, R14
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R14, R14
+	VMOVDQU     (R9)(R14*1), Y8
+	VMASKMOVPS  (R11), Y8, Y9
+	VMASKMOVPS  (R11)(R10*1), Y8, Y10
+	VMASKMOVPS  (R12), Y8, Y11
+	VFMADD231PS Y11, Y9, Y0
+	VFMADD231PS Y11, Y10, Y4
+	VMASKMOVPS  (R12)(DX*1), Y8, Y11
+	VFMADD231PS Y11, Y9, Y1
+	VFMADD231PS Y11, Y10, Y5
+	VMASKMOVPS  (R12)(DX*2), Y8, Y11
+	VFMADD231PS Y11, Y9, Y2
+	VFMADD231PS Y11, Y10, Y6
+	VMASKMOVPS  (R13), Y8, Y8
+	VFMADD231PS Y8, Y9, Y3
+	VFMADD231PS Y8, Y10, Y7
+
+done7:
+	VCVTTPS2DQ  Y0, Y0
+	VCVTTPS2DQ  Y1, Y1
+	VCVTTPS2DQ  Y2, Y2
+	VCVTTPS2DQ  Y3, Y3
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace8
+	VPADDD      (DI), X0, X0
+
+replace8:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VCVTTPS2DQ  Y4, Y0
+	VCVTTPS2DQ  Y5, Y1
+	VCVTTPS2DQ  Y6, Y2
+	VCVTTPS2DQ  Y7, Y3
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace9
+	VPADDD      (DI), X0, X0
+
+replace9:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows10:
+	CMPQ  R8, $+1
+	JLT   lower11
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last13
+
+terms12:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VMOVDQU     (R11)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     (R11)(DX*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     (R12), Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms12
+
+last13:
+	TESTQ       R9, R9
+	JEQ         done14
+	MOVQ        $+8, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R13, R13
+	VMOVDQU     (R9)(R13*1), Y4
+	VMASKMOVPS  (R10), Y4, Y5
+	VMASKMOVPS  (R11), Y4, Y6
+	VFMADD231PS Y6, Y5, Y0
+	VMASKMOVPS  (R11)(DX*1), Y4, Y6
+	VFMADD231PS Y6, Y5, Y1
+	VMASKMOVPS  (R11)(DX*2), Y4, Y6
+	VFMADD231PS Y6, Y5, Y2
+	VMASKMOVPS  (R12), Y4, Y4
+	VFMADD231PS Y4, Y5, Y3
+
+done14:
+	VCVTTPS2DQ  Y0, Y0
+	VCVTTPS2DQ  Y1, Y1
+	VCVTTPS2DQ  Y2, Y2
+	VCVTTPS2DQ  Y3, Y3
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace15
+	VPADDD      (DI), X0, X0
+
+replace15:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows10
+
+lower11:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns16:
+	CMPQ BX, $+1
+	JLT  narrower17
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows18:
+	CMPQ  R8, $+2
+	JLT   lower19
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last21
+
+terms20:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VMOVDQU     (R12), Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms20
+
+last21:
+	TESTQ       R9, R9
+	JEQ         done22
+	MOVQ        $+8, R13
+	CMPQ        R9, R13
+	CMOVQLT     R9, R13
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R13, R13
+	VMOVDQU     (R9)(R13*1), Y2
+	VMASKMOVPS  (R11), Y2, Y3
+	VMASKMOVPS  (R11)(R10*1), Y2, Y4
+	VMASKMOVPS  (R12), Y2, Y2
+	VFMADD231PS Y2, Y3, Y0
+	VFMADD231PS Y2, Y4, Y1
+
+done22:
+	VCVTTPS2DQ  Y0, Y0
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VPADDD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace23
+	VMOVD       (DI), X2
+	VPADDD      X2, X0, X0
+
+replace23:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VCVTTPS2DQ  Y1, Y0
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace24
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace24:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows18
+
+lower19:
+rows25:
+	CMPQ  R8, $+1
+	JLT   lower26
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last28
+
+terms27:
+	VMOVDQU     (R10), Y1
+	VMOVDQU     (R11), Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms27
+
+last28:
+	TESTQ       R9, R9
+	JEQ         done29
+	MOVQ        $+8, R12
+	CMPQ        R9, R12
+	CMOVQLT     R9, R12
+	LEAQ        leadingBytes<>+32(SB), R9
+	IMUL3Q      $-4, R12, R12
+	VMOVDQU     (R9)(R12*1), Y1
+	VMASKMOVPS  (R10), Y1, Y2
+	VMASKMOVPS  (R11), Y1, Y1
+	VFMADD231PS Y1, Y2, Y0
+
+done29:
+	VCVTTPS2DQ  Y0, Y0
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace30
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace30:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows25
+
+lower26:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns16
+
+narrower17:
+	VZEROUPPER
+	RET
+
+// func tilesInt8ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tilesInt8ToInt32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ columns+72(FP), DX
+	MOVQ aRow+32(FP), BX
+	MOVQ aTerm+40(FP), SI
+	MOVQ bTerm+48(FP), DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+6
+	JNE  fewer2
+	CMPQ DX, $+16
+	JLT  narrower4
+
+tile3:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again5:
+	VPMOVSXBD    (R10), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXBD    8(R10), Y13
+	VCVTDQ2PS    Y13, Y13
+	VPBROADCASTD (R8), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VPBROADCASTD (R8)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VPBROADCASTD (R8)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VPBROADCASTD (R9), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VPBROADCASTD (R9)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VPBROADCASTD (R9)(BX*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again5
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	VCVTTPS2DQ   Y8, Y8
+	VCVTTPS2DQ   Y9, Y9
+	VCVTTPS2DQ   Y10, Y10
+	VCVTTPS2DQ   Y11, Y11
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace6
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10)(R8*1), Y8, Y8
+	VPADDD       32(R10)(R8*1), Y9, Y9
+	VPADDD       (R10)(R8*2), Y10, Y10
+	VPADDD       32(R10)(R8*2), Y11, Y11
+
+replace6:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y10, (R10)(R8*2)
+	VMOVDQU Y11, 32(R10)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile3
+
+narrower4:
+edge7:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again8:
+	VPXOR        X7, X7, X7
+	CMPQ         R8, $+8
+	JEQ          whole9
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece11
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X8
+	VPALIGNR     $0x0f, X8, X7, X7
+
+piece11:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece12
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X8
+	VPALIGNR     $0x0e, X8, X7, X7
+
+piece12:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece13
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X8
+	VPALIGNR     $0x0c, X8, X7, X7
+
+piece13:
+	JMP loaded10
+
+whole9:
+	VMOVQ (R11), X7
+
+loaded10:
+	VPMOVSXBD    X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VPBROADCASTD (R9), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R9)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VPBROADCASTD (R9)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R10), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VPBROADCASTD (R10)(BX*1), Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VPBROADCASTD (R10)(BX*2), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again8
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace14
+	VMASKMOVPS   (R10), Y0, Y7
+	VPADDD       Y7, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y7
+	VPADDD       Y7, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y7
+	VPADDD       Y7, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y7
+	VPADDD       Y7, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y7
+	VPADDD       Y7, Y5, Y5
+	VMASKMOVPS   (R11)(R9*2), Y0, Y0
+	VPADDD       Y0, Y6, Y6
+
+replace14:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece15
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	VMOVDQU Y6, (R11)(R9*2)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece15:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece16
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	VMOVDQU    X6, (R11)(R9*2)
+	VPERM2I128 $0x01, Y6, Y6, Y6
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece16:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece17
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	VMOVQ   X6, (R11)(R9*2)
+	VPSHUFD $0x4e, Y6, Y6
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece17:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece18
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	VMOVD X6, (R11)(R9*2)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece18:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge7
+
+fewer2:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+5
+	JNE  fewer19
+	CMPQ DX, $+16
+	JLT  narrower21
+
+tile20:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again22:
+	VPMOVSXBD    (R10), Y10
+	VCVTDQ2PS    Y10, Y10
+	VPMOVSXBD    8(R10), Y11
+	VCVTDQ2PS    Y11, Y11
+	VPBROADCASTD (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VPBROADCASTD (R8)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VPBROADCASTD (R8)(BX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VPBROADCASTD (R9), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VPBROADCASTD (R9)(BX*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again22
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	VCVTTPS2DQ   Y8, Y8
+	VCVTTPS2DQ   Y9, Y9
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace23
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10)(R8*1), Y8, Y8
+	VPADDD       32(R10)(R8*1), Y9, Y9
+
+replace23:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y8, (R10)(R8*1)
+	VMOVDQU Y9, 32(R10)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile20
+
+narrower21:
+edge24:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again25:
+	VPXOR        X6, X6, X6
+	CMPQ         R8, $+8
+	JEQ          whole26
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece28
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X7
+	VPALIGNR     $0x0f, X7, X6, X6
+
+piece28:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece29
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X7
+	VPALIGNR     $0x0e, X7, X6, X6
+
+piece29:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece30
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X7
+	VPALIGNR     $0x0c, X7, X6, X6
+
+piece30:
+	JMP loaded27
+
+whole26:
+	VMOVQ (R11), X6
+
+loaded27:
+	VPMOVSXBD    X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VPBROADCASTD (R9), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VPBROADCASTD (R9)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VPBROADCASTD (R9)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VPBROADCASTD (R10), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VPBROADCASTD (R10)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again25
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace31
+	VMASKMOVPS   (R10), Y0, Y6
+	VPADDD       Y6, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y6
+	VPADDD       Y6, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y6
+	VPADDD       Y6, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y6
+	VPADDD       Y6, Y4, Y4
+	VMASKMOVPS   (R11)(R9*1), Y0, Y0
+	VPADDD       Y0, Y5, Y5
+
+replace31:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece32
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	VMOVDQU Y5, (R11)(R9*1)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece32:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece33
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	VMOVDQU    X5, (R11)(R9*1)
+	VPERM2I128 $0x01, Y5, Y5, Y5
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece33:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece34
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	VMOVQ   X5, (R11)(R9*1)
+	VPSHUFD $0x4e, Y5, Y5
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece34:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece35
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	VMOVD X5, (R11)(R9*1)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece35:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge24
+
+fewer19:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+4
+	JNE  fewer36
+	CMPQ DX, $+16
+	JLT  narrower38
+
+tile37:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a+8(FP), R8
+	LEAQ  (R8)(BX*2), R9
+	ADDQ  BX, R9
+	MOVQ  CX, R10
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
+
+again39:
+	VPMOVSXBD    (R10), Y8
+	VCVTDQ2PS    Y8, Y8
+	VPMOVSXBD    8(R10), Y9
+	VCVTDQ2PS    Y9, Y9
+	VPBROADCASTD (R8), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VPBROADCASTD (R8)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VPBROADCASTD (R8)(BX*2), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VPBROADCASTD (R9), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          again39
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	LEAQ         (R9)(R8*2), R10
+	ADDQ         R8, R10
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	VCVTTPS2DQ   Y6, Y6
+	VCVTTPS2DQ   Y7, Y7
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace40
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y6, Y6
+	VPADDD       32(R10), Y7, Y7
+
+replace40:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y6, (R10)
+	VMOVDQU Y7, 32(R10)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile37
+
+narrower38:
+edge41:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    a+8(FP), R9
+	LEAQ    (R9)(BX*2), R10
+	ADDQ    BX, R10
+	MOVQ    CX, R11
+	MOVQ    terms+80(FP), R12
+
+again42:
+	VPXOR        X5, X5, X5
+	CMPQ         R8, $+8
+	JEQ          whole43
+	MOVQ         R8, R13
+	ANDQ         $+1, R13
+	TESTQ        R13, R13
+	JEQ          piece45
+	MOVQ         R8, R13
+	ANDQ         $-2, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTB (R13), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece45:
+	MOVQ         R8, R13
+	ANDQ         $+2, R13
+	TESTQ        R13, R13
+	JEQ          piece46
+	MOVQ         R8, R13
+	ANDQ         $-4, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTW (R13), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece46:
+	MOVQ         R8, R13
+	ANDQ         $+4, R13
+	TESTQ        R13, R13
+	JEQ          piece47
+	MOVQ         R8, R13
+	ANDQ         $-8, R13
+	LEAQ         (R11), R14
+	LEAQ         (R14)(R13*1), R13
+	VPBROADCASTD (R13), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece47:
+	JMP loaded44
+
+whole43:
+	VMOVQ (R11), X5
+
+loaded44:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VPBROADCASTD (R9), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R9)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VPBROADCASTD (R9)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VPBROADCASTD (R10), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         SI, R9
+	ADDQ         SI, R10
+	ADDQ         DI, R11
+	DECQ         R12
+	JNZ          again42
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
+	JEQ          replace48
+	VMASKMOVPS   (R10), Y0, Y5
+	VPADDD       Y5, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y5
+	VPADDD       Y5, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y5
+	VPADDD       Y5, Y3, Y3
+	VMASKMOVPS   (R11), Y0, Y0
+	VPADDD       Y0, Y4, Y4
+
+replace48:
+	MOVQ    R8, R12
+	ANDQ    $+8, R12
+	TESTQ   R12, R12
+	JEQ     piece49
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	VMOVDQU Y4, (R11)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+piece49:
+	MOVQ       R8, R12
+	ANDQ       $+4, R12
+	TESTQ      R12, R12
+	JEQ        piece50
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	VMOVDQU    X4, (R11)
+	VPERM2I128 $0x01, Y4, Y4, Y4
+	ADDQ       $+16, R10
+	ADDQ       $+16, R11
+
+piece50:
+	MOVQ    R8, R12
+	ANDQ    $+2, R12
+	TESTQ   R12, R12
+	JEQ     piece51
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	VMOVQ   X4, (R11)
+	VPSHUFD $0x4e, Y4, Y4
+	ADDQ    $+8, R10
+	ADDQ    $+8, R11
+
+piece51:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece52
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	VMOVD X4, (R11)
+	ADDQ  $+4, R10
+	ADDQ  $+4, R11
+
+piece52:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge41
+
+fewer36:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JNE  fewer53
+	CMPQ DX, $+16
+	JLT  narrower55
+
+tile54:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again56:
+	VPMOVSXBD    (R9), Y6
+	VCVTDQ2PS    Y6, Y6
+	VPMOVSXBD    8(R9), Y7
+	VCVTDQ2PS    Y7, Y7
+	VPBROADCASTD (R8), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VPBROADCASTD (R8)(BX*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VPBROADCASTD (R8)(BX*2), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again56
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VCVTTPS2DQ   Y4, Y4
+	VCVTTPS2DQ   Y5, Y5
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace57
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R9)(R8*2), Y4, Y4
+	VPADDD       32(R9)(R8*2), Y5, Y5
+
+replace57:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y4, (R9)(R8*2)
+	VMOVDQU Y5, 32(R9)(R8*2)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile54
+
+narrower55:
+edge58:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again59:
+	VPXOR        X4, X4, X4
+	CMPQ         R8, $+8
+	JEQ          whole60
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece62
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTB (R12), X5
+	VPALIGNR     $0x0f, X5, X4, X4
+
+piece62:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece63
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTW (R12), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece63:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece64
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTD (R12), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece64:
+	JMP loaded61
+
+whole60:
+	VMOVQ (R10), X4
+
+loaded61:
+	VPMOVSXBD    X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPBROADCASTD (R9), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VPBROADCASTD (R9)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VPBROADCASTD (R9)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again59
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace65
+	VMASKMOVPS   (R10), Y0, Y4
+	VPADDD       Y4, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y4
+	VPADDD       Y4, Y2, Y2
+	VMASKMOVPS   (R10)(R9*2), Y0, Y0
+	VPADDD       Y0, Y3, Y3
+
+replace65:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece66
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, (R10)(R9*2)
+	ADDQ    $+32, R10
+
+piece66:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece67
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	VMOVDQU    X3, (R10)(R9*2)
+	VPERM2I128 $0x01, Y3, Y3, Y3
+	ADDQ       $+16, R10
+
+piece67:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece68
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	VMOVQ   X3, (R10)(R9*2)
+	VPSHUFD $0x4e, Y3, Y3
+	ADDQ    $+8, R10
+
+piece68:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece69
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	VMOVD X3, (R10)(R9*2)
+	ADDQ  $+4, R10
+
+piece69:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge58
+
+fewer53:
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JNE  fewer70
+	CMPQ DX, $+16
+	JLT  narrower72
+
+tile71:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R9
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
+
+again73:
+	VPMOVSXBD    (R9), Y4
+	VCVTDQ2PS    Y4, Y4
+	VPMOVSXBD    8(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VPBROADCASTD (R8), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VPBROADCASTD (R8)(BX*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          again73
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R9
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	MOVBQZX      add+88(FP), R10
+	TESTQ        R10, R10
+	JEQ          replace74
+	VPADDD       (R9), Y0, Y0
+	VPADDD       32(R9), Y1, Y1
+	VPADDD       (R9)(R8*1), Y2, Y2
+	VPADDD       32(R9)(R8*1), Y3, Y3
+
+replace74:
+	VMOVDQU Y0, (R9)
+	VMOVDQU Y1, 32(R9)
+	VMOVDQU Y2, (R9)(R8*1)
+	VMOVDQU Y3, 32(R9)(R8*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile71
+
+narrower72:
+edge75:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, R8
+	CMPQ    DX, R8
+	CMOVQLT DX, R8
+	LEAQ    leadingBytes<>+32(SB), R9
+	IMUL3Q  $-4, R8, R10
+	VMOVDQU (R9)(R10*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    CX, R10
+	MOVQ    terms+80(FP), R11
+
+again76:
+	VPXOR        X3, X3, X3
+	CMPQ         R8, $+8
+	JEQ          whole77
+	MOVQ         R8, R12
+	ANDQ         $+1, R12
+	TESTQ        R12, R12
+	JEQ          piece79
+	MOVQ         R8, R12
+	ANDQ         $-2, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTB (R12), X4
+	VPALIGNR     $0x0f, X4, X3, X3
+
+piece79:
+	MOVQ         R8, R12
+	ANDQ         $+2, R12
+	TESTQ        R12, R12
+	JEQ          piece80
+	MOVQ         R8, R12
+	ANDQ         $-4, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTW (R12), X4
+	VPALIGNR     $0x0e, X4, X3, X3
+
+piece80:
+	MOVQ         R8, R12
+	ANDQ         $+4, R12
+	TESTQ        R12, R12
+	JEQ          piece81
+	MOVQ         R8, R12
+	ANDQ         $-8, R12
+	LEAQ         (R10), R13
+	LEAQ         (R13)(R12*1), R12
+	VPBROADCASTD (R12), X4
+	VPALIGNR     $0x0c, X4, X3, X3
+
+piece81:
+	JMP loaded78
+
+whole77:
+	VMOVQ (R10), X3
+
+loaded78:
+	VPMOVSXBD    X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPBROADCASTD (R9), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VPBROADCASTD (R9)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          again76
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
+	JEQ          replace82
+	VMASKMOVPS   (R10), Y0, Y3
+	VPADDD       Y3, Y1, Y1
+	VMASKMOVPS   (R10)(R9*1), Y0, Y0
+	VPADDD       Y0, Y2, Y2
+
+replace82:
+	MOVQ    R8, R11
+	ANDQ    $+8, R11
+	TESTQ   R11, R11
+	JEQ     piece83
+	VMOVDQU Y1, (R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	ADDQ    $+32, R10
+
+piece83:
+	MOVQ       R8, R11
+	ANDQ       $+4, R11
+	TESTQ      R11, R11
+	JEQ        piece84
+	VMOVDQU    X1, (R10)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	VMOVDQU    X2, (R10)(R9*1)
+	VPERM2I128 $0x01, Y2, Y2, Y2
+	ADDQ       $+16, R10
+
+piece84:
+	MOVQ    R8, R11
+	ANDQ    $+2, R11
+	TESTQ   R11, R11
+	JEQ     piece85
+	VMOVQ   X1, (R10)
+	VPSHUFD $0x4e, Y1, Y1
+	VMOVQ   X2, (R10)(R9*1)
+	VPSHUFD $0x4e, Y2, Y2
+	ADDQ    $+8, R10
+
+piece85:
+	ANDQ  $+1, R8
+	TESTQ R8, R8
+	JEQ   piece86
+	VMOVD X1, (R10)
+	VMOVD X2, (R10)(R9*1)
+	ADDQ  $+4, R10
+
+piece86:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge75
+
+fewer70:
+	CMPQ DX, $+16
+	JLT  narrower89
+
+tile88:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), BX
+	MOVQ  CX, R8
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
+
+again90:
+	VPMOVSXBD    (R8), Y2
+	VCVTDQ2PS    Y2, Y2
+	VPMOVSXBD    8(R8), Y3
+	VCVTDQ2PS    Y3, Y3
+	VPBROADCASTD (BX), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
+	ADDQ         SI, BX
+	ADDQ         DI, R8
+	DECQ         R10
+	JNZ          again90
+	MOVQ         outRow+24(FP), BX
+	MOVQ         AX, BX
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	MOVBQZX      add+88(FP), R8
+	TESTQ        R8, R8
+	JEQ          replace91
+	VPADDD       (BX), Y0, Y0
+	VPADDD       32(BX), Y1, Y1
+
+replace91:
+	VMOVDQU Y0, (BX)
+	VMOVDQU Y1, 32(BX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, DX
+	ADDQ    $+16, CX
+	CMPQ    DX, $+16
+	JGE     tile88
+
+narrower89:
+edge92:
+	TESTQ   DX, DX
+	JLE     done1
+	MOVQ    $+8, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	LEAQ    leadingBytes<>+32(SB), R8
+	IMUL3Q  $-4, BX, R9
+	VMOVDQU (R8)(R9*1), Y0
+	VPXOR   Y1, Y1, Y1
+	MOVQ    a+8(FP), R8
+	MOVQ    CX, R9
+	MOVQ    terms+80(FP), R10
+
+again93:
+	VPXOR        X2, X2, X2
+	CMPQ         BX, $+8
+	JEQ          whole94
+	MOVQ         BX, R11
+	ANDQ         $+1, R11
+	TESTQ        R11, R11
+	JEQ          piece96
+	MOVQ         BX, R11
+	ANDQ         $-2, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTB (R11), X3
+	VPALIGNR     $0x0f, X3, X2, X2
+
+piece96:
+	MOVQ         BX, R11
+	ANDQ         $+2, R11
+	TESTQ        R11, R11
+	JEQ          piece97
+	MOVQ         BX, R11
+	ANDQ         $-4, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTW (R11), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece97:
+	MOVQ         BX, R11
+	ANDQ         $+4, R11
+	TESTQ        R11, R11
+	JEQ          piece98
+	MOVQ         BX, R11
+	ANDQ         $-8, R11
+	LEAQ         (R9), R12
+	LEAQ         (R12)(R11*1), R11
+	VPBROADCASTD (R11), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece98:
+	JMP loaded95
+
+whole94:
+	VMOVQ (R9), X2
+
+loaded95:
+	VPMOVSXBD    X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPBROADCASTD (R8), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNZ          again93
+	MOVQ         outRow+24(FP), R8
+	MOVQ         AX, R8
+	VCVTTPS2DQ   Y1, Y1
+	MOVBQZX      add+88(FP), R9
+	TESTQ        R9, R9
+	JEQ          replace99
+	VMASKMOVPS   (R8), Y0, Y0
+	VPADDD       Y0, Y1, Y1
+
+replace99:
+	MOVQ    BX, R9
+	ANDQ    $+8, R9
+	TESTQ   R9, R9
+	JEQ     piece100
+	VMOVDQU Y1, (R8)
+	ADDQ    $+32, R8
+
+piece100:
+	MOVQ       BX, R9
+	ANDQ       $+4, R9
+	TESTQ      R9, R9
+	JEQ        piece101
+	VMOVDQU    X1, (R8)
+	VPERM2I128 $0x01, Y1, Y1, Y1
+	ADDQ       $+16, R8
+
+piece101:
+	MOVQ    BX, R9
+	ANDQ    $+2, R9
+	TESTQ   R9, R9
+	JEQ     piece102
+	VMOVQ   X1, (R8)
+	VPSHUFD $0x4e, Y1, Y1
+	ADDQ    $+8, R8
+
+piece102:
+	ANDQ  $+1, BX
+	TESTQ BX, BX
+	JEQ   piece103
+	VMOVD X1, (R8)
+	ADDQ  $+4, R8
+
+piece103:
+	ADDQ $+32, AX
+	ADDQ $-8, DX
+	ADDQ $+8, CX
+	JMP  edge92
+
+done1:
+	VZEROUPPER
+	RET
+
+// func dotsInt8ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·dotsInt8ToInt32AVX2(SB), NOSPLIT, $0-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+
+columns1:
+	CMPQ BX, $+4
+	JLT  narrower2
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows3:
+	CMPQ  R8, $+2
+	JLT   lower4
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	LEAQ  (R12)(DX*2), R13
+	ADDQ  DX, R13
+	CMPQ  R9, $+8
+	JLT   last6
+
+terms5:
+	VMOVDQU     (R11), Y8
+	VMOVDQU     (R11)(R10*1), Y9
+	VPMOVSXBD   (R12), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVSXBD   (R12)(DX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVSXBD   (R12)(DX*2), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVSXBD   (R13), Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $+32, R11
+	ADDQ        $+8, R12
+	ADDQ        $+8, R13
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms5
+
+last6:
+	TESTQ        R9, R9
+	JEQ          done7
+	MOVQ         $+8, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R14, R15
+	VMOVDQU      (R9)(R15*1), Y8
+	VMASKMOVPS   (R11), Y8, Y9
+	VMASKMOVPS   (R11)(R10*1), Y8, Y8
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole8
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece10
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece10:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece11
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece11:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece12
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece12:
+	JMP loaded9
+
+whole8:
+	VMOVQ (R12), X10
+
+loaded9:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VFMADD231PS  Y10, Y8, Y4
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole13
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece15
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece15:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece16
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece16:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece17
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece17:
+	JMP loaded14
+
+whole13:
+	VMOVQ (R12)(DX*1), X10
+
+loaded14:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VFMADD231PS  Y10, Y8, Y5
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole18
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece20
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece20:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece21
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece21:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece22
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece22:
+	JMP loaded19
+
+whole18:
+	VMOVQ (R12)(DX*2), X10
+
+loaded19:
+	VPMOVSXBD    X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VFMADD231PS  Y10, Y8, Y6
+	VPXOR        X10, X10, X10
+	CMPQ         R14, $+8
+	JEQ          whole23
+	MOVQ         R14, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece25
+	MOVQ         R14, R9
+	ANDQ         $-2, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X11
+	VPALIGNR     $0x0f, X11, X10, X10
+
+piece25:
+	MOVQ         R14, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece26
+	MOVQ         R14, R9
+	ANDQ         $-4, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X11
+	VPALIGNR     $0x0e, X11, X10, X10
+
+piece26:
+	MOVQ         R14, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece27
+	MOVQ         R14, R9
+	ANDQ         $-8, R9
+	LEAQ         (R13), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X11
+	VPALIGNR     $0x0c, X11, X10, X10
+
+piece27:
+	JMP loaded24
+
+whole23:
+	VMOVQ (R13), X10
+
+loaded24:
+	VPMOVSXBD   X10, Y10
+	VCVTDQ2PS   Y10, Y10
+	VFMADD231PS Y10, Y9, Y3
+	VFMADD231PS Y10, Y8, Y7
+
+done7:
+	VCVTTPS2DQ  Y0, Y0
+	VCVTTPS2DQ  Y1, Y1
+	VCVTTPS2DQ  Y2, Y2
+	VCVTTPS2DQ  Y3, Y3
+	VPUNPCKLDQ  Y1, Y0, Y8
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y8, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace28
+	VPADDD      (DI), X0, X0
+
+replace28:
+	VMOVDQU     X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VCVTTPS2DQ  Y4, Y0
+	VCVTTPS2DQ  Y5, Y1
+	VCVTTPS2DQ  Y6, Y2
+	VCVTTPS2DQ  Y7, Y3
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace29
+	VPADDD      (DI), X0, X0
+
+replace29:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-2, R8
+	JMP     rows3
+
+lower4:
+rows30:
+	CMPQ  R8, $+1
+	JLT   lower31
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	LEAQ  (R11)(DX*2), R12
+	ADDQ  DX, R12
+	CMPQ  R9, $+8
+	JLT   last33
+
+terms32:
+	VMOVDQU     (R10), Y4
+	VPMOVSXBD   (R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	VPMOVSXBD   (R11)(DX*1), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VPMOVSXBD   (R11)(DX*2), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VPMOVSXBD   (R12), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $+32, R10
+	ADDQ        $+8, R11
+	ADDQ        $+8, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms32
+
+last33:
+	TESTQ        R9, R9
+	JEQ          done34
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y4
+	VMASKMOVPS   (R10), Y4, Y4
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole35
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece37
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece37:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece38
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece38:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece39
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece39:
+	JMP loaded36
+
+whole35:
+	VMOVQ (R11), X5
+
+loaded36:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole40
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece42
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece42:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece43
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece43:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece44
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*1), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece44:
+	JMP loaded41
+
+whole40:
+	VMOVQ (R11)(DX*1), X5
+
+loaded41:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole45
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece47
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece47:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece48
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece48:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece49
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11)(DX*2), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece49:
+	JMP loaded46
+
+whole45:
+	VMOVQ (R11)(DX*2), X5
+
+loaded46:
+	VPMOVSXBD    X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPXOR        X5, X5, X5
+	CMPQ         R13, $+8
+	JEQ          whole50
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece52
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X6
+	VPALIGNR     $0x0f, X6, X5, X5
+
+piece52:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece53
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X6
+	VPALIGNR     $0x0e, X6, X5, X5
+
+piece53:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece54
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X6
+	VPALIGNR     $0x0c, X6, X5, X5
+
+piece54:
+	JMP loaded51
+
+whole50:
+	VMOVQ (R12), X5
+
+loaded51:
+	VPMOVSXBD   X5, Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+
+done34:
+	VCVTTPS2DQ  Y0, Y0
+	VCVTTPS2DQ  Y1, Y1
+	VCVTTPS2DQ  Y2, Y2
+	VCVTTPS2DQ  Y3, Y3
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y4, Y0
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace55
+	VPADDD      (DI), X0, X0
+
+replace55:
+	VMOVDQU X0, (DI)
+	ADDQ    aRow+32(FP), SI
+	ADDQ    outRow+24(FP), DI
+	ADDQ    $-1, R8
+	JMP     rows30
+
+lower31:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	JMP  columns1
+
+narrower2:
+columns56:
+	CMPQ BX, $+1
+	JLT  narrower57
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+
+rows58:
+	CMPQ  R8, $+2
+	JLT   lower59
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R11
+	MOVQ  CX, R12
+	CMPQ  R9, $+8
+	JLT   last61
+
+terms60:
+	VMOVDQU     (R11), Y2
+	VMOVDQU     (R11)(R10*1), Y3
+	VPMOVSXBD   (R12), Y4
+	VCVTDQ2PS   Y4, Y4
+	VFMADD231PS Y4, Y2, Y0
+	VFMADD231PS Y4, Y3, Y1
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1024(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+8, R12
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms60
+
+last61:
+	TESTQ        R9, R9
+	JEQ          done62
+	MOVQ         $+8, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R13, R14
+	VMOVDQU      (R9)(R14*1), Y2
+	VMASKMOVPS   (R11), Y2, Y3
+	VMASKMOVPS   (R11)(R10*1), Y2, Y2
+	VPXOR        X4, X4, X4
+	CMPQ         R13, $+8
+	JEQ          whole63
+	MOVQ         R13, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece65
+	MOVQ         R13, R9
+	ANDQ         $-2, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X5
+	VPALIGNR     $0x0f, X5, X4, X4
+
+piece65:
+	MOVQ         R13, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece66
+	MOVQ         R13, R9
+	ANDQ         $-4, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X5
+	VPALIGNR     $0x0e, X5, X4, X4
+
+piece66:
+	MOVQ         R13, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece67
+	MOVQ         R13, R9
+	ANDQ         $-8, R9
+	LEAQ         (R12), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X5
+	VPALIGNR     $0x0c, X5, X4, X4
+
+piece67:
+	JMP loaded64
+
+whole63:
+	VMOVQ (R12), X4
+
+loaded64:
+	VPMOVSXBD   X4, Y4
+	VCVTDQ2PS   Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+	VFMADD231PS Y4, Y2, Y1
+
+done62:
+	VCVTTPS2DQ  Y0, Y0
+	VPUNPCKLDQ  Y0, Y0, Y2
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPUNPCKLQDQ Y0, Y0, Y2
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y2
+	VPADDD      Y2, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace68
+	VMOVD       (DI), X2
+	VPADDD      X2, X0, X0
+
+replace68:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VCVTTPS2DQ  Y1, Y0
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace69
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace69:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	JMP   rows58
+
+lower59:
+rows70:
+	CMPQ  R8, $+1
+	JLT   lower71
+	VPXOR Y0, Y0, Y0
+	MOVQ  terms+80(FP), R9
+	MOVQ  aRow+32(FP), R10
+	MOVQ  SI, R10
+	MOVQ  CX, R11
+	CMPQ  R9, $+8
+	JLT   last73
+
+terms72:
+	VMOVDQU     (R10), Y1
+	VPMOVSXBD   (R11), Y2
+	VCVTDQ2PS   Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+32, R10
+	ADDQ        $+8, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         terms72
+
+last73:
+	TESTQ        R9, R9
+	JEQ          done74
+	MOVQ         $+8, R12
+	CMPQ         R9, R12
+	CMOVQLT      R9, R12
+	LEAQ         leadingBytes<>+32(SB), R9
+	IMUL3Q       $-4, R12, R13
+	VMOVDQU      (R9)(R13*1), Y1
+	VMASKMOVPS   (R10), Y1, Y1
+	VPXOR        X2, X2, X2
+	CMPQ         R12, $+8
+	JEQ          whole75
+	MOVQ         R12, R9
+	ANDQ         $+1, R9
+	TESTQ        R9, R9
+	JEQ          piece77
+	MOVQ         R12, R9
+	ANDQ         $-2, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTB (R9), X3
+	VPALIGNR     $0x0f, X3, X2, X2
+
+piece77:
+	MOVQ         R12, R9
+	ANDQ         $+2, R9
+	TESTQ        R9, R9
+	JEQ          piece78
+	MOVQ         R12, R9
+	ANDQ         $-4, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTW (R9), X3
+	VPALIGNR     $0x0e, X3, X2, X2
+
+piece78:
+	MOVQ         R12, R9
+	ANDQ         $+4, R9
+	TESTQ        R9, R9
+	JEQ          piece79
+	MOVQ         R12, R9
+	ANDQ         $-8, R9
+	LEAQ         (R11), R10
+	LEAQ         (R10)(R9*1), R9
+	VPBROADCASTD (R9), X3
+	VPALIGNR     $0x0c, X3, X2, X2
+
+piece79:
+	JMP loaded76
+
+whole75:
+	VMOVQ (R11), X2
+
+loaded76:
+	VPMOVSXBD   X2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+done74:
+	VCVTTPS2DQ  Y0, Y0
+	VPUNPCKLDQ  Y0, Y0, Y1
+	VPUNPCKHDQ  Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPUNPCKLQDQ Y0, Y0, Y1
+	VPUNPCKHQDQ Y0, Y0, Y0
+	VPADDD      Y0, Y1, Y0
+	VPERM2I128  $0x01, Y0, Y0, Y1
+	VPADDD      Y1, Y0, Y0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace80
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace80:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	JMP   rows70
+
+lower71:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	JMP  columns56
+
+narrower57:
 	VZEROUPPER
 	RET

@@ -28,9 +28,7 @@ type Set struct {
 
 	Scans [dtype.Count]ScanPair
 
-	Gemms [dtype.Count]struct {
-		Tiles, Dots func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
-	}
+	ProductLoops
 
 	Moves    Moves
 	Masks    Masks

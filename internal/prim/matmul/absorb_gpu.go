@@ -31,11 +31,11 @@ const epilogueIn = loop.In + 2
 
 // readyFactor returns an operand in memory, or what that is a cast of if a kernel may read it instead.
 func readyFactor(j *core.Job, operand int) (*core.Tensor, error) {
-	if _, onGPU := j.Device.Info().Queue.(cuda.Planner); onGPU {
-		if t := j.Uncast(operand); t != nil && loadsAs(t.Kind(), j.Operands[operand].Kind()) &&
-			t.View().Layout.Rank() > 0 && matricesOf(t.View(), operand == 1).regular() {
-			return t, nil
-		}
+	_, onGPU := j.Device.Info().Queue.(cuda.Planner)
+	kind := j.Operands[operand].Kind()
+	if t := j.Uncast(operand); t != nil && loadsAs(t.Kind(), kind) && (onGPU || t.Kind() == dtype.Int8 && !hasBLAS(kind)) &&
+		t.View().Layout.Rank() > 0 && matricesOf(t.View(), operand == 1).regular() {
+		return t, nil
 	}
 	return j.ReadyAt(operand)
 }

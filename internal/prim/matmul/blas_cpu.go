@@ -19,13 +19,14 @@ func multiplyWithBLAS[T dtype.Float](q *cpu.Queue, t *task, gemm gemmFunc[T]) er
 	p := &t.product
 	memory := func(operand int) []T { return dtype.Elements[T](t.buffers[operand].HostBytes()) }
 	left, right, out := memory(p.left), memory(p.right), memory(loop.Out)
-	m := multiplier[T]{queue: q, maxTerms: maxBLASTerms, short: func(p *product, out []T) { gemm.call(p, left, right, out) }}
+	m := multiplier{queue: q, sumKind: t.kind, maxTerms: maxBLASTerms}
+	m.short = func(p *product, out results, _ int) { gemm.call(p, left, right, dtype.Elements[T](out.memory)) }
 	if steps := &p.inner.Strides; max(steps[p.left], steps[p.right]) > math.MaxInt32 {
 		m.maxTerms = 1 // a lone term needs no step
 	}
 	mayLoseNaNs := meetsZeroWithNonFinite(q.Table, p, left, right)
-	m.eachOfBatch(p, func(one *product) {
-		m.multiply(one, out)
+	m.eachOfBatch(p, func(one *product, calls int) {
+		m.multiply(one, t.results(), calls)
 		if mayLoseNaNs {
 			restoreNaNs(one, left, right, out)
 		}

@@ -1,6 +1,8 @@
 package matmul
 
 import (
+	"unsafe"
+
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -12,6 +14,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
+	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
 const (
@@ -23,54 +26,95 @@ const (
 	smallGemm = 128 * 128
 )
 
-// OnCPU uses its own loops, unless another BLAS than gonum's has been plugged into gonum.
+// OnCPU uses its own loops, unless another BLAS than gonum's has been plugged into gonum, and has the task's kind.
 func (t *task) OnCPU(q *cpu.Queue) error {
 	p := &t.product
 	q.Tracer.Emit(func() backend.Trace {
 		return backend.Trace{Op: t.name, Kernel: "gemm", Grid: [3]int{p.batch.Size(), 1, 1}, Block: [3]int{p.columns.Size, p.rows.Size, 1}}
 	})
-	if t.kind == dtype.Int8 {
-		return multiplyIntegers(q, t)
+	switch {
+	case !hasBLAS(t.kind), t.casts(loop.In), t.casts(loop.In + 1):
+		return multiplyInBlocks(q, t)
+	case t.kind == dtype.Float32:
+		return multiplyWithBLAS(q, t, blas32.Implementation().Sgemm)
 	}
-	if t.kind == dtype.Float32 {
-		if blas := blas32.Implementation(); blas != (gonum.Implementation{}) {
-			return multiplyWithBLAS(q, t, blas.Sgemm)
+	return multiplyWithBLAS(q, t, blas64.Implementation().Dgemm)
+}
+
+func hasBLAS(kind dtype.Kind) bool {
+	own := gonum.Implementation{}
+	return kind == dtype.Float32 && blas32.Implementation() != own || kind == dtype.Float64 && blas64.Implementation() != own
+}
+
+// results are the memory that a product's strides for loop.Out count in.
+type results struct {
+	memory []byte
+	kind   dtype.Kind
+}
+
+func (t *task) results() results { return results{t.buffers[loop.Out].HostBytes(), t.kinds[loop.Out]} }
+
+func (r results) at(offset int) unsafe.Pointer {
+	return unsafe.Pointer(&r.memory[offset*r.kind.Size()])
+}
+
+// store casts rows of adjacent sums, which follow each other, to some of a product's results.
+func (r results) store(table *inner.Table, p *product, offset int, sums results, rows, columns int) {
+	size, down, along := r.kind.Size(), p.rows.Strides[loop.Out], p.columns.Strides[loop.Out]
+	switch cast := table.Casts[sums.kind][r.kind]; {
+	case r.kind == sums.kind:
+		spans := []inner.Span{{Size: columns, To: along * size, From: size}, {Size: rows, To: down * size, From: columns * size}}
+		if along != 1 {
+			spans[0], spans[1] = spans[1], spans[0]
 		}
-		return multiplyInBlocks[float32](q, t)
+		table.Move(size, r.at(offset), sums.at(0), spans)
+	case along != 1:
+		room := inner.IdleChunks.Get().(*inner.Chunks)
+		defer inner.IdleChunks.Put(room)
+		for row := range rows {
+			for column := 0; column < columns; column += inner.ChunkElements {
+				n := min(inner.ChunkElements, columns-column)
+				cast(unsafe.Pointer(room), sums.at(row*columns+column), nil, n)
+				table.Move(size, r.at(offset+row*down+column*along), unsafe.Pointer(room), []inner.Span{{Size: n, To: along * size, From: size}})
+			}
+		}
+	case down == columns:
+		cast(r.at(offset), sums.at(0), nil, rows*columns)
+	default:
+		for row := range rows {
+			cast(r.at(offset+row*down), sums.at(row*columns), nil, columns)
+		}
 	}
-	if blas := blas64.Implementation(); blas != (gonum.Implementation{}) {
-		return multiplyWithBLAS(q, t, blas.Dgemm)
-	}
-	return multiplyInBlocks[float64](q, t)
 }
 
 // A multiplier cuts the long sums of a product into short ones.
-type multiplier[T dtype.Float | int32] struct {
+type multiplier struct {
 	queue    *cpu.Queue
+	sumKind  dtype.Kind
 	maxTerms int
-	// short computes a batch of products that have no more terms than that.
-	short func(p *product, out []T)
+	// short computes a batch of products that have no more terms than that. It is one of so many calls side by side.
+	short func(p *product, out results, calls int)
 	parallel.Group
 }
 
-func (m *multiplier[T]) multiply(p *product, out []T) {
+func (m *multiplier) multiply(p *product, out results, calls int) {
 	crowded := p.rows.Size*p.columns.Size > maxPartials
 	switch {
 	case p.inner.Size <= m.maxTerms:
-		m.short(p, out)
+		m.short(p, out, calls)
 	case len(p.batch.Axes) > 0:
-		m.eachOfBatch(p, func(one *product) { m.multiply(one, out) })
+		m.eachOfBatch(p, func(one *product, calls int) { m.multiply(one, out, calls) })
 	case crowded && p.rows.Size > p.columns.Size:
-		p.halve(&p.rows, func() { m.multiply(p, out) })
+		p.halve(&p.rows, func() { m.multiply(p, out, calls) })
 	case crowded:
-		p.halve(&p.columns, func() { m.multiply(p, out) })
+		p.halve(&p.columns, func() { m.multiply(p, out, calls) })
 	default:
-		m.addParts(p, out)
+		m.addParts(p, out, calls)
 	}
 }
 
 // addParts is split-K: it sums each of several ranges of the terms on its own.
-func (m *multiplier[T]) addParts(p *product, out []T) {
+func (m *multiplier) addParts(p *product, out results, calls int) {
 	rows, columns := p.rows.Size, p.columns.Size
 	parts := min(ints.CeilDiv(p.inner.Size, m.maxTerms), maxAddends, 1+maxPartials/(rows*columns))
 	terms := ints.CeilDiv(p.inner.Size, parts)
@@ -78,53 +122,50 @@ func (m *multiplier[T]) addParts(p *product, out []T) {
 		terms = ints.RoundUp(terms, inner.PanelBytes) // so that every part is aligned like the first
 	}
 	parts = ints.CeilDiv(p.inner.Size, terms)
-	scratch, err := m.queue.Scratch(dtype.Of[T](), (parts-1)*rows*columns)
+	scratch, err := m.queue.Scratch(m.sumKind, parts*rows*columns)
 	if err != nil {
 		m.Fail(err)
 		return
 	}
 	defer m.queue.FreeScratch(scratch)
-	partials := dtype.Elements[T](scratch.HostBytes())
-	m.share(parts, rows, columns, terms, func(first, end int) {
-		for i := first; i < end && m.Err() == nil; i++ {
-			part, sums := *p, out
-			part.inner.Size = min(terms, p.inner.Size-i*terms)
-			for operand, stride := range p.inner.Strides {
-				part.batch.Origins[operand] += i * terms * stride
-			}
-			if i > 0 {
-				sums, part.batch.Origins[loop.Out], part.rows.Strides[loop.Out] = partials, (i-1)*rows*columns, columns
-			}
-			m.multiply(&part, sums)
+	partials := results{scratch.HostBytes(), m.sumKind}
+	m.share(parts, rows, columns, terms, func(i, others int) {
+		part := *p
+		part.inner.Size = min(terms, p.inner.Size-i*terms)
+		for operand, stride := range p.inner.Strides {
+			part.batch.Origins[operand] += i * terms * stride
 		}
+		part.batch.Origins[loop.Out], part.rows.Strides[loop.Out], part.columns.Strides[loop.Out] = i*rows*columns, columns, 1
+		m.multiply(&part, partials, calls*others)
 	})
-	for row := range (parts - 1) * rows {
-		sums := out[p.batch.Origins[loop.Out]+row%rows*p.rows.Strides[loop.Out]:][:columns]
-		for i, x := range partials[row*columns:][:columns] {
-			sums[i] += x
-		}
+	add := m.queue.Table.Ops[op.Add][m.sumKind]
+	for i := 1; i < parts; i++ {
+		add(partials.at(0), partials.at(0), partials.at(i*rows*columns), nil, rows*columns)
 	}
+	out.store(m.queue.Table, p, p.batch.Origins[loop.Out], partials, rows, columns)
 }
 
-func (m *multiplier[T]) eachOfBatch(p *product, work func(one *product)) {
-	m.share(p.batch.Size(), p.rows.Size, p.columns.Size, p.inner.Size, func(first, end int) {
+func (m *multiplier) eachOfBatch(p *product, work func(one *product, calls int)) {
+	m.share(p.batch.Size(), p.rows.Size, p.columns.Size, p.inner.Size, func(i, calls int) {
 		one := *p
-		for i := first; i < end && m.Err() == nil; i++ {
-			one.batch = loop.Nest{Origins: p.batch.Offsets(i)}
-			work(&one)
-		}
+		one.batch = loop.Nest{Origins: p.batch.Offsets(i)}
+		work(&one, calls)
 	})
 }
 
 // share runs items that are each a product of the given size, side by side if they are small.
-func (m *multiplier[T]) share(items, rows, columns, terms int, work func(first, end int)) {
+func (m *multiplier) share(items, rows, columns, terms int, work func(item, calls int)) {
+	calls := 1
 	guarded := func(first, end int) {
 		finished := false
 		defer m.CatchPanic(&finished)
-		work(first, end)
+		for i := first; i < end && m.Err() == nil; i++ {
+			work(i, calls)
+		}
 		finished = true
 	}
 	if rows*columns <= smallGemm {
+		calls = items
 		parallel.For(items, productCost(rows, columns, terms), guarded)
 	} else {
 		guarded(0, items)

@@ -68,28 +68,15 @@ func matMulAs(j *core.Job, outKind dtype.Kind) error {
 	if result.Size() == 0 || a.View().Layout.Size() == 0 {
 		return zeros(j, outKind, result)
 	}
-	// The CPU has no loops for the halves.
-	stored, allocate := outKind, j.NewResult
-	if j.Device.Info().Host {
-		kind, stored = kind.Partial(), sumKind(kind)
-	}
-	if stored != outKind {
-		allocate = j.NewTemporary
-	}
 	work := &task{name: j.Name, kind: kind}
-	work.kinds[loop.Out] = stored
-	var out *core.Tensor
-	err = work.multiply(j, [2]*core.Tensor{a, b}, batch, false, func() (err error) {
-		if out, err = allocate(stored, result); err == nil {
+	work.kinds[loop.Out] = outKind
+	return work.multiply(j, [2]*core.Tensor{a, b}, batch, false, func() error {
+		out, err := j.NewResult(outKind, result)
+		if err == nil {
 			work.buffers[loop.Out] = out.Buffer()
 		}
 		return err
 	})
-	if err != nil || stored == outKind {
-		return err
-	}
-	_, err = j.Result(converted(out, outKind))
-	return err
 }
 
 func zeros(j *core.Job, kind dtype.Kind, l layout.Layout) error {
@@ -131,7 +118,6 @@ type task struct {
 	product product
 	// kind is that of the arithmetic: a float kind or int8. The factors are cast to it as they are
 	// loaded, their products add up in its sumKind, and the sums are cast to the result's kind.
-	// The CPU casts nothing, and takes no half kinds.
 	kind dtype.Kind
 	// kinds and buffers are those in memory, and are indexed as the product's strides are.
 	kinds   [loop.MaxOperands]dtype.Kind
@@ -151,12 +137,12 @@ func (t *task) multiply(j *core.Job, factors [2]*core.Tensor, batch layout.Layou
 	var sides [2]matrices
 	for i, factor := range factors {
 		sides[i] = matricesOf(factor.View(), i == 1)
-		if packBoth || factor.Kind() != t.kind && j.Device.Info().Host || !sides[i].regular() {
+		if packBoth || !sides[i].regular() {
 			factor, err = j.Temporary(converted(distinctMatrices(factor), t.kind))
 			if err != nil {
 				return err
 			}
-			defer factor.Release() // before the result is rounded, which takes memory too
+			defer factor.Release()
 			factors[i], sides[i] = factor, matricesOf(factor.View(), i == 1)
 		}
 		t.kinds[loop.In+i], t.buffers[loop.In+i] = factor.Kind(), factor.Buffer()

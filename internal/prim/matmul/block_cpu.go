@@ -1,0 +1,172 @@
+package matmul
+
+import (
+	"unsafe"
+
+	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/cpu/inner"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+	"github.com/layouttensor/layouttensor/internal/ir/ints"
+	"github.com/layouttensor/layouttensor/internal/ir/loop"
+	"github.com/layouttensor/layouttensor/internal/ir/op"
+)
+
+// A block is one core's part of a product, with its scratch.
+type block struct {
+	*method
+	product       *product
+	out           results
+	rows, columns int
+
+	// Lines and panels are padded, so that they start in different cache sets.
+	lines, panels inner.Panels
+	// sums has no memory where the results can hold them. It may serve several tiny products together.
+	sums     results
+	together int
+	// bias has, for each column, what the loop of quads adds to its sums.
+	bias unsafe.Pointer
+}
+
+// allocate takes the scratch for blocks of b's size, if they need any. With adjacent, the blocks' results follow each other.
+func (b *block) allocate(q *cpu.Queue, apart, adjacent bool) (*backend.Buffer, error) {
+	group, bytes := inner.Group(b.packed)
+	terms := min(b.product.inner.Size, b.chunkTerms)
+	groups := ints.CeilDiv(terms, group)
+	var lines, panels, sums, bias int
+	switch {
+	case !b.packLeft:
+	case b.leftInPanels:
+		b.lines.Term, b.lines.Next = ints.RoundUp(b.leftRows*bytes, inner.PanelBytes)|inner.PanelBytes, inner.PanelBytes
+		lines = groups * b.lines.Term
+	default:
+		b.lines.Term, b.lines.Next = bytes, inner.LineBytes(b.packed, terms)|inner.PanelBytes
+		lines = min(b.rows, b.leftRows) * b.lines.Next
+	}
+	if b.packRight {
+		b.panels.Term, b.panels.Next = inner.PanelBytes, (groups|1)*inner.PanelBytes
+		panels = ints.CeilDiv(b.columns*bytes, inner.PanelBytes) * b.panels.Next
+	}
+	switch size := b.rows * b.columns; {
+	case !apart:
+	case adjacent && size <= inner.ChunkElements && b.product.columns.Strides[loop.Out] == 1:
+		b.together = inner.ChunkElements / size
+		sums = inner.LineBytes(b.sum, b.together*size)
+	case terms == b.product.inner.Size:
+		sums = inner.LineBytes(b.sum, min(b.rows, b.leftRows)*b.columns)
+	default:
+		sums = inner.LineBytes(b.sum, size)
+	}
+	if b.packed == dtype.Int8 {
+		bias = inner.LineBytes(b.sum, b.columns)
+	}
+	if lines+panels+sums+bias == 0 {
+		return nil, nil
+	}
+	scratch, err := q.Scratch(dtype.Uint8, lines+panels+sums+bias+inner.PanelBytes)
+	if err != nil {
+		return nil, err
+	}
+	memory := scratch.HostBytes()[-uintptr(scratch.Host)%inner.PanelBytes:]
+	b.lines.First, b.lines.Kind = unsafe.Pointer(&memory[0]), b.packed
+	b.panels.First, b.panels.Kind = unsafe.Pointer(&memory[lines]), b.packed
+	b.sums, b.bias = results{memory[lines+panels:][:sums], b.sum}, unsafe.Pointer(&memory[lines+panels+sums])
+	return scratch, nil
+}
+
+// multiplyRun computes the same block of so many products along an axis of the batch.
+func (b *block) multiplyRun(at *[loop.MaxOperands]int, run *loop.Axis, count int) {
+	p := b.product
+	leftSize, rightSize, size := b.left.Kind.Size(), b.right.Kind.Size(), b.sum.Size()
+	left, right, held := b.left, b.right, 0
+	for i := range count {
+		left.First = unsafe.Add(b.left.First, (at[p.left]+i*run.Strides[p.left])*leftSize)
+		right.First = unsafe.Add(b.right.First, (at[p.right]+i*run.Strides[p.right])*rightSize)
+		switch offset := at[loop.Out] + i*run.Strides[loop.Out]; {
+		case len(b.sums.memory) == 0:
+			b.multiply(unsafe.Pointer(&b.out.memory[offset*size]), p.rows.Strides[loop.Out]*size, &left, &right, -1)
+		case b.together == 0:
+			b.multiply(b.sums.at(0), b.columns*size, &left, &right, offset)
+		default:
+			each := b.rows * b.columns
+			b.multiply(b.sums.at(held*each), b.columns*size, &left, &right, -1)
+			if held++; held == b.together || i == count-1 {
+				b.table.Casts[b.sum][b.out.kind](b.out.at(offset-(held-1)*each), b.sums.at(0), nil, held*each)
+				held = 0
+			}
+		}
+	}
+}
+
+// multiply computes the block's sums. Unless offset is -1, it stores them in the results from there on, while they are in the cache.
+func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right *inner.Factor, offset int) {
+	p := b.product
+	group, bytes := inner.Group(b.packed)
+	for first := 0; first < p.inner.Size; first += b.chunkTerms {
+		terms := min(b.chunkTerms, p.inner.Size-first)
+		groups, last := (terms+group-1)>>(group/2), first+terms == p.inner.Size
+		y, tiny := inner.Panels{First: right.From(0, first).First, Term: right.Term, Next: b.rightNext}, false
+		if b.packRight {
+			y = b.panels
+			tiny = b.packRightChunk(right.From(0, first), terms, groups, first > 0)
+		}
+		for row := 0; row < b.rows; row += b.leftRows {
+			rows, x, out := min(b.leftRows, b.rows-row), left.From(row, first), unsafe.Add(sums, row*pitch)
+			if offset >= 0 && terms == p.inner.Size {
+				out = sums
+			}
+			if b.packLeft {
+				x = b.packLeftRows(x, rows, terms, bytes)
+			} else if group > 1 {
+				x.Term = bytes
+			}
+			multiply := b.loop
+			if b.packed == dtype.BFloat16 && (tiny || b.hasTiny(x, rows, groups)) {
+				multiply = b.table.ExactPairs
+			}
+			for term := 0; term < groups; term += b.loopTerms {
+				for i := 0; i < rows; i += b.loopRows {
+					multiply(unsafe.Add(out, i*pitch), x.From(i, term).First, unsafe.Add(y.First, term*y.Term), pitch, x.Side, x.Term, y.Term, y.Next,
+						min(b.loopRows, rows-i), b.columns, min(b.loopTerms, groups-term), first+term > 0)
+				}
+			}
+			if last && b.packed == dtype.Int8 {
+				for i := range rows {
+					b.table.Ops[op.Sub][b.sum](unsafe.Add(out, i*pitch), unsafe.Add(out, i*pitch), b.bias, nil, b.columns)
+				}
+			}
+			if last && offset >= 0 {
+				b.out.store(b.table, p, offset+row*p.rows.Strides[loop.Out], results{unsafe.Slice((*byte)(out), rows*pitch), b.sum}, rows, b.columns)
+			}
+		}
+	}
+}
+
+// zeroGroup is a row of the left factor whose sums are just the bias.
+var zeroGroup uint32
+
+// packRightChunk reports whether the loop of pairs could lose some of the chunk.
+func (b *block) packRightChunk(chunk inner.Factor, terms, groups int, later bool) (tiny bool) {
+	b.table.PackPanels(b.panels, chunk, b.columns, terms)
+	if b.packed == dtype.Int8 {
+		b.loop(b.bias, unsafe.Pointer(&zeroGroup), b.panels.First, 0, 0, 0, b.panels.Term, b.panels.Next, 1, b.columns, groups, later)
+	}
+	return b.packed == dtype.BFloat16 && b.table.PanelsHaveTiny(b.panels, b.columns, groups)
+}
+
+// packLeftRows returns the copy, whose terms are groups of so many bytes.
+func (b *block) packLeftRows(x inner.Factor, rows, terms, bytes int) inner.Factor {
+	if b.leftInPanels {
+		b.table.PackPanels(b.lines, x, rows, terms)
+		return inner.Factor{First: b.lines.First, Side: bytes, Term: b.lines.Term}
+	}
+	b.table.PackLines(b.lines.First, b.lines.Next, b.packed, x, rows, terms)
+	return inner.Factor{First: b.lines.First, Side: b.lines.Next, Term: bytes}
+}
+
+func (b *block) hasTiny(x inner.Factor, rows, pairs int) bool {
+	if b.leftInPanels {
+		return b.table.CountTiny(x.First, x.Term, pairs, rows) > 0
+	}
+	return b.table.CountTiny(x.First, x.Side, rows, pairs) > 0
+}
