@@ -27,6 +27,7 @@ var families = map[string]func(*writer){
 	"moves":     moves,
 	"random":    random,
 	"gemm":      gemm,
+	"filter":    filters,
 
 	"bins":    onlyAVX2(findBins),
 	"masks":   onlyAVX2(masks),

@@ -3,11 +3,12 @@ package inner
 import (
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
 // FilterBytes is the results in one step of a FilterLoop.
-const FilterBytes = 256
+const FilterBytes = simd.FilterBytes
 
 // A FilterLoop sums runs of adjacent elements, each times its weight, and writes the sums to out or adds them there.
 // The runs begin so many bytes into in as the ints at starts say. No count is zero.

@@ -35,6 +35,9 @@ func (t *Table) use(s *simd.Set) {
 		if loops := s.Scatters[stored]; loops.Rows != nil {
 			t.Scatters[kind] = loops
 		}
+		if loop := s.Filters[kind]; loop != nil {
+			t.Filters[kind] = loop
+		}
 		if loop := s.FindBins[kind]; loop != nil {
 			t.FindBins[kind] = loop
 		}

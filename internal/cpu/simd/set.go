@@ -30,6 +30,8 @@ type Set struct {
 
 	ProductLoops
 
+	Filters [dtype.Count]func(out, in, weights, starts unsafe.Pointer, terms, steps int, add bool)
+
 	Moves    Moves
 	Masks    Masks
 	Selects  Selects
@@ -44,6 +46,9 @@ type Set struct {
 	// Uniform writes the kept bits of those as float64 in [0, 1).
 	Uniform func(out unsafe.Pointer, n int, counter, key, kept uint64)
 }
+
+// FilterBytes is the results in one step of a filter.
+const FilterBytes = 256
 
 // A FoldLoop takes rows of adjacent elements, pitch bytes apart, into adjacent states. A
 // state of several numbers has them FoldPlane bytes apart.
