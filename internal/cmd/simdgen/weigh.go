@@ -29,6 +29,9 @@ func weigh(inputs []vector) vector {
 	for line := 0; line < x.step.ways*x.bytes(); line += cacheLineBytes {
 		x.step.prefetch(inputs[2].locations[0].(place).plus(line), 1)
 	}
+	if x.step.set.registers >= 32 {
+		x, y = x.loaded(), y.loaded()
+	}
 	// At this gap the power of two has the bits of zero.
 	least := -float64(f.bias+simd.HeadroomBits) * math.Ln2
 	gap := x.sub(y)

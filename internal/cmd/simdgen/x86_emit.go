@@ -68,8 +68,7 @@ func (c *x86) emit(mnemonic string, vectors ...vector) {
 	vectors = slices.Clone(vectors)
 	for i, v := range vectors {
 		if k, ok := v.locations[0].(*constant); ok {
-			var where operand.Op
-			mnemonic, where = c.constant(mnemonic, k, v.bytes())
+			where := c.constant(k, v.bytes())
 			vectors[i] = s.each(v.kind, func(int) location { return where })
 		}
 	}
@@ -86,30 +85,25 @@ func (c *x86) emit(mnemonic string, vectors ...vector) {
 	}
 }
 
-// constant returns an operand for an instruction, and the form of that which takes it. AVX-512 broadcasts
-// one word, since the linker does not keep 64 bytes within a cache line.
-func (c *x86) constant(mnemonic string, k *constant, bytes int) (string, operand.Op) {
+// constant returns an operand that has it. Loads are scarcer than arithmetic, so with AVX-512, which has
+// registers to spare, all ways share one. That broadcasts a word, since the linker does not align 64 bytes.
+func (c *x86) constant(k *constant, bytes int) operand.Op {
+	if !c.wide {
+		return c.constantData(k, ymmBytes)
+	} else if len(k.words) > 1 {
+		return c.constantData(k, 2*ymmBytes)
+	}
+	r := c.register(bytes)
+	c.VPBROADCASTQ(c.constantData(k, 8), r)
+	return r
+}
+
+func (c *x86) constantData(k *constant, bytes int) operand.Mem {
 	name := "bits"
 	for _, w := range k.words {
 		name += fmt.Sprintf("_%x", w)
 	}
-	switch {
-	case !c.wide:
-		return mnemonic, c.data(name, slices.Repeat(k.words, 4/len(k.words))...)
-	case len(k.words) > 1:
-		return mnemonic, c.data(name, slices.Repeat(k.words, 8/len(k.words))...)
-	case mnemonic == "VMOVDQU64":
-		return "VPBROADCASTQ", c.data(name, k.words...)
-	case c.method(mnemonic+"_BCST").IsValid() && (k.words[0]>>32 == k.words[0]&(1<<32-1) || onEightBytes(mnemonic)):
-		return mnemonic + "_BCST", c.data(name, k.words...)
-	}
-	r := c.register(bytes)
-	c.VPBROADCASTQ(c.data(name, k.words...), r)
-	return mnemonic, r
-}
-
-func onEightBytes(mnemonic string) bool {
-	return strings.HasSuffix(mnemonic, "Q") || !strings.HasPrefix(mnemonic, "VP") && strings.HasSuffix(mnemonic, "PD")
+	return c.data(name, slices.Repeat(k.words, bytes/8/len(k.words))...)
 }
 
 // into returns the result of an instruction on v and others, which has the given kind.
@@ -146,7 +140,9 @@ func (c *x86) contained(v vector) vector {
 }
 
 func (c *x86) copy(v vector) vector {
-	if k, ok := v.locations[0].(*constant); ok && slices.Equal(k.words, []uint64{0}) {
+	switch k, ok := v.locations[0].(*constant); {
+	case !ok || len(k.words) > 1:
+	case k.words[0] == 0:
 		zero := c.registers(v.step, v.kind)
 		c.emit("VPXOR", zero, zero, zero)
 		// avo does not know that AVX-512's form ignores its inputs, which would keep them alive from the start.
@@ -154,6 +150,8 @@ func (c *x86) copy(v vector) vector {
 			i.CancellingInputs = true
 		}
 		return zero
+	case c.wide && v.step.ways == 1:
+		return v.step.each(v.kind, func(int) location { return c.constant(k, v.bytes()) })
 	}
 	return c.op("VMOVDQU", v)
 }

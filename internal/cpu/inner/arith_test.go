@@ -43,8 +43,17 @@ func twinnedLoops(tb testing.TB) (loops []twinnedLoop) {
 	if len(sets) == 0 {
 		tb.Skip("needs vector instructions")
 	}
+	narrower := map[string]OpLoop{}
 	for i, set := range sets {
-		loops = append(loops, loopsOf(set, tableOf(sets[:i+1]), tableOf(nil))...)
+		for _, l := range loopsOf(set, tableOf(sets[:i+1]), tableOf(nil)) {
+			// A loop must give the very bits of an earlier set's.
+			if twin := narrower[l.name]; twin != nil {
+				l.twin, l.ulps = twin, 0
+			}
+			narrower[l.name] = l.vector
+			l.name += "/" + set.Name
+			loops = append(loops, l)
+		}
 	}
 	return loops
 }
@@ -56,7 +65,7 @@ func loopsOf(set *simd.Set, vector, twin *Table) (loops []twinnedLoop) {
 	for kind := range dtype.Count {
 		for code := range op.Count {
 			l := twinnedLoop{
-				fmt.Sprint(code, "_", kind, "/", set.Name), vector.Ops[code][kind], twin.Ops[code][kind], set.Ops[code][kind].Step,
+				fmt.Sprint(code, "_", kind), vector.Ops[code][kind], twin.Ops[code][kind], set.Ops[code][kind].Step,
 				kind, slices.Repeat([]dtype.Kind{kind}, op.Table[code].Inputs), functionUlps[code],
 			}
 			switch {
@@ -73,7 +82,7 @@ func loopsOf(set *simd.Set, vector, twin *Table) (loops []twinnedLoop) {
 		}
 		for to := range dtype.Count {
 			loops = append(loops, twinnedLoop{
-				fmt.Sprint(kind, "_to_", to, "/", set.Name), asOp(vector.Casts[kind][to]), asOp(twin.Casts[kind][to]), set.Casts[kind][to].Step,
+				fmt.Sprint(kind, "_to_", to), asOp(vector.Casts[kind][to]), asOp(twin.Casts[kind][to]), set.Casts[kind][to].Step,
 				to, []dtype.Kind{kind}, 0,
 			})
 		}

@@ -12,7 +12,7 @@ type foldPair struct{ along, across simd.FoldLoop }
 
 // FoldLoops has the loops of one fold on one kind.
 type FoldLoops struct {
-	// Vector is the shortest row that a vector loop takes.
+	// Vector is the shortest row that is worth a loop of its own.
 	Vector int
 	// along and across start with the loop for any row.
 	along, across []foldTier
@@ -24,9 +24,9 @@ type foldTier struct {
 	length int
 }
 
-// use adds the loops of a set. That leaves Vector, which shapes the order of a sum's terms, to the first set.
-func (l *FoldLoops) use(pair simd.FoldPair, lanes int) {
-	if l.Vector == 1 && pair.Across != nil {
+// use adds the loops of a set. Only the first sets Vector, which shapes the order of a sum's terms.
+func (l *FoldLoops) use(pair simd.FoldPair, lanes int, first bool) {
+	if first && pair.Across != nil {
 		l.Vector = lanes
 	}
 	if pair.Along != nil {

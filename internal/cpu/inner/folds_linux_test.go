@@ -60,7 +60,7 @@ func exactElements(r *rand.Rand, kind dtype.Kind, floats ...float64) func(n int)
 func TestVectorFoldsMatchTheirTwins(t *testing.T) { eachTable(t, checkVectorFoldsMatchTheirTwins) }
 
 func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
-	r, memory := rand.New(rand.NewPCG(1, 2)), fencedBytes(t, 1<<16)
+	r, memory := rand.New(rand.NewPCG(1, 2)), fencedBytes(t, 1<<17)
 	got, want := make([]byte, 3*simd.FoldPlane), make([]byte, 3*simd.FoldPlane)
 	for kind := range dtype.Count {
 		for how := range 2 * foldCount { // each fold in both orders
@@ -80,10 +80,10 @@ func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
 					return drawn
 				}
 			}
-			if loops.Vector == 1 || how >= foldCount && fold != FoldMax && fold != FoldArgMax {
+			if len(loops.across) == 1 || how >= foldCount && fold != FoldMax && fold != FoldArgMax {
 				continue
 			}
-			for in := range eachFencedPlane(memory, kind.Size(), loops.Vector, elements) {
+			for in := range eachFencedPlane(memory, kind.Size(), loops.across[len(loops.across)-1].length, elements) {
 				for along, n := range map[bool]int{true: in.Rows, false: in.Length} {
 					clear(want)
 					switch fold {

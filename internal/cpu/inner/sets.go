@@ -14,17 +14,17 @@ func tableOf(sets []*simd.Set) *Table {
 	for kind := range dtype.Count {
 		t.useElementwise(sets, kind)
 	}
-	for _, s := range sets {
-		t.use(s)
+	for i, s := range sets {
+		t.use(s, i == 0)
 	}
 	return t
 }
 
 // use replaces the other loops that a set has.
-func (t *Table) use(s *simd.Set) {
+func (t *Table) use(s *simd.Set, first bool) {
 	t.Name = s.Name
 	for kind := range dtype.Count {
-		t.useFolds(s, kind)
+		t.useFolds(s, kind, first)
 		stored := storedKind(kind)
 		if loop := s.Scans[stored].Along; loop != nil && kind != dtype.Bool {
 			t.Scans[kind].Along = loop
@@ -105,13 +105,13 @@ func widestLoop(sets []*simd.Set, of func(*simd.Set) simd.Loop, sizes loopSizes,
 	return widest
 }
 
-func (t *Table) useFolds(s *simd.Set, kind dtype.Kind) {
+func (t *Table) useFolds(s *simd.Set, kind dtype.Kind, first bool) {
 	stored, sumSize := storedKind(kind), SumKind(kind).Size()
 	pairs := [foldCount]simd.FoldPair{
 		FoldSum: s.Sums[stored], FoldProd: s.Products[stored], FoldMax: s.Maxima[stored], FoldArgMax: s.ArgMaxima[stored], FoldMoments: s.Moments[stored],
 	}
 	laneSizes := [foldCount]int{FoldSum: sumSize, FoldProd: sumSize, FoldMax: kind.Size(), FoldArgMax: max(kind.Size(), 4), FoldMoments: 8}
 	for fold, pair := range pairs {
-		t.Folds[fold][kind].use(pair, s.Bytes/laneSizes[fold])
+		t.Folds[fold][kind].use(pair, s.Bytes/laneSizes[fold], first)
 	}
 }
