@@ -47,3 +47,35 @@ func TestEveryInstructionSetGivesTheSameResults(t *testing.T) {
 		}
 	}
 }
+
+func TestVectorInstructionSetsRoundAlike(t *testing.T) {
+	tables := inner.Tables()
+	if tables = tables[:len(tables)-1]; len(tables) < 2 {
+		t.Skip("needs two sets of vector instructions")
+	}
+	programs := map[string]func(a *tensor.Tensor[float64], axis int) *tensor.Tensor[float64]{
+		"sum": func(a *tensor.Tensor[float64], axis int) *tensor.Tensor[float64] { return ops.Sum(a, axis) },
+		"var": func(a *tensor.Tensor[float64], axis int) *tensor.Tensor[float64] {
+			return ops.Var(ops.Tanh(ops.Lazy(a)), axis)
+		},
+		"scan":    ops.CumSum[float64],
+		"softmax": ops.Softmax[float64],
+		"float32": func(a *tensor.Tensor[float64], axis int) *tensor.Tensor[float64] {
+			return ops.Cast[float64](ops.CumSum(ops.Softmax(ops.Cast[float32](a), axis), axis))
+		},
+	}
+	results := func(table *inner.Table, name string) (all [][]float64) {
+		dev := (*device.Device)(cpu.New(table.Name, table))
+		for _, columns := range []int{3, 5, 12, 45, 700} {
+			for axis := range 2 {
+				all = append(all, devicetest.Elements(t, programs[name](tensor.Randn[float64](dev, 1, 37, columns), axis)))
+			}
+		}
+		return all
+	}
+	for name := range programs {
+		for _, table := range tables[1:] {
+			assert.Equal(t, results(tables[0], name), results(table, name), "%s with %s", name, table.Name)
+		}
+	}
+}

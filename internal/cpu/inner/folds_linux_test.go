@@ -104,19 +104,27 @@ func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
 	}
 }
 
-func TestVectorScansMatchTheirTwins(t *testing.T) { eachTable(t, checkVectorScansMatchTheirTwins) }
+func TestVectorScansMatchTheirTwins(t *testing.T) {
+	for _, set := range simd.Usable() {
+		t.Run(set.Name, func(t *testing.T) { checkVectorScansMatchTheirTwins(t, set) })
+	}
+}
 
-func checkVectorScansMatchTheirTwins(t *testing.T, table *Table) {
-	r, memory := rand.New(rand.NewPCG(3, 4)), fencedBytes(t, 1<<16)
+func checkVectorScansMatchTheirTwins(t *testing.T, set *simd.Set) {
+	r, memory := rand.New(rand.NewPCG(3, 4)), fencedBytes(t, 1<<17)
 	for kind, twins := range map[dtype.Kind]simd.ScanPair{
 		dtype.Uint8: scansOf[int8, int8](), dtype.Int16: scansOf[int16, int16](), dtype.Uint32: scansOf[int32, int32](),
 		dtype.Int64: scansOf[int64, int64](), dtype.Float32: scansOf[float32, float64](), dtype.Float64: {Along: compensatedAlong, Across: compensatedAcross},
 	} {
+		loops := set.Scans[storedKind(kind)]
+		if loops.Along == nil && loops.Across == nil {
+			continue
+		}
 		for _, floats := range [][]float64{{-3, 0, 1, 7}, {NegativeZero}, append(slices.Repeat([]float64{1}, 20), math.Inf(1))} {
-			for in := range eachFencedPlane(memory, kind.Size(), 32/SumKind(kind).Size(), exactElements(r, kind, floats...)) {
+			for in := range eachFencedPlane(memory, kind.Size(), set.Bytes/SumKind(kind).Size(), exactElements(r, kind, floats...)) {
 				// It runs twice, to show what the loop leaves in the carries.
 				results := func(loop simd.ScanLoop) []byte {
-					const margin = 32
+					const margin = 64
 					out, sums := make([]byte, in.Rows*in.Length*kind.Size()+2*margin), new(Carries)
 					sums.Reset(kind, in.Length)
 					for range 2 {
@@ -125,8 +133,8 @@ func checkVectorScansMatchTheirTwins(t *testing.T, table *Table) {
 					return out
 				}
 				label := fmt.Sprintf("%v of %v, %+v", kind, floats, in)
-				require.True(t, bytes.Equal(results(twins.Along), results(table.Scans[kind].Along)), "along "+label)
-				require.True(t, bytes.Equal(results(twins.Across), results(table.Scans[kind].Across)), "across "+label)
+				require.True(t, loops.Along == nil || bytes.Equal(results(twins.Along), results(loops.Along)), "along "+label)
+				require.True(t, loops.Across == nil || bytes.Equal(results(twins.Across), results(loops.Across)), "across "+label)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestPackReadsOnlyBetweenItsElements(t *testing.T) {
-	eachTable(t, checkPackReadsOnlyBetweenItsElements)
+	eachWayToMove(t, checkPackReadsOnlyBetweenItsElements)
 }
 
 func checkPackReadsOnlyBetweenItsElements(t *testing.T, table *Table) {

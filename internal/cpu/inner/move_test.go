@@ -47,7 +47,7 @@ func packedByHand(size int, nest loop.Nest, operand int, memory []byte) (packed 
 }
 
 func TestPackAndUnpackMoveJustTheirElements(t *testing.T) {
-	eachTable(t, checkPackAndUnpackMoveJustTheirElements)
+	eachWayToMove(t, checkPackAndUnpackMoveJustTheirElements)
 }
 
 func checkPackAndUnpackMoveJustTheirElements(t *testing.T, table *Table) {

@@ -15,6 +15,16 @@ func eachTable(t *testing.T, test func(t *testing.T, table *Table)) {
 	}
 }
 
+// eachWayToMove is eachTable without those that have the moves of the next.
+func eachWayToMove(t *testing.T, test func(t *testing.T, table *Table)) {
+	tables := Tables()
+	for i, table := range tables {
+		if i == len(tables)-1 || table.moves != tables[i+1].moves {
+			t.Run(table.Name, func(t *testing.T) { test(t, table) })
+		}
+	}
+}
+
 func TestTheEnvironmentChoosesATable(t *testing.T) {
 	all, err := tablesFrom("")
 	require.NoError(t, err)
