@@ -15,7 +15,7 @@ func GELU[T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {
 	if err := core.Check("GELU", untyped(x)); err != nil {
 		return failed[T](err)
 	}
-	return fuseFor[T](gelu[float32, T], gelu[float64, T])(x)
+	return fuseFor(gelu[float32, T], gelu[float64, T], x)
 }
 
 // SiLU returns x * sigmoid(x) for each element, and 0 for -Inf. Like an elementwise op, it gives a
@@ -24,7 +24,7 @@ func SiLU[T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {
 	if err := core.Check("SiLU", untyped(x)); err != nil {
 		return failed[T](err)
 	}
-	return fuseFor[T](silu[float32, T], silu[float64, T])(x)
+	return fuseFor(silu[float32, T], silu[float64, T], x)
 }
 
 func gelu[W, T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {

@@ -1,7 +1,10 @@
 package nn
 
 import (
+	"math"
+
 	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/prim/attention"
 	"github.com/layouttensor/layouttensor/tensor"
 )
@@ -30,9 +33,19 @@ type AttentionOptions struct {
 // a NaN or from both signs. Finite values give a finite result, even if their sum would overflow. On a GPU, the half
 // types round the weights to their own type, for the tensor cores.
 func Attention[T tensor.Float](q, k, v *tensor.Tensor[T], o AttentionOptions) *tensor.Tensor[T] {
-	var mask *core.Tensor
-	if o.Mask != nil {
-		mask = (*core.Typed[bool])(o.Mask).Untyped()
+	return restored[T](attend(erased(q), erased(k), erased(v), o))
+}
+
+func attend(q, k, v *core.Handle, o AttentionOptions) *core.Handle {
+	inputs, scale := []*core.Handle{q, k, v, erased(o.Mask)}, math.Float64bits(o.Scale)
+	if o.Mask == nil {
+		inputs = inputs[:3]
 	}
-	return (*tensor.Tensor[T])(core.As[T](attention.Attention(untyped(q), untyped(k), untyped(v), mask, o.Causal, o.Scale)))
+	return core.Recall("Attention", []int{ints.OneIf(o.Causal), int(uint32(scale)), int(scale >> 32)}, func() *core.Tensor {
+		var mask *core.Tensor
+		if o.Mask != nil {
+			mask = erased(o.Mask).Untyped()
+		}
+		return attention.Attention(q.Untyped(), k.Untyped(), v.Untyped(), mask, o.Causal, o.Scale)
+	}, inputs...)
 }

@@ -10,16 +10,25 @@ package nn
 import (
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
-	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// fuseFor picks the form of a layer that computes in float32 or in float64, and fuses it.
-func fuseFor[T tensor.Float, F any](in32, in64 F) F {
-	if dtype.Of[T]() == dtype.Float64 {
-		return ops.Fuse(in64)
-	}
-	return ops.Fuse(in32)
+// fuseFor calls the form of a layer that computes in float32 or in float64, as a fused function.
+func fuseFor[T tensor.Float](in32, in64 func(x *tensor.Tensor[T]) *tensor.Tensor[T], x *tensor.Tensor[T]) *tensor.Tensor[T] {
+	return restored[T](core.CallFused(func() *core.Handle {
+		if dtype.Of[T]() == dtype.Float64 {
+			return erased(in64(x))
+		}
+		return erased(in32(x))
+	}, erased(x)))
+}
+
+func erased[T tensor.Element](t *tensor.Tensor[T]) *core.Handle {
+	return core.Erase((*core.Typed[T])(t))
+}
+
+func restored[T tensor.Float](h *core.Handle) *tensor.Tensor[T] {
+	return (*tensor.Tensor[T])(core.Restore[T](h))
 }
 
 func untyped[T tensor.Float](t *tensor.Tensor[T]) *core.Tensor {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
@@ -18,7 +19,7 @@ func LayerNorm[T tensor.Float](x, weight, bias *tensor.Tensor[T], eps float64) *
 	if err := checkNorm("LayerNorm", x, weight, bias, eps); err != nil {
 		return failed[T](err)
 	}
-	return fuseFor[T](norm[float32, T], norm[float64, T])(x, weight, bias, eps, true)
+	return fusedNorm(x, weight, bias, eps, true)
 }
 
 // RMSNorm returns x / sqrt(mean(x²) + eps) * weight, with the mean of each line along the last
@@ -27,7 +28,16 @@ func RMSNorm[T tensor.Float](x, weight *tensor.Tensor[T], eps float64) *tensor.T
 	if err := checkNorm("RMSNorm", x, weight, nil, eps); err != nil {
 		return failed[T](err)
 	}
-	return fuseFor[T](norm[float32, T], norm[float64, T])(x, weight, nil, eps, false)
+	return fusedNorm(x, weight, nil, eps, false)
+}
+
+func fusedNorm[T tensor.Float](x, weight, bias *tensor.Tensor[T], eps float64, centre bool) *tensor.Tensor[T] {
+	return restored[T](core.CallFused(func() *core.Handle {
+		if dtype.Of[T]() == dtype.Float64 {
+			return erased(norm[float64](x, weight, bias, eps, centre))
+		}
+		return erased(norm[float32](x, weight, bias, eps, centre))
+	}, erased(x), erased(weight), erased(bias)))
 }
 
 // norm computes in the type W.

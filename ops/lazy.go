@@ -31,5 +31,5 @@ func Lazy[T tensor.Element](a *tensor.Tensor[T]) *tensor.Tensor[T] {
 // Eval runs a lazy expression, and returns its value. For any other tensor it returns
 // a view without the mark of [Lazy].
 func Eval[T tensor.Element](a *tensor.Tensor[T]) *tensor.Tensor[T] {
-	return typed[T](core.Eval("Eval", untyped(a)))
+	return restored[T](core.EvalOf(erased(a)))
 }

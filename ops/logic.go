@@ -63,7 +63,7 @@ func Not(a *tensor.Tensor[bool]) *tensor.Tensor[bool] {
 
 // Where returns a where cond is true, and b elsewhere. All three broadcast.
 func Where[T tensor.Element](cond *tensor.Tensor[bool], a, b *tensor.Tensor[T]) *tensor.Tensor[T] {
-	return typed[T](core.Apply(core.Formula{Name: "Where", Op: op.Where, Kind: dtype.Of[T]()}, untyped(cond), untyped(a), untyped(b)))
+	return restored[T](core.ApplyTo(core.Formula{Name: "Where", Op: op.Where, Kind: dtype.Of[T]()}, erased(cond), erased(a), erased(b)))
 }
 
 // AllClose reports whether |a - b| <= atol + rtol*|b| everywhere, computed in T as in

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/prim/matmul"
 	"github.com/layouttensor/layouttensor/tensor"
@@ -31,7 +32,7 @@ import (
 // ops on the result. It is also a [Cast] of int8 or float32 weights that is recorded or [Lazy],
 // if the other factor has few rows: the weights then move as they are stored.
 func MatMul[T tensor.Float](a, b *tensor.Tensor[T]) *tensor.Tensor[T] {
-	return typed[T](matmul.MatMul(untyped(a), untyped(b)))
+	return restored[T](matMul(erased(a), erased(b)))
 }
 
 // MatMulAs is [MatMul] with a result of the type that the products are added up in:
@@ -39,5 +40,13 @@ func MatMul[T tensor.Float](a, b *tensor.Tensor[T]) *tensor.Tensor[T] {
 // past int32 as NumPy's do. U may also be a float T itself. Any other pair of types
 // gives [tensor.ErrValue].
 func MatMulAs[U, T tensor.Number](a, b *tensor.Tensor[T]) *tensor.Tensor[U] {
-	return typed[U](matmul.As(untyped(a), untyped(b), dtype.Of[U]()))
+	return restored[U](matMulAs(erased(a), erased(b), dtype.Of[U]()))
+}
+
+func matMul(a, b *core.Handle) *core.Handle {
+	return core.Recall("MatMul", nil, func() *core.Tensor { return matmul.MatMul(a.Untyped(), b.Untyped()) }, a, b)
+}
+
+func matMulAs(a, b *core.Handle, kind dtype.Kind) *core.Handle {
+	return core.Recall("MatMulAs", []int{int(kind)}, func() *core.Tensor { return matmul.As(a.Untyped(), b.Untyped(), kind) }, a, b)
 }

@@ -14,7 +14,7 @@ import (
 // Finite terms give Inf only if their sum overflows, whatever its parts do.
 // a may have up to 2^46 elements.
 func Sum[T tensor.Number](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Total("Sum", op.Sum, untyped(a), dtype.Of[T](), axes))
+	return restored[T](core.TotalOf("Sum", op.Sum, erased(a), dtype.Of[T](), axes))
 }
 
 // SumAs is [Sum] in the type U, with no copy of a: SumAs[int64] counts the true elements
@@ -27,37 +27,37 @@ func SumAs[U tensor.Number, T tensor.Element](a *tensor.Tensor[T], axes ...int) 
 // Mean averages the given axes and drops them. With no axes it averages
 // everything. It adds as [Sum] does. The mean of no elements is NaN.
 func Mean[T tensor.Float](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Reduce("Mean", op.Mean, untyped(a), axes))
+	return restored[T](core.ReduceOf("Mean", op.Mean, erased(a), axes))
 }
 
 // Prod multiplies over the given axes, or over all. The product of no elements is 1.
 // Integers overflow as in [Sum]. A product of floats overflows or underflows only if the whole does.
 func Prod[T tensor.Number](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Total("Prod", op.Prod, untyped(a), dtype.Of[T](), axes))
+	return restored[T](core.TotalOf("Prod", op.Prod, erased(a), dtype.Of[T](), axes))
 }
 
 // Min returns the least element over the given axes, or over all. It is NaN if any
 // element is, and an error if there are none.
 func Min[T tensor.Number](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Reduce("Min", op.Min, untyped(a), axes))
+	return restored[T](core.ReduceOf("Min", op.Min, erased(a), axes))
 }
 
 // Max returns the greatest element, as [Min] returns the least.
 func Max[T tensor.Number](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Reduce("Max", op.Max, untyped(a), axes))
+	return restored[T](core.ReduceOf("Max", op.Max, erased(a), axes))
 }
 
 // Var returns the variance over the given axes, or over all. It divides by n, as
 // NumPy does, and stays accurate where the mean is far larger than the spread. The
 // variance of no elements is NaN. That of finite elements is Inf only if it overflows.
 func Var[T tensor.Float](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Reduce("Var", op.Var, untyped(a), axes))
+	return restored[T](core.ReduceOf("Var", op.Var, erased(a), axes))
 }
 
 // Std returns the square root of [Var], also where that overflows or underflows.
 // gonum's stat.StdDev divides by n-1 instead.
 func Std[T tensor.Float](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] {
-	return typed[T](core.Reduce("Std", op.Std, untyped(a), axes))
+	return restored[T](core.ReduceOf("Std", op.Std, erased(a), axes))
 }
 
 // LogSumExp returns log(sum(exp(a))) over the given axes, or over all. It subtracts the maximum
@@ -92,22 +92,22 @@ func NaNMax[T tensor.Float](a *tensor.Tensor[T], axes ...int) *tensor.Tensor[T] 
 // least element. An empty axis is an error. For a position in the whole tensor,
 // pass a.Reshape(-1).
 func ArgMin[T tensor.Number](a *tensor.Tensor[T], axis int) *tensor.Tensor[int64] {
-	return typed[int64](core.Reduce("ArgMin", op.ArgMin, untyped(a), []int{axis}))
+	return restored[int64](core.ReduceOf("ArgMin", op.ArgMin, erased(a), []int{axis}))
 }
 
 // ArgMax is [ArgMin] for the greatest element.
 func ArgMax[T tensor.Number](a *tensor.Tensor[T], axis int) *tensor.Tensor[int64] {
-	return typed[int64](core.Reduce("ArgMax", op.ArgMax, untyped(a), []int{axis}))
+	return restored[int64](core.ReduceOf("ArgMax", op.ArgMax, erased(a), []int{axis}))
 }
 
 // Any reports whether some element is true, over the given axes or over all. It is
 // false for no elements.
 func Any(a *tensor.Tensor[bool], axes ...int) *tensor.Tensor[bool] {
-	return typed[bool](core.Reduce("Any", op.Max, untyped(a), axes))
+	return restored[bool](core.ReduceOf("Any", op.Max, erased(a), axes))
 }
 
 // All reports whether every element is true, over the given axes or over all. It is
 // true for no elements.
 func All(a *tensor.Tensor[bool], axes ...int) *tensor.Tensor[bool] {
-	return typed[bool](core.Reduce("All", op.Min, untyped(a), axes))
+	return restored[bool](core.ReduceOf("All", op.Min, erased(a), axes))
 }

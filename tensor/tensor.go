@@ -18,6 +18,11 @@ func typed[T Element](t *core.Tensor) *Tensor[T] { return (*Tensor[T])(core.As[T
 
 func (t *Tensor[T]) untyped() *core.Tensor { return (*core.Typed[T])(t).Untyped() }
 
+// erased and restored leave a recording's placeholders as they are.
+func (t *Tensor[T]) erased() *core.Handle { return core.Erase((*core.Typed[T])(t)) }
+
+func restored[T Element](h *core.Handle) *Tensor[T] { return (*Tensor[T])(core.Restore[T](h)) }
+
 // Err returns why the tensor cannot be used, or nil. It waits for a GPU only if the
 // tensor comes from queued work that may yet fault, such as ops.Take or a kernel.
 func (t *Tensor[T]) Err() error { return t.untyped().Err() }

@@ -37,7 +37,7 @@ func (r Range) Step(n int) Range {
 func (t *Tensor[T]) Slice(ranges ...Range) *Tensor[T] {
 	// A Range is just its positions.
 	positions := unsafe.Slice((*core.Range)(unsafe.Pointer(unsafe.SliceData(ranges))), len(ranges))
-	return (*Tensor[T])(core.Restore[T](core.SliceOf(core.Erase((*core.Typed[T])(t)), positions)))
+	return restored[T](core.SliceOf(t.erased(), positions))
 }
 
 // Select returns the view at position i of an axis, without that axis. Here and
@@ -46,7 +46,7 @@ func (t *Tensor[T]) Select(axis, i int) *Tensor[T] { return typed[T](t.untyped()
 
 // Narrow is [Tensor.Slice] with Span(start, stop) on any one axis.
 func (t *Tensor[T]) Narrow(axis, start, stop int) *Tensor[T] {
-	return typed[T](t.untyped().Narrow("Narrow", axis, start, stop))
+	return restored[T](core.NarrowOf(t.erased(), axis, start, stop))
 }
 
 // Split cuts an axis into consecutive views of the given sizes, which must add up to the
@@ -73,7 +73,9 @@ func (t *Tensor[T]) Windows(axis, size, step int) *Tensor[T] {
 func (t *Tensor[T]) Flip(axis int) *Tensor[T] { return typed[T](t.untyped().Flip(axis)) }
 
 // Permute returns a view whose i-th axis is axes[i] of t.
-func (t *Tensor[T]) Permute(axes ...int) *Tensor[T] { return typed[T](t.untyped().Permute(axes)) }
+func (t *Tensor[T]) Permute(axes ...int) *Tensor[T] {
+	return restored[T](core.PermuteOf(t.erased(), axes))
+}
 
 // MoveAxis returns a view in which axis from has become axis to. The others keep their order.
 func (t *Tensor[T]) MoveAxis(from, to int) *Tensor[T] {
@@ -81,7 +83,7 @@ func (t *Tensor[T]) MoveAxis(from, to int) *Tensor[T] {
 }
 
 // T returns a view with the last two axes swapped, or unchanged if there are fewer.
-func (t *Tensor[T]) T() *Tensor[T] { return typed[T](t.untyped().T()) }
+func (t *Tensor[T]) T() *Tensor[T] { return restored[T](core.TransposeOf(t.erased())) }
 
 // BroadcastTo returns a view that repeats t along new leading axes and along its
 // axes of size 1.
@@ -93,13 +95,17 @@ func (t *Tensor[T]) BroadcastTo(shape ...int) *Tensor[T] {
 func (t *Tensor[T]) Squeeze(axis int) *Tensor[T] { return typed[T](t.untyped().Squeeze(axis)) }
 
 // Unsqueeze returns a view with a new axis of size 1 at the given place.
-func (t *Tensor[T]) Unsqueeze(axis int) *Tensor[T] { return typed[T](t.untyped().Unsqueeze(axis)) }
+func (t *Tensor[T]) Unsqueeze(axis int) *Tensor[T] {
+	return restored[T](core.UnsqueezeOf(t.erased(), axis))
+}
 
 // Reshape returns the same elements, in row-major order, in another shape. One
 // size may be -1, and is then inferred. The result is a view if strides can
 // describe it, else a copy. A nested axis that is kept, or split between its parts,
 // needs no copy either, and stays nested.
-func (t *Tensor[T]) Reshape(shape ...int) *Tensor[T] { return typed[T](t.untyped().Reshape(shape)) }
+func (t *Tensor[T]) Reshape(shape ...int) *Tensor[T] {
+	return restored[T](core.ReshapeOf(t.erased(), shape))
+}
 
 // View is [Tensor.Reshape] that never copies, so a write to the result always reaches t.
 // Where Reshape would copy, it gives [ErrLayout].

@@ -20,6 +20,8 @@ type Buffer struct {
 	Usage   *Usage
 	claim   *claim
 	exposed atomic.Bool
+	// Choice is for the batch that has allocated it.
+	Choice int32
 }
 
 // MaxStreams is the most streams that a GPU has.
@@ -54,6 +56,15 @@ func HostBuffer(memory []byte) *Buffer {
 	b := &Buffer{Block: Block{Bytes: len(memory)}}
 	b.SetHost(unsafe.Pointer(unsafe.SliceData(memory)))
 	return b
+}
+
+// From returns the memory from a byte on, for a task of a batch. Nobody frees it.
+func (b *Buffer) From(offset int) *Buffer {
+	rest := &Buffer{Block: Block{b.Address + uint64(offset), b.Bytes - offset}, Usage: b.Usage}
+	if b.Host != nil {
+		rest.Host = unsafe.Add(b.Host, offset)
+	}
+	return rest
 }
 
 // SetHost gives a CPU buffer its memory.

@@ -100,10 +100,19 @@ func (cs Checks) Read() error {
 
 // Covers reports whether the set has all of another.
 func (cs Checks) Covers(other Checks) bool {
-	return len(other) <= len(cs) && !slices.ContainsFunc(other, func(c *Check) bool {
-		_, found := slices.BinarySearchFunc(cs, c.number, func(own *Check, number uint64) int { return cmp.Compare(own.number, number) })
-		return !found
-	})
+	for len(other) > 0 && len(other) <= len(cs) {
+		if cs[0] == other[0] {
+			other = other[1:]
+		}
+		cs = cs[1:]
+	}
+	return len(other) == 0
+}
+
+// Has reports whether a check is in the set.
+func (cs Checks) Has(c *Check) bool {
+	_, found := slices.BinarySearchFunc(cs, c.number, func(own *Check, number uint64) int { return cmp.Compare(own.number, number) })
+	return found
 }
 
 // Pruned leaves out the checks that have passed, and the faults that Read would not list. That
@@ -131,8 +140,10 @@ func (cs Checks) Union(other Checks) Checks {
 	switch {
 	case len(other) == 0:
 		return cs
-	case len(cs) == 0, len(cs) == len(other) && &cs[0] == &other[0]:
+	case len(cs) == 0, len(cs) == len(other) && &cs[0] == &other[0], other.Covers(cs):
 		return other
+	case cs.Covers(other):
+		return cs
 	}
 	both := make(Checks, 0, len(cs)+len(other))
 	for len(cs) > 0 && len(other) > 0 {

@@ -66,6 +66,9 @@ func (t *Tracer[T]) current() []*func(T) {
 	return nil
 }
 
+// Listening reports whether anyone is.
+func (t *Tracer[T]) Listening() bool { return len(t.current()) > 0 }
+
 // Emit reports a launch. It calls describe only if someone is listening.
 func (t *Tracer[T]) Emit(describe func() T) {
 	listeners := t.current()

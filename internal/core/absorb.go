@@ -15,7 +15,7 @@ import (
 // reads it need not make the operand ready.
 func (j *Job) Uncast(operand int) *Tensor {
 	if cast := j.castOf(operand); cast != nil { // The plan keeps the memory, and the operand has the faults.
-		return newTensor(j.Device, j.fused.buffers[cast.From.Value], cast.From.Kind, viewOf(cast.From))
+		return newTensor(j.Device, j.fused.fromBase(cast.From.Value), cast.From.Kind, viewOf(cast.From))
 	}
 	d := j.Operands[operand].deferred
 	if j.announcing != nil || d == nil || d.formula.Op != op.Cast || !j.InPlace(d.operands[0]) {

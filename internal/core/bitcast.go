@@ -117,15 +117,17 @@ func (d *draft) matchKind(o *operand) bool {
 	const name = "Bitcast"
 	kind, whole := o.kind, layout.RowMajor((end-start)/to)
 	spanned := operand{value: o.value, kind: v.kind, view: loop.View{Layout: layout.RowMajor((end - start) / from), Origin: start / from}}
-	d.calls = append(d.calls, recordedCall{step: d.tape.Steps(), name: name, views: []loop.View{spanned.view}, build: func(j *Job) error {
+	st := step{Head: fuse.Head{Role: fuse.Call}, name: name, pure: true, build: func(j *Job) error {
 		out, err := j.NewResult(kind, whole)
 		if err != nil {
 			return err
 		}
 		in := j.Operands[0]
 		return j.Copy(&Tensor{source: source{storage: out.storage, kind: in.kind}}, loop.View{Layout: in.view.Layout}, in)
-	}})
-	d.addStep(fuse.Head{Role: fuse.Call, Family: d.family(name)}, []operand{spanned}, nil)
+	}}
+	st.Family = d.addCall(name, &st, 0)
+	d.views = append(d.views, spanned.view)
+	d.addStep(&st, []operand{spanned})
 	o.value, o.view.Origin = d.addResult(nil, kind, &whole, v.doubt), o.view.Origin-start/to
 	return true
 }

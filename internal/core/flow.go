@@ -7,21 +7,32 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/fuse"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
+	"github.com/layouttensor/layouttensor/layout"
 )
 
 // A flow passes faults from value to value as the recorded steps would have, one by one, however the
 // plan has merged them. Its zero value serves a recording without any doubt, and does nothing.
 type flow struct {
 	steps []fuse.Step
+	tape  *fuse.Tape
 	// next is the first step that has not been followed.
 	next int
 	// storages has the taints of each value, and failures the errors of those that a CPU's fault has failed.
 	storages []*storage
 	failures []error
+	// intact has the checks of the temporaries that no job has read and nothing has written, in place of their taints.
+	intact []intact
+	values []recordedValue
 }
 
-func newFlow(steps []fuse.Step, values []recordedValue) flow {
-	f := flow{steps: steps, storages: make([]*storage, len(values)), failures: make([]error, len(values))}
+type intact struct {
+	result *fuse.View
+	checks backend.Checks
+}
+
+func newFlow(steps []fuse.Step, values []recordedValue, tape *fuse.Tape) flow {
+	f := flow{steps: steps, tape: tape, storages: make([]*storage, len(values)), failures: make([]error, len(values))}
+	f.values, f.intact = values, make([]intact, len(values))
 	for i, v := range values {
 		f.storages[i] = v.storage
 	}
@@ -30,43 +41,75 @@ func newFlow(steps []fuse.Step, values []recordedValue) flow {
 
 // follow goes on to a step.
 func (f *flow) follow(until int) {
-	for ; f.next < min(until, len(f.steps)); f.next++ {
-		s := &f.steps[f.next]
-		var checks backend.Checks
-		for _, o := range s.Operands {
-			if o.Use != fuse.Writes && f.isNoted(o.Value) {
-				checks = checks.Union((&source{f.storages[o.Value], viewOf(o), o.Kind}).checks())
-			}
+	for f.next < min(until, len(f.steps)) {
+		f.pass(nil)
+	}
+}
+
+// pass follows the next step. That of a call may have its operands' own views.
+func (f *flow) pass(views []loop.View) {
+	if f.steps == nil {
+		return
+	}
+	s := &f.steps[f.next]
+	f.next++
+	operand := func(i int) loop.View {
+		if views != nil {
+			return views[i]
 		}
-		failure := f.failureOf(s)
-		for _, o := range s.Operands {
-			if o.Use == fuse.Writes && (len(checks) > 0 || f.isNoted(o.Value)) {
-				f.taint(o, viewOf(o), checks)
-			}
+		view := viewOf(s.Operands[i])
+		view.Origin += f.tape.Base(s.Operands[i].Value)
+		return view
+	}
+	var checks backend.Checks
+	for i, o := range s.Operands {
+		switch {
+		case o.Use == fuse.Writes || o.Value < 0:
+		case f.intact[o.Value].result != nil:
+			checks = checks.Union(f.intact[o.Value].checks)
+		case f.isNoted(o.Value):
+			checks = checks.Union((&source{f.storages[o.Value], operand(i), o.Kind}).checks())
 		}
-		for _, result := range s.Results {
-			f.failures[result.Value] = failure
-			if len(checks) > 0 {
-				f.taint(result, viewOf(result), checks)
-			}
+	}
+	failure := f.failureOf(s)
+	for i, o := range s.Operands {
+		if o.Use == fuse.Writes && (len(checks) > 0 || f.isNoted(o.Value)) {
+			f.taint(o, operand(i), checks)
 		}
+	}
+	for i := range s.Results {
+		f.failures[s.Results[i].Value] = failure
+		f.make(&s.Results[i], checks)
+	}
+}
+
+// make says that a result depends on some checks.
+func (f *flow) make(result *fuse.View, checks backend.Checks) {
+	switch {
+	case len(checks) == 0 || f.steps == nil:
+	case f.values[result.Value].needed:
+		f.taint(*result, viewOf(*result), checks)
+	default:
+		f.intact[result.Value] = intact{result, checks}
 	}
 }
 
 func (f *flow) isNoted(value int) bool {
-	return value >= 0 && value < len(f.storages) && f.storages[value] != nil && f.storages[value].notes.Load() != nil
+	return value >= 0 && value < len(f.storages) && (f.intact[value].result != nil || f.storages[value] != nil && f.storages[value].notes.Load() != nil)
 }
 
 // taint says that a result, or an operand that is written, depends on some checks.
 func (f *flow) taint(o fuse.View, view loop.View, checks backend.Checks) {
-	if f.steps != nil {
-		(&Tensor{source: source{f.storage(o.Value), view, o.Kind}, owner: o.Use != fuse.Writes}).dependOn(checks)
-	}
+	(&Tensor{source: source{f.storage(o.Value), view, o.Kind}, owner: o.Use != fuse.Writes}).dependOn(checks)
 }
 
 func (f *flow) storage(value int) *storage {
 	if f.storages[value] == nil {
 		f.storages[value] = new(storage)
+	}
+	if u := f.intact[value]; u.result != nil {
+		f.intact[value] = intact{}
+		f.taint(*u.result, viewOf(*u.result), u.checks)
 	}
 	return f.storages[value]
 }
@@ -104,9 +147,9 @@ func (f *flow) fail(s *fuse.Step, err error) {
 }
 
 func viewOf(v fuse.View) loop.View {
-	sizes, strides := make([]int, len(v.Axes)), make([]int, len(v.Axes))
+	var sizes, strides [layout.MaxLeaves]int
 	for i, axis := range v.Axes {
 		sizes[i], strides[i] = axis.Size, axis.Stride
 	}
-	return loop.View{Layout: strided(sizes, strides), Origin: v.Origin}
+	return loop.View{Layout: strided(sizes[:len(v.Axes)], strides[:len(v.Axes)]), Origin: v.Origin}
 }

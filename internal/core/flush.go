@@ -121,6 +121,8 @@ func (r *recording) reset() {
 	d.tape.Reset()
 	clear(d.values)
 	clear(d.calls)
+	clear(d.views)
+	d.views, d.last.step, d.last.result = d.views[:0], step{}, 0
 	clear(d.operands[:cap(d.operands)])
 	d.values, d.calls, d.constants, d.families = d.values[:0], d.calls[:0], d.constants[:0], d.families[:0]
 	d.device, d.freshBytes, d.doubted, d.shares, d.announced = nil, 0, false, false, false

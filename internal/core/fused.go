@@ -55,14 +55,7 @@ func (f *Fused) Call(args []reflect.Value) (results []reflect.Value) {
 			parameters = append(parameters, loan{handle: h})
 		}
 	}
-	var outer *scope
-	for i := range parameters {
-		if s := scopeOf(parameters[i].handle.Untyped()); s != nil && (outer == nil || s.number > outer.number) {
-			outer = s
-		}
-	}
-	call := newScope(outer)
-	call.borrow(parameters)
+	call := beginCall(parameters)
 	defer func() { // also on a panic
 		giveBack(parameters)
 		for _, i := range f.lists {
@@ -87,6 +80,35 @@ func (f *Fused) Call(args []reflect.Value) (results []reflect.Value) {
 		}
 	}
 	return results
+}
+
+func beginCall(parameters []loan) *scope {
+	var outer *scope
+	for i := range parameters {
+		if s := scopeOf(parameters[i].handle.Untyped()); s != nil && (outer == nil || s.number > outer.number) {
+			outer = s
+		}
+	}
+	call := newScope(outer)
+	call.borrow(parameters)
+	return call
+}
+
+// CallFused calls f as a fused function with those parameters, without the cost of reflection. f is
+// the library's own, and neither syncs nor overwrites them.
+func CallFused(f func() *Handle, handles ...*Handle) *Handle {
+	parameters := make([]loan, len(handles))
+	for i, h := range handles {
+		parameters[i].handle = h
+	}
+	call := beginCall(parameters)
+	defer func() { // also on a panic
+		giveBack(parameters)
+		_ = call.end() // The result has the error.
+	}()
+	out := f()
+	call.passOn(out.Untyped())
+	return out
 }
 
 // insideFused reports whether the goroutine is running a fused function.

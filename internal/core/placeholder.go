@@ -1,7 +1,6 @@
 package core
 
 import (
-	"math/bits"
 	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
@@ -17,21 +16,26 @@ type placeholder struct {
 	full  atomic.Pointer[Tensor]
 	scope *scope
 	form  *form
-	// at is the origin of a view, or else the value of a step's result.
-	at int
+	// result is the placeholder itself or the one that it is a view of, unless that is a tensor.
+	result *placeholder
+	// value is the number of a result on the tape.
+	origin, value int
 }
 
-func newPlaceholder(s *scope, f *form, viewed *Tensor, at int) *placeholder {
-	p := &placeholder{scope: s, form: f, at: at}
-	p.typed.tensor, p.typed.placeholder = viewed, p
+func newResult(s *scope, f *form, value int) *placeholder {
+	p := &placeholder{scope: s, form: f, value: value}
+	p.typed.placeholder, p.result = p, p
 	return p
 }
 
 func (p *placeholder) tensor(viewed *Tensor) *Tensor {
 	switch {
 	case p.full.Load() != nil:
-	case viewed != nil:
-		p.become(&Tensor{source: source{viewed.storage, loop.View{Layout: p.form.layout, Origin: p.at}, p.form.kind}})
+	case p.result != p:
+		if viewed == nil {
+			viewed = p.result.tensor(nil)
+		}
+		p.become(&Tensor{source: source{viewed.storage, loop.View{Layout: p.form.layout, Origin: p.origin}, p.form.kind}})
 	default:
 		if !p.scope.ended.Load() {
 			p.scope.mu.Lock()
@@ -54,8 +58,8 @@ func (p *placeholder) become(t *Tensor) { p.full.CompareAndSwap(nil, t.within(p.
 func (p *placeholder) pend() {
 	if s := p.scope; p.full.Load() == nil && !s.ended.Load() {
 		t := s.newPending(s.device, p.form.kind, p.form.layout)
-		t.storage.claims.Load().value = int32(p.at)
-		s.values[p.at].storage, s.values[p.at].placeholder = t.storage, nil
+		t.storage.claims.Load().value = int32(p.value)
+		s.values[p.value].storage, s.values[p.value].placeholder = t.storage, nil
 		p.become(t)
 	}
 }
@@ -73,8 +77,7 @@ func (d *draft) pendAll() {
 type form struct {
 	kind   dtype.Kind
 	layout layout.Layout
-	// rowMajor has the same kind and shape.
-	rowMajor *form
+	hash   uint64
 }
 
 // formRank is the highest rank of a form.
@@ -83,14 +86,17 @@ const formRank = 6
 // recentForms has forms by a hash.
 var recentForms [1 << recentBits]atomic.Pointer[form]
 
-const recentBits = 8
+const recentBits = 10
+
+func hasForm(l *layout.Layout) bool { return l.NumLeaves() <= formRank && !nests(*l) && l.Size() > 0 }
+
+func mixLeaf(hash uint64, size, stride int) uint64 { return mix(hash, uint64(size)^uint64(stride)<<32) }
 
 // formOf takes sizes and strides that a tensor has shown to fit.
 func formOf(kind dtype.Kind, sizes, strides []int) *form {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	hash := uint64(kind) * goldenRatio
+	hash := mix(0, uint64(kind))
 	for i, size := range sizes {
-		hash = (bits.RotateLeft64(hash, 21) ^ uint64(size) ^ uint64(strides[i])<<32) * goldenRatio
+		hash = mixLeaf(hash, size, strides[i])
 	}
 	place := &recentForms[hash>>(64-recentBits)]
 	f := place.Load()
@@ -99,24 +105,18 @@ func formOf(kind dtype.Kind, sizes, strides []int) *form {
 		size, stride := f.layout.Leaf(i)
 		same = size == sizes[i] && stride == strides[i]
 	}
-	if same {
-		return f
+	if !same {
+		f = &form{kind, strided(sizes, strides), hash}
+		place.Store(f)
 	}
-	f = &form{kind: kind, layout: strided(sizes, strides)}
-	f.rowMajor = f
-	if !loop.IsRowMajor(f.layout) {
-		f.rowMajor = rowMajorForm(kind, &f.layout)
-	}
-	place.Store(f)
 	return f
 }
 
-func rowMajorForm(kind dtype.Kind, l *layout.Layout) *form {
+// formLike takes a layout that has a form.
+func formLike(kind dtype.Kind, l *layout.Layout) *form {
 	var sizes, strides [formRank]int
-	rank, elements := l.NumLeaves(), 1
-	for axis := rank - 1; axis >= 0; axis-- {
-		sizes[axis], _ = l.Leaf(axis)
-		strides[axis], elements = elements, elements*sizes[axis]
+	for axis := range l.NumLeaves() {
+		sizes[axis], strides[axis] = l.Leaf(axis)
 	}
-	return formOf(kind, sizes[:rank], strides[:rank])
+	return formOf(kind, sizes[:l.NumLeaves()], strides[:l.NumLeaves()])
 }

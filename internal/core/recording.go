@@ -39,6 +39,8 @@ type draft struct {
 	values    []recordedValue
 	constants []dtype.Value
 	calls     []recordedCall
+	// views has those of the operands of each call in turn. The tape has only their leaves, if that.
+	views []loop.View
 	// families has the names of the calls that may be repeats.
 	families []string
 	// doubted says that some value is, shares that some is in sharedClaims, and announced that the
@@ -49,7 +51,12 @@ type draft struct {
 	freshBytes int
 	// operands has those of the step that is being recorded.
 	operands []operand
-	run      run
+	// last is the latest step that had no short cut, with the value of its one result, or else with 0.
+	last struct {
+		step
+		result int
+	}
+	run run
 }
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
@@ -81,9 +88,11 @@ const (
 type recordedCall struct {
 	step int
 	name string
-	// views are those of the operands. The tape has only their leaves.
-	views        []loop.View
+	// firstView is that of its first operand.
+	firstView    int
 	build, check func(*Job) error
+	// precedent is the number of the one that it follows, or 0.
+	precedent uint64
 	// site is where the user made a call that may fault.
 	site *call
 }
@@ -117,6 +126,11 @@ func (st *step) use(operand int) fuse.Use {
 		return st.uses[operand]
 	}
 	return fuse.Reads
+}
+
+// readsAnywhere reports whether a plan can do without the step's views of given values.
+func (st *step) readsAnywhere() bool {
+	return st.Role == fuse.Call && !st.pure && !st.Absorbs && !st.MayFault && st.uses == nil
 }
 
 // newPending returns the result of a step. It gets memory only if it is still wanted at a flush.
@@ -252,22 +266,34 @@ func (s *scope) add(st *step, operands, results []*Tensor) (why string, full boo
 		s.announce()
 	}
 	if st.build != nil {
-		s.addCall(s.nameOf(st.name), st, operands)
+		st.Family = s.addCall(s.nameOf(st.name), st, 0)
+		for _, o := range s.operands {
+			s.views = append(s.views, o.view)
+		}
+		if c := &s.calls[len(s.calls)-1]; st.MayFault {
+			c.site = newCall(c.name, operands)
+		}
 	}
 	for i, o := range s.operands {
 		if o.use == fuse.Writes {
 			s.willWrite(operands[i], o.value, worst)
 		}
 	}
-	s.addStep(st.Head, s.operands, st.mask)
+	s.addStep(st, s.operands)
 	for _, start := range st.starts {
 		s.tape.Start(start)
 	}
 	for _, t := range results {
 		t.storage.claims.Load().value = int32(s.addResult(t.storage, t.kind, &t.view.Layout, worst))
 	}
-	return "", s.tape.Steps() >= maxSteps || s.freshBytes > freshBefore && freshBefore > s.room()/4
+	if len(results) == 1 {
+		s.last.step, s.last.result = *st, len(s.values)-1
+	}
+	return "", s.tape.Steps() >= maxSteps || s.freshBytes > freshBefore && freshBefore > littleMemory && freshBefore > s.room()/4
 }
+
+// littleMemory is not worth a look at the room, which visits every buffer of the device.
+const littleMemory = 256 << 10
 
 // room returns the bytes that the device has left.
 func (d *draft) room() int {
@@ -297,13 +323,17 @@ func (r *recording) resolve(t *Tensor, use fuse.Use, lowered map[*deferred]int) 
 		return o, false
 	}
 	if t.isConstant() && use != fuse.Writes {
-		o.value, o.view.Origin = fuse.Constant(len(r.constants)), 0
-		r.constants = append(r.constants, t.loadHost(t.view.Origin))
+		o.value, o.view.Origin = r.addConstant(t.loadHost(t.view.Origin)), 0
 		t.storage.unpin()
 		return o, true
 	}
 	o.value = r.addGiven(t.storage, t.kind)
 	return o, r.matchKind(&o)
+}
+
+func (d *draft) addConstant(value dtype.Value) int {
+	d.constants = append(d.constants, value)
+	return fuse.Constant(len(d.constants) - 1)
 }
 
 // addGiven takes over a pin of the storage, which lasts until the flush.
@@ -354,20 +384,28 @@ func (r *recording) lower(t *Tensor, lowered map[*deferred]int) (value int, ok b
 		}
 		worst = max(worst, r.doubtOf(operands[i]))
 	}
-	r.addStep(d.formula.head(), operands, d.formula.mask)
+	r.addStep(&step{Head: d.formula.head(), mask: d.formula.mask}, operands)
 	lowered[d] = r.addResult(nil, t.kind, &t.view.Layout, worst)
 	return lowered[d], true
 }
 
-func (d *draft) addStep(head fuse.Head, operands []operand, mask *loop.View) {
+func (d *draft) addStep(st *step, operands []operand) {
 	for i := range operands {
 		o := &operands[i]
-		d.tape.Operand(o.value, o.kind, o.use, &o.view.Layout, o.view.Origin)
+		d.addOperand(st, o.value, o.kind, o.use, &o.view.Layout, o.view.Origin)
 	}
-	if mask != nil {
-		d.tape.Operand(fuse.Mask, dtype.Bool, fuse.Reads, &mask.Layout, mask.Origin)
+	if st.mask != nil {
+		d.tape.Operand(fuse.Mask, dtype.Bool, fuse.Reads, &st.mask.Layout, st.mask.Origin)
 	}
-	d.tape.Step(head)
+	d.tape.Step(st.Head)
+}
+
+func (d *draft) addOperand(st *step, value int, kind dtype.Kind, use fuse.Use, l *layout.Layout, origin int) {
+	if st.readsAnywhere() && value >= 0 && !d.values[value].made {
+		d.tape.Anywhere(value, kind)
+	} else {
+		d.tape.Operand(value, kind, use, l, origin)
+	}
 }
 
 func (d *draft) addResult(st *storage, kind dtype.Kind, l *layout.Layout, worst doubt) (value int) {
@@ -379,18 +417,13 @@ func (d *draft) addResult(st *storage, kind dtype.Kind, l *layout.Layout, worst 
 // maxCounted keeps the sum of the bytes of a recording's values within an int.
 const maxCounted = 1 << 40
 
-func (d *draft) addCall(name string, st *step, operands []*Tensor) {
-	c := recordedCall{step: d.tape.Steps(), name: name, build: st.build, check: st.check, views: make([]loop.View, len(operands))}
-	for i, o := range d.operands {
-		c.views[i] = o.view
+// addCall comes before the call's views and its step, and returns the step's Family.
+func (d *draft) addCall(name string, st *step, precedent uint64) int {
+	d.calls = append(d.calls, recordedCall{step: d.tape.Steps(), name: name, firstView: len(d.views), build: st.build, check: st.check, precedent: precedent})
+	if !st.pure {
+		return 0
 	}
-	if st.MayFault {
-		c.site = newCall(name, operands)
-	}
-	if st.pure {
-		st.Family = d.family(st.name)
-	}
-	d.calls = append(d.calls, c)
+	return d.family(st.name)
 }
 
 func (d *draft) family(name string) int {

@@ -20,8 +20,11 @@ type run struct {
 	on *backend.Device
 	// buffers has the memory of each value of the plan.
 	buffers []*backend.Buffer
-	uses    backend.Task
-	flow    flow
+	// script is nil if the batch has none. key is that of the current task there.
+	script backend.Script
+	key    []uint64
+	uses   backend.Task
+	flow   flow
 	// at is the current task. absorbed says that the call before it has done its work.
 	at       int
 	absorbed bool
@@ -44,7 +47,7 @@ func (x *run) all(r *recording) (err error) {
 		clear(x.uses.In)
 		clear(x.uses.Out)
 		clear(x.taskBuffers[:cap(x.taskBuffers)])
-		x.recording, x.plan, x.on, x.flow, x.absorbed = nil, nil, nil, flow{}, false
+		x.recording, x.plan, x.on, x.script, x.flow, x.absorbed = nil, nil, nil, nil, flow{}, false
 		x.buffers, x.uses.In, x.uses.Out = x.buffers[:0], x.uses.In[:0], x.uses.Out[:0]
 	}()
 	cause = x.queue()
@@ -56,6 +59,7 @@ func (x *run) queue() (err error) {
 		return err
 	}
 	own := x.device.Info()
+	x.tape.Rebase()
 	x.plan, err = plans.Get(&x.tape, own.Backend)
 	if err != nil {
 		return err
@@ -77,9 +81,9 @@ func (x *run) queue() (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, batch.End()) }()
-	x.on = cmp.Or(batch.Device(), x.device)
+	x.on, x.script = cmp.Or(batch.Device(), x.device), batch.Script(x.plan.Number, len(x.plan.Tasks))
 	if x.doubted {
-		x.flow = newFlow(x.plan.Steps, x.values)
+		x.flow = newFlow(x.plan.Steps, x.values, &x.tape)
 	}
 	for x.at = range x.plan.Tasks {
 		if err := x.task(x.current()); err != nil {
@@ -98,8 +102,10 @@ func (x *run) task(task *fuse.Task) (err error) {
 		err = x.call(task)
 	case x.absorbed:
 		x.absorbed = false
-	case !task.Waits:
-		err = x.group(task)
+	case !task.Waits && !x.repeats(task, nil):
+		if err = x.group(task); err == nil {
+			x.note(task)
+		}
 	}
 	if err != nil {
 		return err
@@ -129,7 +135,7 @@ func (x *run) bind(task *fuse.Task) error {
 	}
 	x.taskBuffers, x.taskConstants = x.taskBuffers[:0], x.taskConstants[:0]
 	for _, value := range task.Buffers {
-		x.taskBuffers = append(x.taskBuffers, x.buffers[value])
+		x.taskBuffers = append(x.taskBuffers, x.fromBase(value))
 	}
 	for _, place := range task.Constants {
 		x.taskConstants = append(x.taskConstants, x.constants[place])
@@ -137,9 +143,20 @@ func (x *run) bind(task *fuse.Task) error {
 	return nil
 }
 
+// base returns the element from which the plan counts the origins on a value.
+func (x *run) base(value int) int { return x.tape.Base(x.plan.Values[value].Like) }
+
+// fromBase returns a value's memory as the plan sees it.
+func (x *run) fromBase(value int) *backend.Buffer {
+	if base := x.base(value); base > 0 {
+		return x.buffers[value].From(base * x.plan.Values[value].Kind.Size())
+	}
+	return x.buffers[value]
+}
+
 func (x *run) allocate(value int) (err error) {
 	v := x.plan.Values[value]
-	x.buffers[value], err = backend.AllocArray(x.on.Info().Backend, v.Kind, v.Elements)
+	x.buffers[value], err = backend.AllocArray(x.on.Info().Backend, v.Kind, x.base(value)+v.Elements)
 	return err
 }
 
@@ -147,10 +164,16 @@ func (x *run) allocate(value int) (err error) {
 func (x *run) call(task *fuse.Task) error {
 	place, _ := slices.BinarySearchFunc(x.calls, task.Step, func(c recordedCall, step int) int { return c.step - step })
 	c, s := &x.calls[place], &x.plan.Steps[task.Step]
+	views := x.views[c.firstView:][:len(s.Operands)]
 	x.flow.follow(task.Step)
 	failure := x.flow.failureOf(s)
+	if failure == nil && x.repeats(task, c) {
+		x.flow.pass(views)
+		x.absorbed = x.buffers[s.Results[0].Value] == nil
+		return nil
+	}
 	if failure == nil {
-		j := &Job{Name: c.name, Operands: x.standInsFor(s, c, task), site: c.site, fused: x}
+		j := &Job{Name: c.name, Operands: x.standInsFor(s, views, task), site: c.site, fused: x}
 		results, build := len(s.Results), c.build
 		if task.OnlyChecks {
 			results, build = 0, c.check
@@ -159,6 +182,7 @@ func (x *run) call(task *fuse.Task) error {
 		if err == nil {
 			x.takeResults(s, j)
 			x.absorbed = j.tookEpilogue
+			x.note(task)
 			return nil
 		}
 		if c.site != nil && !isQueuedFault(err) {
@@ -183,7 +207,7 @@ func (x *run) call(task *fuse.Task) error {
 	return nil
 }
 
-func (x *run) standInsFor(s *fuse.Step, c *recordedCall, task *fuse.Task) []*Tensor {
+func (x *run) standInsFor(s *fuse.Step, views []loop.View, task *fuse.Task) []*Tensor {
 	if x.standIns == nil {
 		x.standIns = map[int]*storage{}
 	}
@@ -192,14 +216,14 @@ func (x *run) standInsFor(s *fuse.Step, c *recordedCall, task *fuse.Task) []*Ten
 	for i, o := range s.Operands {
 		if o.Value < 0 {
 			operands[i] = scalarOf(o.Kind, x.constants[fuse.Constant(o.Value)])
-			operands[i].view = c.views[i]
+			operands[i].view = views[i]
 			continue
 		}
 		if known := x.standIns[o.Value]; known != nil {
-			operands[i] = &Tensor{source: source{known, c.views[i], o.Kind}}
+			operands[i] = &Tensor{source: source{known, views[i], o.Kind}}
 			continue
 		}
-		operands[i] = newTensor(x.on, x.buffers[task.Buffers[i]], o.Kind, c.views[i])
+		operands[i] = newTensor(x.on, x.buffers[task.Buffers[i]], o.Kind, views[i])
 		operands[i].storage.notes.Store(x.flow.notesOf(o.Value, s))
 		x.standIns[o.Value] = operands[i].storage
 	}
@@ -209,10 +233,10 @@ func (x *run) standInsFor(s *fuse.Step, c *recordedCall, task *fuse.Task) []*Ten
 func (x *run) takeResults(s *fuse.Step, j *Job) {
 	for i, t := range j.results {
 		x.buffers[s.Results[i].Value] = t.storage.buffer
-		x.flow.taint(s.Results[i], loop.View{Layout: t.view.Layout}, checksOf(t))
+		x.flow.make(&s.Results[i], checksOf(t))
 	}
-	for _, unmade := range s.Results[len(j.results):] {
-		x.flow.taint(unmade, viewOf(unmade), j.checks)
+	for i := len(j.results); i < len(s.Results); i++ {
+		x.flow.make(&s.Results[i], j.checks)
 	}
 	x.flow.next++
 }

@@ -191,7 +191,12 @@ func (t *Tensor) eachStorage(visit func(*storage)) {
 // end releases what the call has not passed on. The outermost call then queues the work, and returns
 // an error that only showed there.
 func (s *scope) end() error {
-	defer s.lockToFlush()()
+	if s.parent == nil {
+		defer s.lockToFlush()()
+	} else {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+	}
 	s.ended.Store(true)
 	for _, p := range s.held {
 		switch st := p.Value(); {

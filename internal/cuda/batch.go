@@ -27,7 +27,10 @@ type batch struct {
 	// room is where a pass puts a parameter together.
 	room [sweep.MaxParameterBytes]byte
 	// failed is the error of a flush, after which the tasks so far have no results.
-	failed error
+	failed  error
+	flushes int
+	// script may be nil.
+	script *script
 
 	// known has the first kernels that it has launched, which stay loaded until it ends.
 	known []knownKernel
@@ -111,6 +114,7 @@ func (q *Queue) remember(k *jitRef, f driver.Function) {
 
 func (b *batch) flush() error {
 	s := b.queue.stream
+	b.flushes++
 	if b.failed == nil && len(b.steps) > 0 {
 		b.failed = s.expect(b.work)
 		for part := range slices.Chunk(b.steps, maxGraphSteps) {
@@ -135,6 +139,10 @@ func emptied[T any](s []T) []T {
 func (b *batch) End() error {
 	card := b.queue.card
 	err := cmp.Or(b.flush(), b.queue.stream.stamp(b.in, b.out), b.memory.end())
+	if b.script != nil {
+		b.queue.stream.scripts.keep(b.script)
+		b.script = nil
+	}
 	for _, module := range card.batches.close(b) {
 		err = cmp.Or(err, card.unloadNow(module))
 	}

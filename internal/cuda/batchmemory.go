@@ -17,8 +17,6 @@ type batchMemory struct {
 	*Backend
 	batch *batch
 	free  []*backend.Buffer
-	// live has the place in choices of each buffer that the batch has handed out.
-	live map[*backend.Buffer]int
 	// past is what the last batch of this kind chose.
 	kind          uint64
 	choices, past []choice
@@ -26,9 +24,10 @@ type batchMemory struct {
 
 // A choice is the outcome of one allocation.
 type choice struct {
-	address uint64
-	// kept says that the buffer outlived the batch.
-	kept bool
+	backend.Block
+	// buffer is set until it is freed or the batch ends. kept says that the buffer outlived the batch.
+	buffer *backend.Buffer
+	kept   bool
 }
 
 // habits has the choices of a stream's last batches, by a hash of their kind. They are only hints.
@@ -48,9 +47,6 @@ func (h *habits) swap(kind uint64, choices []choice) []choice {
 }
 
 func (m *batchMemory) begin(uses backend.Task, tasks int) {
-	if m.live == nil {
-		m.live = map[*backend.Buffer]int{}
-	}
 	m.kind = mix(mix(mix(0, uint64(tasks)), uint64(len(uses.In))), uint64(len(uses.Out)))
 	m.past = m.batch.queue.stream.habits.swap(m.kind, nil)
 }
@@ -68,7 +64,7 @@ func (m *batchMemory) Alloc(bytes int) (buffer *backend.Buffer, err error) {
 		buffer = m.reuse(bytes)
 	}
 	if buffer == nil {
-		buffer, err = m.take(bytes, before.address)
+		buffer, err = m.take(bytes, before.Address)
 		if err != nil {
 			return nil, err
 		}
@@ -77,8 +73,27 @@ func (m *batchMemory) Alloc(bytes int) (buffer *backend.Buffer, err error) {
 		m.free = append(m.free, buffer)
 		return nil, err
 	}
-	m.live[buffer], m.choices = len(m.choices), append(m.choices, choice{address: buffer.Address})
+	buffer.Choice, m.choices = int32(len(m.choices)), append(m.choices, choice{Block: buffer.Block, buffer: buffer})
 	return buffer, nil
+}
+
+// allocAgain makes a choice for each of a task's allocations, if all get the addresses that they had. If
+// not it makes none, and the task's own allocations get the buffers that it has found.
+func (m *batchMemory) allocAgain(wanted []allocation) bool {
+	first := len(m.choices)
+	for _, a := range wanted {
+		if buffer, err := m.Alloc(a.Bytes); err != nil || buffer.Block != a.Block {
+			for i, c := range slices.Backward(m.choices[first:]) {
+				m.Free(c.buffer)
+				if first+i < len(m.past) {
+					m.past[first+i].kept = false
+				}
+			}
+			m.choices = m.choices[:first]
+			return false
+		}
+	}
+	return true
 }
 
 // reuse returns the last buffer of a size that was freed to the batch, or nil.
@@ -113,7 +128,9 @@ func (m *batchMemory) take(bytes int, address uint64) (*backend.Buffer, error) {
 }
 
 func (m *batchMemory) Free(buffer *backend.Buffer) {
-	delete(m.live, buffer)
+	if i := int(buffer.Choice); i < len(m.choices) && m.choices[i].buffer == buffer {
+		m.choices[i].buffer = nil
+	}
 	m.free = append(m.free, buffer)
 }
 
@@ -129,11 +146,12 @@ func (m *batchMemory) giveBackFree() error {
 
 func (m *batchMemory) end() error {
 	s, err := m.batch.queue.stream, m.giveBackFree()
-	for buffer, place := range m.live {
-		m.choices[place].kept = true
-		err = cmp.Or(err, s.stamp(nil, []*backend.Buffer{buffer}))
+	for i := range m.choices {
+		if c := &m.choices[i]; c.buffer != nil {
+			err = cmp.Or(err, s.stamp(nil, []*backend.Buffer{c.buffer}))
+			c.buffer, c.kept = nil, true
+		}
 	}
-	clear(m.live)
 	s.habits.swap(m.kind, m.choices)
 	m.choices, m.past = m.past[:0], nil
 	return err

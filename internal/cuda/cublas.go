@@ -51,6 +51,14 @@ type cublas struct {
 
 // BLAS loads cuBLAS on first use. It returns nil if a product is left to our kernels.
 func (q *Queue) BLAS(kind dtype.Kind) (*driver.BLAS, error) {
+	blas, err := q.chooseBLAS(kind)
+	if q.batch != nil && q.batch.script != nil {
+		q.batch.script.noteBLAS(kind, blas)
+	}
+	return blas, err
+}
+
+func (q *Queue) chooseBLAS(kind dtype.Kind) (*driver.BLAS, error) {
 	setting := os.Getenv(cublasVariable)
 	if setting == "off" || q.card.standIn || setting == "" && q.matchesBLAS(kind) {
 		return nil, nil

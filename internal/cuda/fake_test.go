@@ -24,6 +24,10 @@ type fakeCard struct {
 	// The first stream.
 	*fakeStream
 	card driver.Card
+	// idle drops the launches.
+	idle bool
+	// launched, if set, sees each launch, also from a graph.
+	launched func(kernel string, grid [3]int, parameter []byte)
 	// pinned, if set, spares AllocPinned an allocation.
 	pinned []byte
 	// before, if set, sees each call first, and fails it by returning an error.

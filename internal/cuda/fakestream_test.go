@@ -2,6 +2,7 @@ package cuda_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
@@ -56,11 +57,24 @@ func (s *fakeStream) Copy(dst, src uint64, bytes int) error {
 	return s.enqueue("Copy", func() { copy(s.of.at(dst), s.of.at(src)[:bytes]) })
 }
 
-func (s *fakeStream) Launch(f driver.Function, _, _ [3]int, _ int, parameter []byte) error {
-	return s.of.do("Launch", func() { s.add(s.of.kernel(f, parameter)) })
+func (s *fakeStream) Launch(f driver.Function, grid, _ [3]int, _ int, parameter []byte) error {
+	return s.of.do("Launch", func() { s.launch(f, grid, parameter) })
 }
 
-func (*fakeStream) EncodeTensorMap([]byte, driver.TensorMap) error { return nil }
+func (s *fakeStream) launch(f driver.Function, grid [3]int, parameter []byte) {
+	if s.of.launched != nil {
+		s.of.checkLoaded(f)
+		s.of.launched(s.of.kernels[f-1].name, grid, parameter)
+	}
+	if !s.of.idle {
+		s.add(s.of.kernel(f, parameter))
+	}
+}
+
+func (*fakeStream) EncodeTensorMap(to []byte, m driver.TensorMap) error {
+	copy(to[:128], fmt.Sprint(m))
+	return nil
+}
 
 func (s *fakeStream) LaunchEarly(f driver.Function, grid, block [3]int, sharedBytes int, parameter []byte) error {
 	return s.Launch(f, grid, block, sharedBytes, parameter)
@@ -122,7 +136,7 @@ func (g *fakeGraph) Update(index int, step *driver.Step) error {
 		if step.Function != g.steps[index].Function {
 			f.misuse = append(f.misuse, "an update changed a node's function")
 		}
-		g.steps[index].Parameter = bytes.Clone(step.Parameter)
+		g.steps[index].Grid, g.steps[index].Parameter = step.Grid, bytes.Clone(step.Parameter)
 	})
 }
 
@@ -132,8 +146,8 @@ func (g *fakeGraph) Launch() error {
 		if !slices.Contains(f.graphs, g) {
 			f.misuse = append(f.misuse, "a destroyed graph was launched")
 		}
-		for _, step := range g.steps {
-			g.stream.add(f.kernel(step.Function, step.Parameter))
+		for i := range g.steps {
+			g.stream.launch(g.steps[i].Function, g.steps[i].Grid, g.steps[i].Parameter)
 		}
 	})
 }

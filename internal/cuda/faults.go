@@ -17,8 +17,9 @@ type Record [8]uint64
 const (
 	recordBytes = int(unsafe.Sizeof(Record{}))
 	// maxPending is how many checked launches may be queued before one has to wait.
-	maxPending   = 256
-	recordsBytes = (maxPending + workStreams) * recordBytes
+	// After each manyPending, those that have run are settled, which keeps the sets of checks small.
+	maxPending, manyPending = 1024, 128
+	recordsBytes            = (maxPending + workStreams) * recordBytes
 	// maxUnread is how many faults are kept for Sync. Any more are only counted.
 	maxUnread = 4096
 )
@@ -101,10 +102,20 @@ func (q *Queue) reserveRecord() (number int, err error) {
 		if last := len(f.free) - 1; last >= 0 {
 			number, f.free = f.free[last], f.free[:last]
 			f.mu.Unlock()
+			// With one stream, reading the records would wait for all of its work.
+			if (maxPending-last)%manyPending == 0 && !q.card.streams.shared.Load() {
+				_ = q.card.settlePast() // Whoever waits for them gets the error.
+			}
 			return number, nil
 		}
 		f.mu.Unlock()
-		if err := cmp.Or(q.flush(), q.card.settle(everyCheck)); err != nil {
+		// The newer half keeps the card busy, and the batch stays whole unless it has most of the records.
+		if q.batch != nil && len(q.batch.checks) > 0 && len(f.oldest(maxPending/2)) < maxPending/2 {
+			if err := q.flush(); err != nil {
+				return 0, err
+			}
+		}
+		if err := q.card.settleAll(f.oldest(maxPending / 2)); err != nil {
 			return 0, err
 		}
 		runtime.Gosched() // all records may be with goroutines that are about to launch

@@ -3,6 +3,7 @@ package cuda
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
@@ -25,6 +26,8 @@ type jitCache struct {
 	mu      sync.Mutex
 	entries map[jitKey]*jitKernel
 	clock   uint64
+	// entered counts the entries so far. It grows before one is evicted.
+	entered atomic.Uint64
 }
 
 type jitKey struct {
@@ -95,6 +98,7 @@ func (c *jitCache) find(key jitKey) (k, oldest *jitKernel) {
 	defer c.mu.Unlock()
 	k = c.entries[key]
 	if k == nil {
+		c.entered.Add(1)
 		if len(c.entries) == c.room {
 			var oldestKey jitKey
 			for key, other := range c.entries {

@@ -17,6 +17,32 @@ func (b *Backend) settle(wanted func(*backend.Check) bool) error {
 	f.mu.Lock()
 	due := slices.DeleteFunc(slices.Clone(f.pending), func(p *pendingCheck) bool { return !wanted(p.Check) })
 	f.mu.Unlock()
+	return b.settleAll(due)
+}
+
+// oldest returns the checks that have been pending longest, up to a number.
+func (f *faults) oldest(most int) []*pendingCheck {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.pending[:min(most, len(f.pending))])
+}
+
+// settlePast settles the oldest checks, as far as their work has run.
+func (b *Backend) settlePast() error {
+	due := b.faults.oldest(maxPending)
+	for i, p := range due {
+		if past, err := p.stream.isPast(p.epoch); err != nil {
+			return err
+		} else if !past {
+			return b.settleAll(due[:i])
+		}
+	}
+	return b.settleAll(due)
+}
+
+// settleAll waits for some checks, of which others may have settled some.
+func (b *Backend) settleAll(due []*pendingCheck) error {
+	f := &b.faults
 	for _, p := range slices.Backward(due) {
 		if err := p.stream.wait(p.epoch); err != nil {
 			return err
@@ -89,7 +115,7 @@ func (q *Queue) Settle(checks backend.Checks) error {
 	if err := q.flush(); err != nil {
 		return err
 	}
-	return q.card.settle(func(c *backend.Check) bool { return checks.Covers(backend.Checks{c}) })
+	return q.card.settle(checks.Has)
 }
 
 // Wait waits for every stream, and settles the checks of the work in them.

@@ -20,6 +20,7 @@ type stream struct {
 	queue      Queue
 	cublas     cublas
 	graphs     graphs
+	scripts    scripts
 	habits     habits
 	tensorMaps tensorMaps
 

@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 )
@@ -16,8 +17,12 @@ const maxPlans, maxTapeBytes = 1024, 32 << 20
 type Prepared struct {
 	*Plan
 	Passes []backend.Pass
+	// Number is that of no other.
+	Number uint64
 	key    cacheKey
 }
+
+var plansPrepared atomic.Uint64
 
 type cacheKey struct {
 	on   backend.Backend
@@ -42,7 +47,7 @@ func (c *Cache) Get(t *Tape, on backend.Backend) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	prepared := &Prepared{plan, passes, cacheKey{on, strings.Clone(t.key())}}
+	prepared := &Prepared{plan, passes, plansPrepared.Add(1), cacheKey{on, strings.Clone(t.key())}}
 	c.add(prepared)
 	return prepared, nil
 }

@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"cmp"
 	"sort"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -22,6 +23,8 @@ type Plan struct {
 type Value struct {
 	Kind     dtype.Kind
 	Elements int
+	// Like is the value whose base it has: that which it is the twin of, or else itself.
+	Like int
 }
 
 // NoGroup marks a task that is the call of a step.
@@ -44,7 +47,11 @@ type Task struct {
 	Epilogue *backend.Epilogue
 	// Waits marks the task of a Cast. Its result may never get memory.
 	Waits bool
+	Reach Reach
 }
+
+// Reach has the values and the constants that a task may touch, with those of the tasks that it is offered.
+type Reach struct{ Values, Constants []int }
 
 type planner struct {
 	steps    []Step
@@ -58,6 +65,8 @@ const given = -1
 type value struct {
 	kind       dtype.Kind
 	size, step int
+	// twinOf is one more than the value that it is the twin of, or 0.
+	twinOf int
 	// needed says that it outlives the plan, and root that it is never inlined.
 	needed, root bool
 	// writes is in the order of the steps.
@@ -109,11 +118,12 @@ func NewPlan(t *Tape) *Plan {
 	p.offerCasts(items)
 	plan := &Plan{Steps: p.steps, Values: make([]Value, len(p.values))}
 	for i := range p.values {
-		plan.Values[i] = Value{p.values[i].kind, p.values[i].size}
+		plan.Values[i] = Value{p.values[i].kind, p.values[i].size, cmp.Or(p.values[i].twinOf, i+1) - 1}
 	}
 	plan.addTasks(items)
 	plan.addEpilogues(items)
 	p.findLifetimes(plan.Tasks, items)
+	plan.findReaches()
 	return plan
 }
 
@@ -159,6 +169,36 @@ func (p *planner) findLifetimes(tasks []Task, items []*item) {
 	for value, task := range last {
 		if task != nil && !p.values[value].needed {
 			task.Free = append(task.Free, value)
+		}
+	}
+}
+
+func (plan *Plan) findReaches() {
+	for at := range plan.Tasks {
+		task := &plan.Tasks[at]
+		if task.Group != NoGroup {
+			task.Reach = Reach{task.Buffers, task.Constants}
+			continue
+		}
+		r, s := &task.Reach, &plan.Steps[task.Step]
+		for _, value := range task.Buffers {
+			if value >= 0 {
+				r.Values = append(r.Values, value)
+			} else {
+				r.Constants = append(r.Constants, Constant(value))
+			}
+		}
+		for _, result := range s.Results {
+			r.Values = append(r.Values, result.Value)
+		}
+		offered := func(group *Task) {
+			r.Values, r.Constants = append(r.Values, group.Buffers...), append(r.Constants, group.Constants...)
+		}
+		for _, cast := range task.Casts {
+			offered(&plan.Tasks[cast.Task])
+		}
+		if task.Epilogue != nil {
+			offered(&plan.Tasks[at+1])
 		}
 	}
 }

@@ -82,8 +82,11 @@ func Constant(i int) int { return Mask - 1 - i }
 // A Tape has all that a plan depends on, as plain words, so that it is the plan's key as it is.
 // Values are numbered in the order of the calls of Given and Result.
 type Tape struct {
-	words                   []int64
-	steps, operands, values int
+	words           []int64
+	steps, operands int
+	// bases has the lowest offset of the operands on each given value, rounded down, and 0 for the others.
+	bases   []int
+	rebased bool
 }
 
 // The low byte of a record's first word.
@@ -98,7 +101,7 @@ const (
 )
 
 // Reset empties the tape, and keeps its memory.
-func (t *Tape) Reset() { *t = Tape{words: t.words[:0]} }
+func (t *Tape) Reset() { *t = Tape{words: t.words[:0], bases: t.bases[:0]} }
 
 // Steps returns how many there are.
 func (t *Tape) Steps() int { return t.steps }
@@ -106,7 +109,7 @@ func (t *Tape) Steps() int { return t.steps }
 // Given adds a value that has memory before the first step.
 func (t *Tape) Given(kind dtype.Kind) {
 	t.words = append(t.words, givenRecord|int64(kind)<<8)
-	t.values++
+	t.bases = append(t.bases, unseen)
 }
 
 // Operand adds an operand of the next step. It is not empty.
@@ -118,6 +121,9 @@ func (t *Tape) Operand(value int, kind dtype.Kind, use Use, l *layout.Layout, or
 	for i := range leaves {
 		size, stride := l.Leaf(i)
 		words[2+2*i], words[3+2*i] = int64(size), int64(stride)
+	}
+	if value >= 0 && t.bases[value] > 0 {
+		t.lower(value, kind, words)
 	}
 	t.operands++
 }
@@ -148,7 +154,7 @@ func (t *Tape) Result(kind dtype.Kind, l *layout.Layout) {
 		size, _ := l.Leaf(i)
 		t.words = append(t.words, int64(size))
 	}
-	t.values++
+	t.bases = append(t.bases, 0)
 }
 
 // Need says that a value must be in memory after the last step.
@@ -161,26 +167,24 @@ func (t *Tape) key() string {
 
 // decode gives the planner its steps and values.
 func (t *Tape) decode(p *planner) {
-	p.steps, p.values = make([]Step, 0, t.steps), make([]value, 0, t.values)
+	p.steps, p.values = make([]Step, 0, t.steps), make([]value, 0, len(t.bases))
 	operands := make([]View, 0, t.operands)
 	axes := make([]Axis, 0, len(t.words)/2)
-	for words := t.words; len(words) > 0; {
+	for words := t.words; len(words) > 0; words = words[lengthOf(words[0]):] {
 		word := words[0]
 		kind, leaves, first := dtype.Kind(word>>8), int(uint8(word>>16)), len(axes)
 		switch uint8(word) {
 		case givenRecord:
 			p.values = append(p.values, value{kind: kind, step: given, needed: true, root: true})
-			words = words[1:]
 		case operandRecord:
 			for i := range leaves {
 				axes = append(axes, Axis{int(words[2+2*i]), int(words[3+2*i])})
 			}
-			operands = append(operands, View{Value: int(word >> 32), Kind: kind, Use: Use(word >> 24), Origin: int(words[1]), Axes: axes[first:]})
-			words = words[2+2*leaves:]
+			operands = append(operands, View{Value: int(word >> 32), Kind: kind, Use: Use(word &^ anywhereBit >> 24), Origin: int(words[1]), Axes: axes[first:]})
 		case stepRecord:
 			head := Head{Role(word >> 8), op.Code(word >> 16), op.Reduction(word >> 24), word>>32&1 != 0, word>>33&1 != 0, int(words[1]), int(word >> 34), 0}
 			p.steps = append(p.steps, Step{Head: head, Operands: operands[:len(operands):len(operands)]})
-			operands, words = operands[len(operands):], words[2:]
+			operands = operands[len(operands):]
 		case resultRecord:
 			for _, size := range words[1:][:leaves] {
 				axes = append(axes, Axis{Size: int(size)})
@@ -189,15 +193,13 @@ func (t *Tape) decode(p *planner) {
 			whole := View{Value: len(p.values), Kind: kind, Axes: rowMajor(axes[first:])}
 			p.steps[last].Results = append(p.steps[last].Results, whole)
 			p.values = append(p.values, value{kind: kind, size: whole.size(), step: last})
-			words = words[1+leaves:]
 		case startRecord:
 			last := &p.steps[len(p.steps)-1]
-			last.Starts, words = append(last.Starts, int(words[1])), words[2:]
+			last.Starts = append(last.Starts, int(words[1]))
 		case combineRecord:
-			p.steps[len(p.steps)-1].Combine, words = int(words[1]), words[2:]
+			p.steps[len(p.steps)-1].Combine = int(words[1])
 		case neededRecord:
 			p.values[word>>32].needed = true
-			words = words[1:]
 		}
 	}
 }
@@ -209,6 +211,7 @@ func (t *Tape) Writes() (views []View) {
 	p.findWrites()
 	for _, v := range p.values {
 		for _, w := range v.writes {
+			w.view.Origin += t.Base(w.view.Value)
 			views = append(views, w.view)
 		}
 	}

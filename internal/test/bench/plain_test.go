@@ -125,9 +125,9 @@ type layer struct{ norm1, query, keys, values, output, norm2, gate, up, down hal
 
 func decode(x halves, layers []layer) halves {
 	for _, l := range layers {
-		q := ops.MatMul(rmsNorm(x, l.norm1), l.query).Reshape(l.keys.Dim(0), 1, -1)
+		q := ops.MatMul(nn.RMSNorm(x, l.norm1, epsilon), l.query).Reshape(l.keys.Dim(0), 1, -1)
 		x = ops.Add(x, ops.MatMul(attention(q, l.keys, l.values).Reshape(1, -1), l.output))
-		x = ops.Add(x, mlp(rmsNorm(x, l.norm2), l.gate, l.up, l.down))
+		x = ops.Add(x, mlp(nn.RMSNorm(x, l.norm2, epsilon), l.gate, l.up, l.down))
 	}
 	return x
 }
