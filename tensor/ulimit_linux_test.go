@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -41,6 +42,9 @@ func TestAProcessLimitGivesErrOutOfMemory(t *testing.T) {
 				child.Env = append(os.Environ(), ulimitVariable+"=1", "GOMAXPROCS=2", "MALLOC_ARENA_MAX=1", "LAYOUTTENSOR_DEVICE=cpu")
 				output, err := child.CombinedOutput()
 				require.NoError(t, err, "%.2000s", output)
+				if strings.Contains(string(output), "--- SKIP: "+t.Name()) {
+					t.Skipf("%s", output)
+				}
 				assert.Contains(t, string(output), "--- PASS: "+t.Name())
 			})
 		}
@@ -57,6 +61,11 @@ func limitProcess(t *testing.T, resource int, figure string) {
 	require.NoError(t, err)
 	limit := kibibytes<<10 + ulimitRoom
 	require.NoError(t, syscall.Setrlimit(resource, &syscall.Rlimit{Cur: limit, Max: limit}))
+	var now syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(resource, &now))
+	if now.Cur != limit {
+		t.Skip("the system ignores the limit, as qemu-user does")
+	}
 }
 
 func bytesOnCPU(n int) *tensor.Tensor[uint8] { return tensor.Ones[uint8](device.CPU(), n) }

@@ -133,7 +133,7 @@ func (ref *reference) checkTopK(t *testing.T, k int) {
 // quantileOf follows NumPy wherever that stays finite.
 func quantileOf(line []element, q float64, median bool) float64 {
 	last := len(line) - 1
-	place, weight := math.Modf(q * float64(last))
+	place, weight := math.Modf(float64(q * float64(last))) // the conversion forbids fusing
 	a, b := line[last-int(place)].value, line[max(last-int(place)-1, 0)].value
 	x := a + float64((b-a)*weight)
 	if median {
