@@ -95,11 +95,11 @@ func (l *mapLoop) fit(set *instructionSet) string {
 		}
 		return text
 	}
-	if l.column != dtype.Float64 {
+	if l.column != dtype.Float32 && l.column != dtype.Float64 {
 		return ""
 	}
 	// Only one way may fit the registers.
-	l.lanes, l.ways = set.bytes/l.column.Size(), 1
+	l.lanes, l.ways = set.bytes/8, 1
 	text, _ := try()
 	return text
 }

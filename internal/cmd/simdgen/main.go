@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-var sets = []*instructionSet{avx2, avx512}
+var sets = []*instructionSet{avx2, avx512, neonSet}
 
 // families has a generator for each pair of files, FAMILY_SET_ARCH.s and FAMILY_SET_ARCH.go. A set for which
 // it writes no function gets no files.

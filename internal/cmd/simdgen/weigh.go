@@ -15,6 +15,9 @@ func weights(w *writer) {
 				lanes: w.set.bytes / kind.Size(), ways: 4, repeats: row != "Weights",
 			}
 			if w.set.has(l.name) {
+				if text, _ := w.set.trial(func(w *writer) { l.write(w, "trial") }); text == "" {
+					l.ways = 2
+				}
 				l.write(w, l.name)
 				l.list(w, w.symbol)
 			}

@@ -40,16 +40,21 @@ func newX86(set *instructionSet) machine {
 	return c
 }
 
-func (c *x86) begin(symbol, signature string) {
+// parseSignature lays out a function's arguments, which lie alike on amd64 and arm64.
+func parseSignature(signature string) *gotypes.Signature {
 	scope := types.NewPackage("simd", "simd")
 	scope.Scope().Insert(types.NewPkgName(token.NoPos, scope, "unsafe", types.Unsafe))
 	parsed, err := gotypes.ParseSignatureInPackage(scope, signature)
 	if err != nil {
 		panic(err)
 	}
+	return parsed
+}
+
+func (c *x86) begin(symbol, signature string) {
 	c.Function(symbol)
 	c.Attributes(attr.NOSPLIT)
-	c.Signature(parsed)
+	c.Signature(parseSignature(signature))
 }
 
 func (c *x86) end(results ...word) {
