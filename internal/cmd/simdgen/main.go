@@ -25,6 +25,7 @@ var families = map[string]func(*writer){
 	"fold":      generateFolds,
 	"scan":      generateScans,
 	"moves":     moves,
+	"shuffle":   shuffles,
 	"random":    random,
 	"gemm":      gemm,
 	"filter":    filters,
@@ -33,7 +34,7 @@ var families = map[string]func(*writer){
 	"masks":   onlyAVX2(masks),
 	"scatter": onlyAVX2(scatterRows),
 	"select":  onlyAVX2(selects),
-	"shuffle": onlyAVX2(shufflesAndStreams),
+	"stream":  onlyAVX2(streams),
 }
 
 func main() {

@@ -59,7 +59,22 @@ func (n *neon) zip(a, b vector, unit int) (low, high vector) {
 }
 
 func (n *neon) loadBlocks(s *stepper, from ...place) vector {
-	return n.vectorOf(s, signedKinds[s.set.bytes/s.lanes], n.f.Load(blockBytes, n.address(from[0])), n.f.Load(blockBytes, n.address(from[1])))
+	low := n.f.Load(blockBytes, n.address(from[0]))
+	high := low
+	if from[1] != from[0] {
+		high = n.f.Load(blockBytes, n.address(from[1]))
+	}
+	return n.vectorOf(s, signedKinds[s.set.bytes/s.lanes], low, high)
+}
+
+func (n *neon) storeBlocks(v vector, to ...place) {
+	for i, block := range n.blocks(v, 0) {
+		n.f.Store(blockBytes, block, n.address(to[i]))
+	}
+}
+
+func (n *neon) pick(v, indices vector) vector {
+	return n.eachBlock(func(in ...arm64.Register) arm64.Register { return n.f.Lookup(in[0], in[1]) }, v, indices)
 }
 
 func (n *neon) spill(v vector) vector {

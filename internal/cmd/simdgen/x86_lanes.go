@@ -76,10 +76,21 @@ func (c *x86) loadBlocks(s *stepper, from ...place) vector {
 	}
 	c.do("VBROADCAST"+suffix, c.mem(from[0]), r)
 	for i := 1; i < len(from); i++ {
-		c.do("VINSERT"+suffix, operand.U8(i), c.mem(from[i]), r, r)
+		if from[i] != from[0] {
+			c.do("VINSERT"+suffix, operand.U8(i), c.mem(from[i]), r, r)
+		}
 	}
 	return result
 }
+
+// storeBlocks is for AVX2.
+func (c *x86) storeBlocks(v vector, to ...place) {
+	r := v.locations[0].(reg.VecVirtual)
+	c.VMOVDQU(r.AsX(), c.mem(to[0]))
+	c.VEXTRACTI128(operand.U8(1), r, c.mem(to[1]))
+}
+
+func (c *x86) pick(v, indices vector) vector { return c.op("VPSHUFB", v, indices) }
 
 // spill moves a vector of one way to the frame.
 func (c *x86) spill(v vector) vector {

@@ -264,11 +264,10 @@ piece12:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded13
 
 piece14:
@@ -351,11 +350,10 @@ piece19:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded20
 
 piece21:
@@ -409,11 +407,10 @@ piece25:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded26
 
 piece27:
@@ -468,11 +465,10 @@ piece31:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded32
 
 piece33:
@@ -524,11 +520,10 @@ piece37:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded38
 
 piece39:
@@ -582,11 +577,10 @@ piece43:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded44
 
 piece45:
@@ -641,11 +635,10 @@ piece49:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded50
 
 piece51:
@@ -961,11 +954,10 @@ piece66:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded67
 
 piece68:
@@ -1044,11 +1036,10 @@ piece73:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded74
 
 piece75:
@@ -1102,11 +1093,10 @@ piece79:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded80
 
 piece81:
@@ -1161,11 +1151,10 @@ piece85:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded86
 
 piece87:
@@ -1217,11 +1206,10 @@ piece91:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded92
 
 piece93:
@@ -1275,11 +1263,10 @@ piece97:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded98
 
 piece99:
@@ -1560,11 +1547,10 @@ piece114:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded115
 
 piece116:
@@ -1639,11 +1625,10 @@ piece121:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded122
 
 piece123:
@@ -1697,11 +1682,10 @@ piece127:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded128
 
 piece129:
@@ -1756,11 +1740,10 @@ piece133:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded134
 
 piece135:
@@ -1812,11 +1795,10 @@ piece139:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded140
 
 piece141:
@@ -2057,11 +2039,10 @@ piece156:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded157
 
 piece158:
@@ -2130,11 +2111,10 @@ piece163:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded164
 
 piece165:
@@ -2188,11 +2168,10 @@ piece169:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded170
 
 piece171:
@@ -2247,11 +2226,10 @@ piece175:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded176
 
 piece177:
@@ -2458,11 +2436,10 @@ piece192:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded193
 
 piece194:
@@ -2527,11 +2504,10 @@ piece199:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded200
 
 piece201:
@@ -2585,11 +2561,10 @@ piece205:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded206
 
 piece207:
@@ -2757,11 +2732,10 @@ piece222:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
-	WORD $0x3dc000e7 // ldr q7, [x7, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded223
 
 piece224:
@@ -2821,11 +2795,10 @@ piece229:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded230
 
 piece231:
@@ -3005,11 +2978,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -3061,11 +3033,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -3115,11 +3086,10 @@ piece23:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00158 // ldr q24, [x10, #0]
-	WORD $0x3dc00159 // ldr q25, [x10, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded24
 
 piece25:
@@ -3175,11 +3145,10 @@ piece29:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<0, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded30
 
 piece31:
@@ -3236,11 +3205,10 @@ piece35:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<1, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded36
 
 piece37:
@@ -3293,11 +3261,10 @@ piece41:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00178 // ldr q24, [x11, #0]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded42
 
 piece43:
@@ -3467,11 +3434,10 @@ piece54:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded55
 
 piece56:
@@ -3520,11 +3486,10 @@ piece60:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded61
 
 piece62:
@@ -3578,11 +3543,10 @@ piece66:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<0, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded67
 
 piece68:
@@ -3637,11 +3601,10 @@ piece72:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<1, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded73
 
 piece74:
@@ -3692,11 +3655,10 @@ piece78:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded79
 
 piece80:
@@ -3835,11 +3797,10 @@ piece92:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded93
 
 piece94:
@@ -3891,11 +3852,10 @@ piece98:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded99
 
 piece100:
@@ -3944,11 +3904,10 @@ piece104:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded105
 
 piece106:
@@ -4088,11 +4047,10 @@ piece117:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded118
 
 piece119:
@@ -4140,11 +4098,10 @@ piece123:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded124
 
 piece125:
@@ -4272,11 +4229,10 @@ piece8:
 	WORD $0x4e611c42 // bic v2.16b, v2.16b, v1.16b
 	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
 	WORD $0x3dc000e4 // ldr q4, [x7, #0]
-	WORD $0x3dc000e5 // ldr q5, [x7, #0]
-	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	B loaded9
 
 piece10:
@@ -4333,11 +4289,10 @@ piece14:
 	WORD $0x4e611c42 // bic v2.16b, v2.16b, v1.16b
 	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
 	WORD $0x3dc008e4 // ldr q4, [x7, #32]
-	WORD $0x3dc008e5 // ldr q5, [x7, #32]
-	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	B loaded15
 
 piece16:
@@ -4618,11 +4573,10 @@ piece11:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded12
 
 piece13:
@@ -4693,11 +4647,10 @@ piece17:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded18
 
 piece19:
@@ -4738,11 +4691,10 @@ piece22:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded23
 
 piece24:
@@ -4784,11 +4736,10 @@ piece27:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded28
 
 piece29:
@@ -4828,11 +4779,10 @@ piece32:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded33
 
 piece34:
@@ -4873,11 +4823,10 @@ piece37:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded38
 
 piece39:
@@ -4919,11 +4868,10 @@ piece42:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded43
 
 piece44:
@@ -5197,11 +5145,10 @@ piece57:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded58
 
 piece59:
@@ -5268,11 +5215,10 @@ piece63:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded64
 
 piece65:
@@ -5313,11 +5259,10 @@ piece68:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded69
 
 piece70:
@@ -5359,11 +5304,10 @@ piece73:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded74
 
 piece75:
@@ -5403,11 +5347,10 @@ piece78:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded79
 
 piece80:
@@ -5448,11 +5391,10 @@ piece83:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded84
 
 piece85:
@@ -5695,11 +5637,10 @@ piece98:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded99
 
 piece100:
@@ -5762,11 +5703,10 @@ piece104:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded105
 
 piece106:
@@ -5807,11 +5747,10 @@ piece109:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded110
 
 piece111:
@@ -5853,11 +5792,10 @@ piece114:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded115
 
 piece116:
@@ -5897,11 +5835,10 @@ piece119:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded120
 
 piece121:
@@ -6108,11 +6045,10 @@ piece134:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded135
 
 piece136:
@@ -6169,11 +6105,10 @@ piece140:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded141
 
 piece142:
@@ -6214,11 +6149,10 @@ piece145:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded146
 
 piece147:
@@ -6260,11 +6194,10 @@ piece150:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded151
 
 piece152:
@@ -6441,11 +6374,10 @@ piece165:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded166
 
 piece167:
@@ -6498,11 +6430,10 @@ piece171:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded172
 
 piece173:
@@ -6543,11 +6474,10 @@ piece176:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded177
 
 piece178:
@@ -6689,11 +6619,10 @@ piece191:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
-	WORD $0x3dc000e7 // ldr q7, [x7, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded192
 
 piece193:
@@ -6741,11 +6670,10 @@ piece197:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded198
 
 piece199:
@@ -6903,11 +6831,10 @@ piece10:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded11
 
 piece12:
@@ -6946,11 +6873,10 @@ piece15:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded16
 
 piece17:
@@ -6988,11 +6914,10 @@ piece20:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00158 // ldr q24, [x10, #0]
-	WORD $0x3dc00159 // ldr q25, [x10, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded21
 
 piece22:
@@ -7035,11 +6960,10 @@ piece25:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<0, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded26
 
 piece27:
@@ -7083,11 +7007,10 @@ piece30:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<1, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded31
 
 piece32:
@@ -7128,11 +7051,10 @@ piece35:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00178 // ldr q24, [x11, #0]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded36
 
 piece37:
@@ -7296,11 +7218,10 @@ piece49:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded50
 
 piece51:
@@ -7337,11 +7258,10 @@ piece54:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded55
 
 piece56:
@@ -7382,11 +7302,10 @@ piece59:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<0, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded60
 
 piece61:
@@ -7428,11 +7347,10 @@ piece64:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<1, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded65
 
 piece66:
@@ -7471,11 +7389,10 @@ piece69:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded70
 
 piece71:
@@ -7605,11 +7522,10 @@ piece83:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded84
 
 piece85:
@@ -7648,11 +7564,10 @@ piece88:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded89
 
 piece90:
@@ -7689,11 +7604,10 @@ piece93:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded94
 
 piece95:
@@ -7809,11 +7723,10 @@ piece105:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded106
 
 piece107:
@@ -7849,11 +7762,10 @@ piece110:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded111
 
 piece112:
@@ -7963,11 +7875,10 @@ piece7:
 	WORD $0x4e611c42 // bic v2.16b, v2.16b, v1.16b
 	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
 	WORD $0x3dc000e4 // ldr q4, [x7, #0]
-	WORD $0x3dc000e5 // ldr q5, [x7, #0]
-	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	B loaded8
 
 piece9:
@@ -8011,11 +7922,10 @@ piece12:
 	WORD $0x4e611c42 // bic v2.16b, v2.16b, v1.16b
 	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
 	WORD $0x3dc008e4 // ldr q4, [x7, #32]
-	WORD $0x3dc008e5 // ldr q5, [x7, #32]
-	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	B loaded13
 
 piece14:
@@ -8348,11 +8258,10 @@ piece18:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded19
 
 piece20:
@@ -8406,11 +8315,10 @@ piece24:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded25
 
 piece26:
@@ -8465,11 +8373,10 @@ piece30:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded31
 
 piece32:
@@ -8521,11 +8428,10 @@ piece36:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded37
 
 piece38:
@@ -8579,11 +8485,10 @@ piece42:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded43
 
 piece44:
@@ -8638,11 +8543,10 @@ piece48:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded49
 
 piece50:
@@ -9040,11 +8944,10 @@ piece71:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded72
 
 piece73:
@@ -9098,11 +9001,10 @@ piece77:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded78
 
 piece79:
@@ -9157,11 +9059,10 @@ piece83:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded84
 
 piece85:
@@ -9213,11 +9114,10 @@ piece89:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded90
 
 piece91:
@@ -9271,11 +9171,10 @@ piece95:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded96
 
 piece97:
@@ -9634,11 +9533,10 @@ piece118:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded119
 
 piece120:
@@ -9692,11 +9590,10 @@ piece124:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded125
 
 piece126:
@@ -9751,11 +9648,10 @@ piece130:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded131
 
 piece132:
@@ -9807,11 +9703,10 @@ piece136:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded137
 
 piece138:
@@ -10124,11 +10019,10 @@ piece159:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded160
 
 piece161:
@@ -10182,11 +10076,10 @@ piece165:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded166
 
 piece167:
@@ -10241,11 +10134,10 @@ piece171:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded172
 
 piece173:
@@ -10520,11 +10412,10 @@ piece194:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded195
 
 piece196:
@@ -10578,11 +10469,10 @@ piece200:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded201
 
 piece202:
@@ -10813,11 +10703,10 @@ piece223:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded224
 
 piece225:
@@ -11005,11 +10894,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -11061,11 +10949,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -11439,11 +11326,10 @@ piece50:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded51
 
 piece52:
@@ -11773,11 +11659,10 @@ piece84:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded85
 
 piece86:
@@ -11829,11 +11714,10 @@ piece90:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded91
 
 piece92:
@@ -12019,11 +11903,10 @@ piece108:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded109
 
 piece110:
@@ -12582,11 +12465,10 @@ piece18:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded19
 
 piece20:
@@ -12640,11 +12522,10 @@ piece24:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded25
 
 piece26:
@@ -12699,11 +12580,10 @@ piece30:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded31
 
 piece32:
@@ -12755,11 +12635,10 @@ piece36:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded37
 
 piece38:
@@ -12813,11 +12692,10 @@ piece42:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded43
 
 piece44:
@@ -12872,11 +12750,10 @@ piece48:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded49
 
 piece50:
@@ -13280,11 +13157,10 @@ piece71:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded72
 
 piece73:
@@ -13338,11 +13214,10 @@ piece77:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded78
 
 piece79:
@@ -13397,11 +13272,10 @@ piece83:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded84
 
 piece85:
@@ -13453,11 +13327,10 @@ piece89:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded90
 
 piece91:
@@ -13511,11 +13384,10 @@ piece95:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded96
 
 piece97:
@@ -13880,11 +13752,10 @@ piece118:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded119
 
 piece120:
@@ -13938,11 +13809,10 @@ piece124:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded125
 
 piece126:
@@ -13997,11 +13867,10 @@ piece130:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded131
 
 piece132:
@@ -14053,11 +13922,10 @@ piece136:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded137
 
 piece138:
@@ -14376,11 +14244,10 @@ piece159:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded160
 
 piece161:
@@ -14434,11 +14301,10 @@ piece165:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded166
 
 piece167:
@@ -14493,11 +14359,10 @@ piece171:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded172
 
 piece173:
@@ -14778,11 +14643,10 @@ piece194:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded195
 
 piece196:
@@ -14836,11 +14700,10 @@ piece200:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded201
 
 piece202:
@@ -15077,11 +14940,10 @@ piece223:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded224
 
 piece225:
@@ -15277,11 +15139,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -15333,11 +15194,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -15727,11 +15587,10 @@ piece50:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded51
 
 piece52:
@@ -16071,11 +15930,10 @@ piece84:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded85
 
 piece86:
@@ -16127,11 +15985,10 @@ piece90:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded91
 
 piece92:
@@ -16321,11 +16178,10 @@ piece108:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded109
 
 piece110:
@@ -16897,11 +16753,10 @@ piece18:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded19
 
 piece20:
@@ -16955,11 +16810,10 @@ piece24:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded25
 
 piece26:
@@ -17014,11 +16868,10 @@ piece30:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded31
 
 piece32:
@@ -17070,11 +16923,10 @@ piece36:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded37
 
 piece38:
@@ -17128,11 +16980,10 @@ piece42:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded43
 
 piece44:
@@ -17187,11 +17038,10 @@ piece48:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded49
 
 piece50:
@@ -17598,11 +17448,10 @@ piece71:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded72
 
 piece73:
@@ -17656,11 +17505,10 @@ piece77:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded78
 
 piece79:
@@ -17715,11 +17563,10 @@ piece83:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded84
 
 piece85:
@@ -17771,11 +17618,10 @@ piece89:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded90
 
 piece91:
@@ -17829,11 +17675,10 @@ piece95:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded96
 
 piece97:
@@ -18201,11 +18046,10 @@ piece118:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded119
 
 piece120:
@@ -18259,11 +18103,10 @@ piece124:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded125
 
 piece126:
@@ -18318,11 +18161,10 @@ piece130:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded131
 
 piece132:
@@ -18374,11 +18216,10 @@ piece136:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded137
 
 piece138:
@@ -18700,11 +18541,10 @@ piece159:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded160
 
 piece161:
@@ -18758,11 +18598,10 @@ piece165:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded166
 
 piece167:
@@ -18817,11 +18656,10 @@ piece171:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded172
 
 piece173:
@@ -19105,11 +18943,10 @@ piece194:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded195
 
 piece196:
@@ -19163,11 +19000,10 @@ piece200:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded201
 
 piece202:
@@ -19407,11 +19243,10 @@ piece223:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded224
 
 piece225:
@@ -19611,11 +19446,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -19667,11 +19501,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -20069,11 +19902,10 @@ piece50:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded51
 
 piece52:
@@ -20418,11 +20250,10 @@ piece84:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded85
 
 piece86:
@@ -20474,11 +20305,10 @@ piece90:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded91
 
 piece92:
@@ -20670,11 +20500,10 @@ piece108:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded109
 
 piece110:
@@ -21218,11 +21047,10 @@ piece12:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded13
 
 piece14:
@@ -21317,11 +21145,10 @@ piece19:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded20
 
 piece21:
@@ -21375,11 +21202,10 @@ piece25:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded26
 
 piece27:
@@ -21434,11 +21260,10 @@ piece31:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded32
 
 piece33:
@@ -21490,11 +21315,10 @@ piece37:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded38
 
 piece39:
@@ -21548,11 +21372,10 @@ piece43:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded44
 
 piece45:
@@ -21607,11 +21430,10 @@ piece49:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded50
 
 piece51:
@@ -21947,11 +21769,10 @@ piece66:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded67
 
 piece68:
@@ -22040,11 +21861,10 @@ piece73:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded74
 
 piece75:
@@ -22098,11 +21918,10 @@ piece79:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded80
 
 piece81:
@@ -22157,11 +21976,10 @@ piece85:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded86
 
 piece87:
@@ -22213,11 +22031,10 @@ piece91:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded92
 
 piece93:
@@ -22271,11 +22088,10 @@ piece97:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded98
 
 piece99:
@@ -22572,11 +22388,10 @@ piece114:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded115
 
 piece116:
@@ -22659,11 +22474,10 @@ piece121:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded122
 
 piece123:
@@ -22717,11 +22531,10 @@ piece127:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded128
 
 piece129:
@@ -22776,11 +22589,10 @@ piece133:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded134
 
 piece135:
@@ -22832,11 +22644,10 @@ piece139:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded140
 
 piece141:
@@ -23089,11 +22900,10 @@ piece156:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded157
 
 piece158:
@@ -23168,11 +22978,10 @@ piece163:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded164
 
 piece165:
@@ -23226,11 +23035,10 @@ piece169:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded170
 
 piece171:
@@ -23285,11 +23093,10 @@ piece175:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded176
 
 piece177:
@@ -23504,11 +23311,10 @@ piece192:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded193
 
 piece194:
@@ -23577,11 +23383,10 @@ piece199:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded200
 
 piece201:
@@ -23635,11 +23440,10 @@ piece205:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded206
 
 piece207:
@@ -23811,11 +23615,10 @@ piece222:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
-	WORD $0x3dc000e7 // ldr q7, [x7, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded223
 
 piece224:
@@ -23877,11 +23680,10 @@ piece229:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded230
 
 piece231:
@@ -24061,11 +23863,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -24117,11 +23918,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -24171,11 +23971,10 @@ piece23:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00158 // ldr q24, [x10, #0]
-	WORD $0x3dc00159 // ldr q25, [x10, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded24
 
 piece25:
@@ -24231,11 +24030,10 @@ piece29:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<0, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded30
 
 piece31:
@@ -24292,11 +24090,10 @@ piece35:
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	ADD R2<<1, R10, R7
 	WORD $0x3dc000f8 // ldr q24, [x7, #0]
-	WORD $0x3dc000f9 // ldr q25, [x7, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded36
 
 piece37:
@@ -24349,11 +24146,10 @@ piece41:
 	WORD $0x4e611ed6 // bic v22.16b, v22.16b, v1.16b
 	WORD $0x4e601ef7 // bic v23.16b, v23.16b, v0.16b
 	WORD $0x3dc00178 // ldr q24, [x11, #0]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
-	WORD $0x4e211f18 // and v24.16b, v24.16b, v1.16b
-	WORD $0x4e201f39 // and v25.16b, v25.16b, v0.16b
-	WORD $0x4eb81ed6 // orr v22.16b, v22.16b, v24.16b
-	WORD $0x4eb91ef7 // orr v23.16b, v23.16b, v25.16b
+	WORD $0x4e211f19 // and v25.16b, v24.16b, v1.16b
+	WORD $0x4e201f18 // and v24.16b, v24.16b, v0.16b
+	WORD $0x4eb91ed6 // orr v22.16b, v22.16b, v25.16b
+	WORD $0x4eb81ef7 // orr v23.16b, v23.16b, v24.16b
 	B loaded42
 
 piece43:
@@ -24539,11 +24335,10 @@ piece54:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded55
 
 piece56:
@@ -24592,11 +24387,10 @@ piece60:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded61
 
 piece62:
@@ -24650,11 +24444,10 @@ piece66:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<0, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded67
 
 piece68:
@@ -24709,11 +24502,10 @@ piece72:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R2<<1, R9, R7
 	WORD $0x3dc000ee // ldr q14, [x7, #0]
-	WORD $0x3dc000ef // ldr q15, [x7, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded73
 
 piece74:
@@ -24764,11 +24556,10 @@ piece78:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded79
 
 piece80:
@@ -24915,11 +24706,10 @@ piece92:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded93
 
 piece94:
@@ -24971,11 +24761,10 @@ piece98:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded99
 
 piece100:
@@ -25024,11 +24813,10 @@ piece104:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded105
 
 piece106:
@@ -25172,11 +24960,10 @@ piece117:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded118
 
 piece119:
@@ -25224,11 +25011,10 @@ piece123:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded124
 
 piece125:
@@ -25638,11 +25424,10 @@ piece18:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00110 // ldr q16, [x8, #0]
-	WORD $0x3dc00111 // ldr q17, [x8, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded19
 
 piece20:
@@ -25696,11 +25481,10 @@ piece24:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded25
 
 piece26:
@@ -25755,11 +25539,10 @@ piece30:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded31
 
 piece32:
@@ -25811,11 +25594,10 @@ piece36:
 	WORD $0x4e611dce // bic v14.16b, v14.16b, v1.16b
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	WORD $0x3dc00130 // ldr q16, [x9, #0]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded37
 
 piece38:
@@ -25869,11 +25651,10 @@ piece42:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded43
 
 piece44:
@@ -25928,11 +25709,10 @@ piece48:
 	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
 	ADD R7<<1, R9, R10
 	WORD $0x3dc00150 // ldr q16, [x10, #0]
-	WORD $0x3dc00151 // ldr q17, [x10, #0]
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
-	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4e211e11 // and v17.16b, v16.16b, v1.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4eb11dce // orr v14.16b, v14.16b, v17.16b
+	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	B loaded49
 
 piece50:
@@ -26369,11 +26149,10 @@ piece71:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0010e // ldr q14, [x8, #0]
-	WORD $0x3dc0010f // ldr q15, [x8, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded72
 
 piece73:
@@ -26427,11 +26206,10 @@ piece77:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded78
 
 piece79:
@@ -26486,11 +26264,10 @@ piece83:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded84
 
 piece85:
@@ -26542,11 +26319,10 @@ piece89:
 	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0012e // ldr q14, [x9, #0]
-	WORD $0x3dc0012f // ldr q15, [x9, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded90
 
 piece91:
@@ -26600,11 +26376,10 @@ piece95:
 	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
 	ADD R7<<0, R9, R10
 	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x3dc0014f // ldr q15, [x10, #0]
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
-	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4eaf1d8c // orr v12.16b, v12.16b, v15.16b
+	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
 	B loaded96
 
 piece97:
@@ -26996,11 +26771,10 @@ piece118:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded119
 
 piece120:
@@ -27054,11 +26828,10 @@ piece124:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<0, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded125
 
 piece126:
@@ -27113,11 +26886,10 @@ piece130:
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	ADD R7<<1, R8, R10
 	WORD $0x3dc0014c // ldr q12, [x10, #0]
-	WORD $0x3dc0014d // ldr q13, [x10, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded131
 
 piece132:
@@ -27169,11 +26941,10 @@ piece136:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded137
 
 piece138:
@@ -27513,11 +27284,10 @@ piece159:
 	WORD $0x4e611d08 // bic v8.16b, v8.16b, v1.16b
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	WORD $0x3dc0010a // ldr q10, [x8, #0]
-	WORD $0x3dc0010b // ldr q11, [x8, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded160
 
 piece161:
@@ -27571,11 +27341,10 @@ piece165:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded166
 
 piece167:
@@ -27630,11 +27399,10 @@ piece171:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R7<<1, R8, R9
 	WORD $0x3dc0012a // ldr q10, [x9, #0]
-	WORD $0x3dc0012b // ldr q11, [x9, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded172
 
 piece173:
@@ -27930,11 +27698,10 @@ piece194:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded195
 
 piece196:
@@ -27988,11 +27755,10 @@ piece200:
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	ADD R7<<0, R8, R9
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded201
 
 piece202:
@@ -28238,11 +28004,10 @@ piece223:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
-	WORD $0x3dc000c7 // ldr q7, [x6, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded224
 
 piece225:
@@ -28442,11 +28207,10 @@ piece11:
 	WORD $0x4e611e52 // bic v18.16b, v18.16b, v1.16b
 	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
 	WORD $0x3dc00134 // ldr q20, [x9, #0]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x4e201eb5 // and v21.16b, v21.16b, v0.16b
-	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
-	WORD $0x4eb51e73 // orr v19.16b, v19.16b, v21.16b
+	WORD $0x4e211e95 // and v21.16b, v20.16b, v1.16b
+	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	WORD $0x4eb51e52 // orr v18.16b, v18.16b, v21.16b
+	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	B loaded12
 
 piece13:
@@ -28498,11 +28262,10 @@ piece17:
 	WORD $0x4e601eb5 // bic v21.16b, v21.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000f6 // ldr q22, [x7, #0]
-	WORD $0x3dc000f7 // ldr q23, [x7, #0]
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
-	WORD $0x4eb61e94 // orr v20.16b, v20.16b, v22.16b
-	WORD $0x4eb71eb5 // orr v21.16b, v21.16b, v23.16b
+	WORD $0x4e211ed7 // and v23.16b, v22.16b, v1.16b
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	WORD $0x4eb71e94 // orr v20.16b, v20.16b, v23.16b
+	WORD $0x4eb61eb5 // orr v21.16b, v21.16b, v22.16b
 	B loaded18
 
 piece19:
@@ -28916,11 +28679,10 @@ piece50:
 	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
 	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
 	WORD $0x3dc0010c // ldr q12, [x8, #0]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4ead1d4a // orr v10.16b, v10.16b, v13.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	B loaded51
 
 piece52:
@@ -29273,11 +29035,10 @@ piece84:
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
-	WORD $0x3dc00129 // ldr q9, [x9, #0]
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
-	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	B loaded85
 
 piece86:
@@ -29329,11 +29090,10 @@ piece90:
 	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
 	ADD R8<<0, R9, R7
 	WORD $0x3dc000ea // ldr q10, [x7, #0]
-	WORD $0x3dc000eb // ldr q11, [x7, #0]
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
-	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4eab1d08 // orr v8.16b, v8.16b, v11.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	B loaded91
 
 piece92:
@@ -29529,11 +29289,10 @@ piece108:
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
-	WORD $0x3dc00107 // ldr q7, [x8, #0]
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
+	WORD $0x4e211cc7 // and v7.16b, v6.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	B loaded109
 
 piece110:

@@ -14,8 +14,6 @@ func init() {
 	AVX2.Moves.Shuffles[2] = shuffle2AVX2
 	AVX2.Moves.Shuffles[3] = shuffle3AVX2
 	AVX2.Moves.Shuffles[4] = shuffle4AVX2
-	AVX2.Moves.Stream = streamAVX2
-	AVX2.Moves.Fence = fenceAVX2
 }
 
 //go:noescape
@@ -32,9 +30,3 @@ func shuffle3AVX2(dst, src, recipes unsafe.Pointer, count, windows, pairs, srcGr
 
 //go:noescape
 func shuffle4AVX2(dst, src, recipes unsafe.Pointer, count, windows, pairs, srcGroup int)
-
-//go:noescape
-func streamAVX2(dst, src unsafe.Pointer, bytes int, x, y uintptr)
-
-//go:noescape
-func fenceAVX2()

@@ -32,9 +32,9 @@ again3:
 	VBROADCASTI128 8(R12), Y1
 	VBROADCASTI128 (R9)(R14*1), Y2
 	VINSERTI128    $0x01, (R11)(R14*1), Y2, Y2
-	VPSHUFB        Y1, Y2, Y2
-	VPOR           Y2, Y0, Y0
-	ADDQ           $0x18, R12
+	VPSHUFB        Y1, Y2, Y1
+	VPOR           Y1, Y0, Y0
+	ADDQ           $+24, R12
 	DECQ           R13
 	JNZ            again3
 	VMOVDQU        X0, (R8)
@@ -43,7 +43,7 @@ again3:
 	LEAQ           (R9)(BX*2), R9
 	DECQ           R10
 	JNZ            again2
-	ADDQ           $0x10, AX
+	ADDQ           $+16, AX
 	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            again1
@@ -80,7 +80,7 @@ again2:
 	LEAQ           (R10)(BX*2), R10
 	DECQ           R11
 	JNZ            again2
-	ADDQ           $0x10, AX
+	ADDQ           $+16, AX
 	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            again1
@@ -123,7 +123,7 @@ again2:
 	LEAQ           (R11)(BX*2), R11
 	DECQ           R12
 	JNZ            again2
-	ADDQ           $0x10, AX
+	ADDQ           $+16, AX
 	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            again1
@@ -172,7 +172,7 @@ again2:
 	LEAQ           (R12)(BX*2), R12
 	DECQ           R13
 	JNZ            again2
-	ADDQ           $0x10, AX
+	ADDQ           $+16, AX
 	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            again1
@@ -227,38 +227,9 @@ again2:
 	LEAQ           (R13)(BX*2), R13
 	DECQ           R14
 	JNZ            again2
-	ADDQ           $0x10, AX
+	ADDQ           $+16, AX
 	ADDQ           DI, CX
 	DECQ           DX
 	JNZ            again1
 	VZEROUPPER
-	RET
-
-// func streamAVX2(dst unsafe.Pointer, src unsafe.Pointer, bytes int, x uintptr, y uintptr)
-// Requires: AVX, MMX+
-TEXT ·streamAVX2(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bytes+16(FP), DX
-	MOVQ x+24(FP), BX
-	MOVQ y+32(FP), SI
-	XORL DI, DI
-
-line:
-	PREFETCHT0 (BX)(DI*1)
-	PREFETCHT0 (SI)(DI*1)
-	VMOVDQU    (CX)(DI*1), Y0
-	VMOVNTDQ   Y0, (AX)(DI*1)
-	VMOVDQU    32(CX)(DI*1), Y0
-	VMOVNTDQ   Y0, 32(AX)(DI*1)
-	ADDQ       $0x40, DI
-	CMPQ       DI, DX
-	JLT        line
-	VZEROUPPER
-	RET
-
-// func fenceAVX2()
-// Requires: MMX+
-TEXT ·fenceAVX2(SB), NOSPLIT, $0
-	SFENCE
 	RET

@@ -1,0 +1,31 @@
+package main
+
+import "github.com/mmcloughlin/avo/operand"
+
+func streams(m *avx2Writer) {
+	m.stream()
+
+	m.function("Fence", "func()")
+	m.list("Moves.Fence")
+	m.SFENCE()
+	m.end()
+}
+
+func (m *avx2Writer) stream() {
+	m.function("Stream", "func(dst, src unsafe.Pointer, bytes int, x, y uintptr)")
+	m.list("Moves.Stream")
+	dst, src, bytes, x, y, at := m.word("dst"), m.word("src"), m.word("bytes"), m.word("x"), m.word("y"), m.GP64()
+	m.XORL(at.As32(), at.As32())
+	m.Label("line")
+	m.PREFETCHT0(operand.Mem{Base: x, Index: at, Scale: 1})
+	m.PREFETCHT0(operand.Mem{Base: y, Index: at, Scale: 1})
+	for _, half := range []int{0, 32} {
+		v := m.YMM()
+		m.VMOVDQU(operand.Mem{Base: src, Index: at, Scale: 1, Disp: half}, v)
+		m.VMOVNTDQ(v, operand.Mem{Base: dst, Index: at, Scale: 1, Disp: half})
+	}
+	m.ADDQ(operand.U8(64), at)
+	m.CMPQ(at, bytes)
+	m.JLT(operand.LabelRef("line"))
+	m.end()
+}
