@@ -191,7 +191,7 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 	as, aCursors := p.lines(argument("a"), s.aRow, rows)
 	bs, bCursors := p.vectorsOfB(s.b, vectors)
 	var ahead word
-	if p.stored != p.kind && e == nil {
+	if (p.stored != p.kind || rows < simd.StripRows) && vectors == p.set.registers/8 {
 		ahead = p.combined(opMul, s.bTerm, argument("terms"))
 	}
 	p.repeat(p.word("terms"), func() {
@@ -207,7 +207,7 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 				}
 			}
 		}
-		// A narrow b is read where it lies, and the next call takes the lines that follow.
+		// A narrow b is read where it lies, as is any with few rows, and the next call takes the lines that follow.
 		for offset := 0; ahead != nil && offset < vectors*bytes; offset += simd.PanelBytes {
 			p.prefetch(indexed(bCursors[0], ahead, 1).plus(offset), 2)
 		}

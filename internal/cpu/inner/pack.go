@@ -131,16 +131,28 @@ func (t *Table) PackPanels(to Panels, f Factor, columns, terms int) {
 	}
 }
 
-func (t *Table) panelLoop(from, as dtype.Kind) simd.PanelLoop {
-	switch {
-	case as == Wide(from):
-		return t.Panels[from]
-	case as != from:
-		return nil
-	case as == dtype.Int8:
-		return t.Quads.Panels
+// groupLoops are nil unless the processor has dot products of the kind.
+func (t *Table) groupLoops(kind dtype.Kind) simd.GroupLoops {
+	switch kind {
+	case dtype.BFloat16:
+		return t.Pairs
+	case dtype.Int8:
+		return t.Quads
 	}
-	return t.Pairs.Panels
+	return simd.GroupLoops{}
+}
+
+// GroupedTiles returns the loop for factors that are packed in groups of a kind, or nil.
+func (t *Table) GroupedTiles(kind dtype.Kind) GemmLoop { return t.groupLoops(kind).Tiles }
+
+func (t *Table) panelLoop(from, as dtype.Kind) simd.PanelLoop {
+	switch as {
+	case Wide(from):
+		return t.Panels[from]
+	case from:
+		return t.groupLoops(as).Panels
+	}
+	return nil
 }
 
 // packLastGroup takes fewer terms than fill one.

@@ -291,7 +291,9 @@ tile15:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again17:
 	VMOVDQU      (R10), Y10
@@ -311,10 +313,11 @@ again17:
 	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -494,7 +497,9 @@ tile27:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again29:
 	VMOVDQU      (R10), Y8
@@ -511,10 +516,11 @@ again29:
 	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -675,7 +681,9 @@ tile39:
 	VPXOR Y5, Y5, Y5
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again41:
 	VMOVDQU      (R9), Y6
@@ -689,9 +697,10 @@ again41:
 	VPBROADCASTD (R8)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -824,7 +833,9 @@ tile51:
 	VPXOR Y3, Y3, Y3
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again53:
 	VMOVDQU      (R9), Y4
@@ -835,9 +846,10 @@ again53:
 	VPBROADCASTD (R8)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -950,7 +962,9 @@ tile63:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
 
 again65:
 	VMOVDQU      (R8), Y2
@@ -958,9 +972,10 @@ again65:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
+	DECQ         R10
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -1745,7 +1760,9 @@ tile14:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again16:
 	VMOVDQU      (R10), Y10
@@ -1765,10 +1782,11 @@ again16:
 	VPBROADCASTQ (R9)(BX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again16
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -1930,7 +1948,9 @@ tile25:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again27:
 	VMOVDQU      (R10), Y8
@@ -1947,10 +1967,11 @@ again27:
 	VPBROADCASTQ (R9), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again27
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -2095,7 +2116,9 @@ tile36:
 	VPXOR Y5, Y5, Y5
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again38:
 	VMOVDQU      (R9), Y6
@@ -2109,9 +2132,10 @@ again38:
 	VPBROADCASTQ (R8)(BX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again38
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -2231,7 +2255,9 @@ tile47:
 	VPXOR Y3, Y3, Y3
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again49:
 	VMOVDQU      (R9), Y4
@@ -2242,9 +2268,10 @@ again49:
 	VPBROADCASTQ (R8)(BX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again49
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -2346,7 +2373,9 @@ tile58:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
 
 again60:
 	VMOVDQU      (R8), Y2
@@ -2354,9 +2383,10 @@ again60:
 	VPBROADCASTQ (BX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
+	DECQ         R10
 	JNZ          again60
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -10069,7 +10099,9 @@ tile15:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again17:
 	VMOVDQU      (R10), Y10
@@ -10089,10 +10121,11 @@ again17:
 	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -10287,7 +10320,9 @@ tile27:
 	LEAQ  (R8)(BX*2), R9
 	ADDQ  BX, R9
 	MOVQ  CX, R10
-	MOVQ  terms+80(FP), R11
+	MOVQ  DI, R11
+	IMULQ terms+80(FP), R11
+	MOVQ  terms+80(FP), R12
 
 again29:
 	VMOVDQU      (R10), Y8
@@ -10304,10 +10339,11 @@ again29:
 	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -10480,7 +10516,9 @@ tile39:
 	VPXOR Y5, Y5, Y5
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again41:
 	VMOVDQU      (R9), Y6
@@ -10494,9 +10532,10 @@ again41:
 	VPBROADCASTD (R8)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -10638,7 +10677,9 @@ tile51:
 	VPXOR Y3, Y3, Y3
 	MOVQ  a+8(FP), R8
 	MOVQ  CX, R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  DI, R10
+	IMULQ terms+80(FP), R10
+	MOVQ  terms+80(FP), R11
 
 again53:
 	VMOVDQU      (R9), Y4
@@ -10649,9 +10690,10 @@ again53:
 	VPBROADCASTD (R8)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -10770,7 +10812,9 @@ tile63:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+	MOVQ  DI, R9
+	IMULQ terms+80(FP), R9
+	MOVQ  terms+80(FP), R10
 
 again65:
 	VMOVDQU      (R8), Y2
@@ -10778,9 +10822,10 @@ again65:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
+	DECQ         R10
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX

@@ -462,7 +462,9 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
@@ -494,11 +496,15 @@ again17:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -737,7 +743,9 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
@@ -764,11 +772,15 @@ again29:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -978,7 +990,9 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
@@ -1000,10 +1014,14 @@ again41:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -1174,7 +1192,9 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
@@ -1191,10 +1211,14 @@ again53:
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -1335,7 +1359,9 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -1347,10 +1373,14 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -2631,7 +2661,9 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
@@ -2663,11 +2695,15 @@ again17:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -2906,7 +2942,9 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
@@ -2933,11 +2971,15 @@ again29:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -3147,7 +3189,9 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
@@ -3169,10 +3213,14 @@ again41:
 	VFMADD231PD  Z13, Z16, Z9
 	VFMADD231PD  Z14, Z16, Z10
 	VFMADD231PD  Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -3343,7 +3391,9 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
@@ -3360,10 +3410,14 @@ again53:
 	VFMADD231PD  Z9, Z12, Z5
 	VFMADD231PD  Z10, Z12, Z6
 	VFMADD231PD  Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -3504,7 +3558,9 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -3516,10 +3572,14 @@ again65:
 	VFMADD231PD  Z5, Z8, Z1
 	VFMADD231PD  Z6, Z8, Z2
 	VFMADD231PD  Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -4520,9 +4580,7 @@ tile7:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again9:
 	VCVTPH2PS    (R10), Z12
@@ -4545,11 +4603,10 @@ again9:
 	VPBROADCASTD (R9)(BX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again9
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -4811,9 +4868,7 @@ tile19:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again21:
 	VCVTPH2PS    (R10), Z10
@@ -4833,11 +4888,10 @@ again21:
 	VPBROADCASTD (R9)(BX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again21
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -5070,9 +5124,7 @@ tile31:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again33:
 	VCVTPH2PS    (R10), Z8
@@ -5089,11 +5141,10 @@ again33:
 	VPBROADCASTD (R9), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again33
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -5290,9 +5341,7 @@ tile43:
 	VPXORQ Z5, Z5, Z5
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again45:
 	VCVTPH2PS    (R9), Z6
@@ -5306,10 +5355,9 @@ again45:
 	VPBROADCASTD (R8)(BX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again45
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -5470,9 +5518,7 @@ tile55:
 	VPXORQ Z3, Z3, Z3
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again57:
 	VCVTPH2PS    (R9), Z4
@@ -5483,10 +5529,9 @@ again57:
 	VPBROADCASTD (R8)(BX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again57
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -5615,9 +5660,7 @@ tile67:
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   terms+80(FP), R9
 
 again69:
 	VCVTPH2PS    (R8), Z2
@@ -5625,10 +5668,9 @@ again69:
 	VPBROADCASTD (BX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again69
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -6573,9 +6615,7 @@ tile7:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again9:
 	VPMOVZXWD    (R10), Z12
@@ -6600,11 +6640,10 @@ again9:
 	VPBROADCASTD (R9)(BX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again9
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -6871,9 +6910,7 @@ tile19:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again21:
 	VPMOVZXWD    (R10), Z10
@@ -6895,11 +6932,10 @@ again21:
 	VPBROADCASTD (R9)(BX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again21
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -7137,9 +7173,7 @@ tile31:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again33:
 	VPMOVZXWD    (R10), Z8
@@ -7158,11 +7192,10 @@ again33:
 	VPBROADCASTD (R9), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again33
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -7364,9 +7397,7 @@ tile43:
 	VPXORQ Z5, Z5, Z5
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again45:
 	VPMOVZXWD    (R9), Z6
@@ -7382,10 +7413,9 @@ again45:
 	VPBROADCASTD (R8)(BX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again45
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -7551,9 +7581,7 @@ tile55:
 	VPXORQ Z3, Z3, Z3
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again57:
 	VPMOVZXWD    (R9), Z4
@@ -7566,10 +7594,9 @@ again57:
 	VPBROADCASTD (R8)(BX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again57
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -7703,9 +7730,7 @@ tile67:
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   terms+80(FP), R9
 
 again69:
 	VPMOVZXWD    (R8), Z2
@@ -7715,10 +7740,9 @@ again69:
 	VPBROADCASTD (BX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again69
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -8695,9 +8719,7 @@ tile7:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again9:
 	VPMOVSXBD    (R10), Z12
@@ -8722,11 +8744,10 @@ again9:
 	VPBROADCASTD (R9)(BX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again9
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -8992,9 +9013,7 @@ tile19:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again21:
 	VPMOVSXBD    (R10), Z10
@@ -9016,11 +9035,10 @@ again21:
 	VPBROADCASTD (R9)(BX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again21
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -9257,9 +9275,7 @@ tile31:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again33:
 	VPMOVSXBD    (R10), Z8
@@ -9278,11 +9294,10 @@ again33:
 	VPBROADCASTD (R9), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again33
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -9483,9 +9498,7 @@ tile43:
 	VPXORQ Z5, Z5, Z5
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again45:
 	VPMOVSXBD    (R9), Z6
@@ -9501,10 +9514,9 @@ again45:
 	VPBROADCASTD (R8)(BX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again45
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -9669,9 +9681,7 @@ tile55:
 	VPXORQ Z3, Z3, Z3
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again57:
 	VPMOVSXBD    (R9), Z4
@@ -9684,10 +9694,9 @@ again57:
 	VPBROADCASTD (R8)(BX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again57
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -9820,9 +9829,7 @@ tile67:
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   terms+80(FP), R9
 
 again69:
 	VPMOVSXBD    (R8), Z2
@@ -9832,10 +9839,9 @@ again69:
 	VPBROADCASTD (BX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again69
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -11123,7 +11129,9 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
@@ -11155,11 +11163,15 @@ again17:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -11433,7 +11445,9 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
@@ -11460,11 +11474,15 @@ again29:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -11702,7 +11720,9 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
@@ -11724,10 +11744,14 @@ again41:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -11919,7 +11943,9 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
@@ -11936,10 +11962,14 @@ again53:
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -12094,7 +12124,9 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -12106,10 +12138,14 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -13095,9 +13131,7 @@ tile7:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again9:
 	VPMOVSXBD    (R10), Z12
@@ -13122,11 +13156,10 @@ again9:
 	VPBROADCASTD (R9)(BX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again9
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -13430,9 +13463,7 @@ tile19:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again21:
 	VPMOVSXBD    (R10), Z10
@@ -13454,11 +13485,10 @@ again21:
 	VPBROADCASTD (R9)(BX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again21
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -13726,9 +13756,7 @@ tile31:
 	LEAQ   (R8)(BX*2), R9
 	ADDQ   BX, R9
 	MOVQ   CX, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again33:
 	VPMOVSXBD    (R10), Z8
@@ -13747,11 +13775,10 @@ again33:
 	VPBROADCASTD (R9), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	PREFETCHT1   (R10)(R11*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again33
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -13976,9 +14003,7 @@ tile43:
 	VPXORQ Z5, Z5, Z5
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again45:
 	VPMOVSXBD    (R9), Z6
@@ -13994,10 +14019,9 @@ again45:
 	VPBROADCASTD (R8)(BX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again45
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -14179,9 +14203,7 @@ tile55:
 	VPXORQ Z3, Z3, Z3
 	MOVQ   a+8(FP), R8
 	MOVQ   CX, R9
-	MOVQ   DI, R10
-	IMULQ  terms+80(FP), R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   terms+80(FP), R10
 
 again57:
 	VPMOVSXBD    (R9), Z4
@@ -14194,10 +14216,9 @@ again57:
 	VPBROADCASTD (R8)(BX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	PREFETCHT1   (R9)(R10*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R9
-	DECQ         R11
+	DECQ         R10
 	JNZ          again57
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -14340,9 +14361,7 @@ tile67:
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   terms+80(FP), R9
 
 again69:
 	VPMOVSXBD    (R8), Z2
@@ -14352,10 +14371,9 @@ again69:
 	VPBROADCASTD (BX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again69
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -15582,7 +15600,9 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
@@ -15614,11 +15634,15 @@ again17:
 	LONG $0x403ea262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z17
 	LONG $0x403ea262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z18
 	LONG $0x403ea262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -15857,7 +15881,9 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
@@ -15884,11 +15910,15 @@ again29:
 	LONG $0x405e3262; WORD $0xe952 // VDPBF16PS    Z17, Z20, Z13
 	LONG $0x405e3262; WORD $0xf252 // VDPBF16PS    Z18, Z20, Z14
 	LONG $0x405e3262; WORD $0xfb52 // VDPBF16PS    Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -16098,7 +16128,9 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
@@ -16120,10 +16152,14 @@ again41:
 	LONG $0x407e5262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z9
 	LONG $0x407e5262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z10
 	LONG $0x407e5262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -16294,7 +16330,9 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
@@ -16311,10 +16349,14 @@ again53:
 	LONG $0x481ed262; WORD $0xe952 // VDPBF16PS    Z9, Z12, Z5
 	LONG $0x481ed262; WORD $0xf252 // VDPBF16PS    Z10, Z12, Z6
 	LONG $0x481ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -16455,7 +16497,9 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -16467,10 +16511,14 @@ again65:
 	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z8, Z1
 	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS    Z6, Z8, Z2
 	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -16687,45 +16735,55 @@ tile3:
 
 again5:
 	VMOVDQU64    (R11), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VMOVDQU64    (R11)(R10*1), Z25
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z25, Z25
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z26
+	VPANDQ       Z26, Z25, Z25
 	VMOVDQU64    (R11)(R10*2), Z26
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z26, Z26
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z27
+	VPANDQ       Z27, Z26, Z26
 	VMOVDQU64    (R12), Z27
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z27, Z27
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z28
+	VPANDQ       Z28, Z27, Z27
 	VPBROADCASTD (R8), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
 	VPBROADCASTD (R8)(BX*1), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
 	VPBROADCASTD (R8)(BX*2), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
 	VPBROADCASTD (R9), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
 	VPBROADCASTD (R9)(BX*1), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
 	VPBROADCASTD (R9)(BX*2), Z28
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z29
+	VPANDQ       Z29, Z28, Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
@@ -16906,31 +16964,39 @@ tile7:
 
 again9:
 	VMOVDQU64    (R11), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VMOVDQU64    (R11)(R10*1), Z13
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z13, Z13
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z14
+	VPANDQ       Z14, Z13, Z13
 	VPBROADCASTD (R8), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
 	VPBROADCASTD (R8)(BX*1), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
 	VPBROADCASTD (R8)(BX*2), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
 	VPBROADCASTD (R9), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
 	VPBROADCASTD (R9)(BX*1), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
 	VPBROADCASTD (R9)(BX*2), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
 	VMOVDQU64    (R11), Z12
@@ -17030,24 +17096,31 @@ edge11:
 
 again12:
 	VMOVDQU32.Z  (R10), K1, Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VPBROADCASTD (R8), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VPBROADCASTD (R8)(BX*1), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z1
 	VPBROADCASTD (R8)(BX*2), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z2
 	VPBROADCASTD (R9), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z3
 	VPBROADCASTD (R9)(BX*1), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z4
 	VPBROADCASTD (R9)(BX*2), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VFMADD231PS  Z6, Z7, Z5
 	VMOVDQU32.Z  (R10), K1, Z6
 	VPSLLD       $0x10, Z6, Z6
@@ -17141,43 +17214,54 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z21
+	VPANDQ       Z21, Z20, Z20
 	VMOVDQU64    (R11)(R10*1), Z21
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z21, Z21
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z22
+	VPANDQ       Z22, Z21, Z21
 	VMOVDQU64    (R11)(R10*2), Z22
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z22, Z22
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z23
+	VPANDQ       Z23, Z22, Z22
 	VMOVDQU64    (R12), Z23
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z23, Z23
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z24
+	VPANDQ       Z24, Z23, Z23
 	VPBROADCASTD (R8), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VFMADD231PS  Z20, Z24, Z0
 	VFMADD231PS  Z21, Z24, Z1
 	VFMADD231PS  Z22, Z24, Z2
 	VFMADD231PS  Z23, Z24, Z3
 	VPBROADCASTD (R8)(BX*1), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VFMADD231PS  Z20, Z24, Z4
 	VFMADD231PS  Z21, Z24, Z5
 	VFMADD231PS  Z22, Z24, Z6
 	VFMADD231PS  Z23, Z24, Z7
 	VPBROADCASTD (R8)(BX*2), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VFMADD231PS  Z20, Z24, Z8
 	VFMADD231PS  Z21, Z24, Z9
 	VFMADD231PS  Z22, Z24, Z10
 	VFMADD231PS  Z23, Z24, Z11
 	VPBROADCASTD (R9), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VFMADD231PS  Z20, Z24, Z12
 	VFMADD231PS  Z21, Z24, Z13
 	VFMADD231PS  Z22, Z24, Z14
 	VFMADD231PS  Z23, Z24, Z15
 	VPBROADCASTD (R9)(BX*1), Z24
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z25
+	VPANDQ       Z25, Z24, Z24
 	VFMADD231PS  Z20, Z24, Z16
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
@@ -17220,11 +17304,15 @@ again17:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -17308,27 +17396,34 @@ tile19:
 
 again21:
 	VMOVDQU64    (R11), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VMOVDQU64    (R11)(R10*1), Z11
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z11, Z11
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z12
+	VPANDQ       Z12, Z11, Z11
 	VPBROADCASTD (R8), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z10, Z12, Z0
 	VFMADD231PS  Z11, Z12, Z1
 	VPBROADCASTD (R8)(BX*1), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
 	VPBROADCASTD (R8)(BX*2), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z10, Z12, Z4
 	VFMADD231PS  Z11, Z12, Z5
 	VPBROADCASTD (R9), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	VPBROADCASTD (R9)(BX*1), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
 	VMOVDQU64    (R11), Z10
@@ -17419,21 +17514,27 @@ edge23:
 
 again24:
 	VMOVDQU32.Z  (R10), K1, Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VPBROADCASTD (R8), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VPBROADCASTD (R8)(BX*1), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z5, Z6, Z1
 	VPBROADCASTD (R8)(BX*2), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z5, Z6, Z2
 	VPBROADCASTD (R9), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z5, Z6, Z3
 	VPBROADCASTD (R9)(BX*1), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z5, Z6, Z4
 	VMOVDQU32.Z  (R10), K1, Z5
 	VPSLLD       $0x10, Z5, Z5
@@ -17517,37 +17618,47 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z17
+	VPANDQ       Z17, Z16, Z16
 	VMOVDQU64    (R11)(R10*1), Z17
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z17, Z17
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z18
+	VPANDQ       Z18, Z17, Z17
 	VMOVDQU64    (R11)(R10*2), Z18
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z18, Z18
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z19
+	VPANDQ       Z19, Z18, Z18
 	VMOVDQU64    (R12), Z19
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z19, Z19
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z20
+	VPANDQ       Z20, Z19, Z19
 	VPBROADCASTD (R8), Z20
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z21
+	VPANDQ       Z21, Z20, Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
 	VFMADD231PS  Z18, Z20, Z2
 	VFMADD231PS  Z19, Z20, Z3
 	VPBROADCASTD (R8)(BX*1), Z20
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z21
+	VPANDQ       Z21, Z20, Z20
 	VFMADD231PS  Z16, Z20, Z4
 	VFMADD231PS  Z17, Z20, Z5
 	VFMADD231PS  Z18, Z20, Z6
 	VFMADD231PS  Z19, Z20, Z7
 	VPBROADCASTD (R8)(BX*2), Z20
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z21
+	VPANDQ       Z21, Z20, Z20
 	VFMADD231PS  Z16, Z20, Z8
 	VFMADD231PS  Z17, Z20, Z9
 	VFMADD231PS  Z18, Z20, Z10
 	VFMADD231PS  Z19, Z20, Z11
 	VPBROADCASTD (R9), Z20
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z21
+	VPANDQ       Z21, Z20, Z20
 	VFMADD231PS  Z16, Z20, Z12
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
@@ -17584,11 +17695,15 @@ again29:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -17662,23 +17777,29 @@ tile31:
 
 again33:
 	VMOVDQU64    (R11), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VMOVDQU64    (R11)(R10*1), Z9
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z9, Z9
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z10
+	VPANDQ       Z10, Z9, Z9
 	VPBROADCASTD (R8), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
 	VPBROADCASTD (R8)(BX*1), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z2
 	VFMADD231PS  Z9, Z10, Z3
 	VPBROADCASTD (R8)(BX*2), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z4
 	VFMADD231PS  Z9, Z10, Z5
 	VPBROADCASTD (R9), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
 	VMOVDQU64    (R11), Z8
@@ -17760,18 +17881,23 @@ edge35:
 
 again36:
 	VMOVDQU32.Z  (R10), K1, Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VPBROADCASTD (R8), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VPBROADCASTD (R8)(BX*1), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VFMADD231PS  Z4, Z5, Z1
 	VPBROADCASTD (R8)(BX*2), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VFMADD231PS  Z4, Z5, Z2
 	VPBROADCASTD (R9), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VFMADD231PS  Z4, Z5, Z3
 	VMOVDQU32.Z  (R10), K1, Z4
 	VPSLLD       $0x10, Z4, Z4
@@ -17843,31 +17969,40 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VMOVDQU64    (R10)(R9*1), Z13
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z13, Z13
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z14
+	VPANDQ       Z14, Z13, Z13
 	VMOVDQU64    (R10)(R9*2), Z14
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z15
+	VPANDQ       Z15, Z14, Z14
 	VMOVDQU64    (R11), Z15
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z15, Z15
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z16
+	VPANDQ       Z16, Z15, Z15
 	VPBROADCASTD (R8), Z16
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z17
+	VPANDQ       Z17, Z16, Z16
 	VFMADD231PS  Z12, Z16, Z0
 	VFMADD231PS  Z13, Z16, Z1
 	VFMADD231PS  Z14, Z16, Z2
 	VFMADD231PS  Z15, Z16, Z3
 	VPBROADCASTD (R8)(BX*1), Z16
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z17
+	VPANDQ       Z17, Z16, Z16
 	VFMADD231PS  Z12, Z16, Z4
 	VFMADD231PS  Z13, Z16, Z5
 	VFMADD231PS  Z14, Z16, Z6
 	VFMADD231PS  Z15, Z16, Z7
 	VPBROADCASTD (R8)(BX*2), Z16
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z17
+	VPANDQ       Z17, Z16, Z16
 	VFMADD231PS  Z12, Z16, Z8
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
@@ -17898,10 +18033,14 @@ again41:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -17961,19 +18100,24 @@ tile43:
 
 again45:
 	VMOVDQU64    (R10), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VMOVDQU64    (R10)(R9*1), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VPBROADCASTD (R8), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VFMADD231PS  Z6, Z8, Z0
 	VFMADD231PS  Z7, Z8, Z1
 	VPBROADCASTD (R8)(BX*1), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	VPBROADCASTD (R8)(BX*2), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
 	VMOVDQU64    (R10), Z6
@@ -18041,15 +18185,19 @@ edge47:
 
 again48:
 	VMOVDQU32.Z  (R9), K1, Z3
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z4
+	VPANDQ       Z4, Z3, Z3
 	VPBROADCASTD (R8), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VPBROADCASTD (R8)(BX*1), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VFMADD231PS  Z3, Z4, Z1
 	VPBROADCASTD (R8)(BX*2), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VFMADD231PS  Z3, Z4, Z2
 	VMOVDQU32.Z  (R9), K1, Z3
 	VPSLLD       $0x10, Z3, Z3
@@ -18108,25 +18256,33 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VMOVDQU64    (R10)(R9*1), Z9
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z9, Z9
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z10
+	VPANDQ       Z10, Z9, Z9
 	VMOVDQU64    (R10)(R9*2), Z10
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z11
+	VPANDQ       Z11, Z10, Z10
 	VMOVDQU64    (R11), Z11
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z11, Z11
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z12
+	VPANDQ       Z12, Z11, Z11
 	VPBROADCASTD (R8), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z8, Z12, Z0
 	VFMADD231PS  Z9, Z12, Z1
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
 	VPBROADCASTD (R8)(BX*1), Z12
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z13
+	VPANDQ       Z13, Z12, Z12
 	VFMADD231PS  Z8, Z12, Z4
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
@@ -18151,10 +18307,14 @@ again53:
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -18204,15 +18364,19 @@ tile55:
 
 again57:
 	VMOVDQU64    (R10), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VMOVDQU64    (R10)(R9*1), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VPBROADCASTD (R8), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
 	VPBROADCASTD (R8)(BX*1), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	VMOVDQU64    (R10), Z4
@@ -18271,12 +18435,15 @@ edge59:
 
 again60:
 	VMOVDQU32.Z  (R9), K1, Z2
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z2, Z2
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z3
+	VPANDQ       Z3, Z2, Z2
 	VPBROADCASTD (R8), Z3
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z4
+	VPANDQ       Z4, Z3, Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VPBROADCASTD (R8)(BX*1), Z3
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z4
+	VPANDQ       Z4, Z3, Z3
 	VFMADD231PS  Z2, Z3, Z1
 	VMOVDQU32.Z  (R9), K1, Z2
 	VPSLLD       $0x10, Z2, Z2
@@ -18322,19 +18489,26 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VMOVDQU64    (R9)(R8*1), Z5
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z6
+	VPANDQ       Z6, Z5, Z5
 	VMOVDQU64    (R9)(R8*2), Z6
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z7
+	VPANDQ       Z7, Z6, Z6
 	VMOVDQU64    (R10), Z7
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z8
+	VPANDQ       Z8, Z7, Z7
 	VPBROADCASTD (BX), Z8
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z9
+	VPANDQ       Z9, Z8, Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
@@ -18353,10 +18527,14 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -18396,11 +18574,14 @@ tile67:
 
 again69:
 	VMOVDQU64    (R9), Z2
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z2, Z2
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z3
+	VPANDQ       Z3, Z2, Z2
 	VMOVDQU64    (R9)(R8*1), Z3
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z4
+	VPANDQ       Z4, Z3, Z3
 	VPBROADCASTD (BX), Z4
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
+	VPANDQ       Z5, Z4, Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	VMOVDQU64    (R9), Z2
@@ -18450,9 +18631,11 @@ edge71:
 
 again72:
 	VMOVDQU32.Z  (R8), K1, Z1
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z1, Z1
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z2
+	VPANDQ       Z2, Z1, Z1
 	VPBROADCASTD (BX), Z2
-	VPANDQ.BCST  bits_ffff0000ffff0000<>+0(SB), Z2, Z2
+	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z3
+	VPANDQ       Z3, Z2, Z2
 	VFMADD231PS  Z1, Z2, Z0
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPSLLD       $0x10, Z1, Z1
@@ -18595,37 +18778,43 @@ again5:
 	VMOVDQU64    (R11)(R10*2), Z26
 	VMOVDQU64    (R12), Z27
 	VPBROADCASTD (R8), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z0
 	VPDPBUSD     Z25, Z28, Z1
 	VPDPBUSD     Z26, Z28, Z2
 	VPDPBUSD     Z27, Z28, Z3
 	VPBROADCASTD (R8)(BX*1), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z4
 	VPDPBUSD     Z25, Z28, Z5
 	VPDPBUSD     Z26, Z28, Z6
 	VPDPBUSD     Z27, Z28, Z7
 	VPBROADCASTD (R8)(BX*2), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z8
 	VPDPBUSD     Z25, Z28, Z9
 	VPDPBUSD     Z26, Z28, Z10
 	VPDPBUSD     Z27, Z28, Z11
 	VPBROADCASTD (R9), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z12
 	VPDPBUSD     Z25, Z28, Z13
 	VPDPBUSD     Z26, Z28, Z14
 	VPDPBUSD     Z27, Z28, Z15
 	VPBROADCASTD (R9)(BX*1), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z16
 	VPDPBUSD     Z25, Z28, Z17
 	VPDPBUSD     Z26, Z28, Z18
 	VPDPBUSD     Z27, Z28, Z19
 	VPBROADCASTD (R9)(BX*2), Z28
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z28, Z28
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z29
+	VPXORQ       Z29, Z28, Z28
 	VPDPBUSD     Z24, Z28, Z20
 	VPDPBUSD     Z25, Z28, Z21
 	VPDPBUSD     Z26, Z28, Z22
@@ -18764,27 +18953,33 @@ again9:
 	VMOVDQU64    (R11), Z12
 	VMOVDQU64    (R11)(R10*1), Z13
 	VPBROADCASTD (R8), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z0
 	VPDPBUSD     Z13, Z14, Z1
 	VPBROADCASTD (R8)(BX*1), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z2
 	VPDPBUSD     Z13, Z14, Z3
 	VPBROADCASTD (R8)(BX*2), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z4
 	VPDPBUSD     Z13, Z14, Z5
 	VPBROADCASTD (R9), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z6
 	VPDPBUSD     Z13, Z14, Z7
 	VPBROADCASTD (R9)(BX*1), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z8
 	VPDPBUSD     Z13, Z14, Z9
 	VPBROADCASTD (R9)(BX*2), Z14
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z14, Z14
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z15
+	VPXORQ       Z15, Z14, Z14
 	VPDPBUSD     Z12, Z14, Z10
 	VPDPBUSD     Z13, Z14, Z11
 	ADDQ         SI, R8
@@ -18857,22 +19052,28 @@ edge11:
 again12:
 	VMOVDQU32.Z  (R10), K1, Z6
 	VPBROADCASTD (R8), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z0
 	VPBROADCASTD (R8)(BX*1), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z1
 	VPBROADCASTD (R8)(BX*2), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z2
 	VPBROADCASTD (R9), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z3
 	VPBROADCASTD (R9)(BX*1), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z4
 	VPBROADCASTD (R9)(BX*2), Z7
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z7, Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
 	VPDPBUSD     Z6, Z7, Z5
 	ADDQ         SI, R8
 	ADDQ         SI, R9
@@ -18946,7 +19147,9 @@ tile15:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again17:
 	VMOVDQU64    (R11), Z20
@@ -18954,40 +19157,49 @@ again17:
 	VMOVDQU64    (R11)(R10*2), Z22
 	VMOVDQU64    (R12), Z23
 	VPBROADCASTD (R8), Z24
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z25
+	VPXORQ       Z25, Z24, Z24
 	VPDPBUSD     Z20, Z24, Z0
 	VPDPBUSD     Z21, Z24, Z1
 	VPDPBUSD     Z22, Z24, Z2
 	VPDPBUSD     Z23, Z24, Z3
 	VPBROADCASTD (R8)(BX*1), Z24
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z25
+	VPXORQ       Z25, Z24, Z24
 	VPDPBUSD     Z20, Z24, Z4
 	VPDPBUSD     Z21, Z24, Z5
 	VPDPBUSD     Z22, Z24, Z6
 	VPDPBUSD     Z23, Z24, Z7
 	VPBROADCASTD (R8)(BX*2), Z24
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z25
+	VPXORQ       Z25, Z24, Z24
 	VPDPBUSD     Z20, Z24, Z8
 	VPDPBUSD     Z21, Z24, Z9
 	VPDPBUSD     Z22, Z24, Z10
 	VPDPBUSD     Z23, Z24, Z11
 	VPBROADCASTD (R9), Z24
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z25
+	VPXORQ       Z25, Z24, Z24
 	VPDPBUSD     Z20, Z24, Z12
 	VPDPBUSD     Z21, Z24, Z13
 	VPDPBUSD     Z22, Z24, Z14
 	VPDPBUSD     Z23, Z24, Z15
 	VPBROADCASTD (R9)(BX*1), Z24
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z24, Z24
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z25
+	VPXORQ       Z25, Z24, Z24
 	VPDPBUSD     Z20, Z24, Z16
 	VPDPBUSD     Z21, Z24, Z17
 	VPDPBUSD     Z22, Z24, Z18
 	VPDPBUSD     Z23, Z24, Z19
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again17
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -19073,23 +19285,28 @@ again21:
 	VMOVDQU64    (R11), Z10
 	VMOVDQU64    (R11)(R10*1), Z11
 	VPBROADCASTD (R8), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z10, Z12, Z0
 	VPDPBUSD     Z11, Z12, Z1
 	VPBROADCASTD (R8)(BX*1), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z10, Z12, Z2
 	VPDPBUSD     Z11, Z12, Z3
 	VPBROADCASTD (R8)(BX*2), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z10, Z12, Z4
 	VPDPBUSD     Z11, Z12, Z5
 	VPBROADCASTD (R9), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z10, Z12, Z6
 	VPDPBUSD     Z11, Z12, Z7
 	VPBROADCASTD (R9)(BX*1), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z10, Z12, Z8
 	VPDPBUSD     Z11, Z12, Z9
 	ADDQ         SI, R8
@@ -19157,19 +19374,24 @@ edge23:
 again24:
 	VMOVDQU32.Z  (R10), K1, Z5
 	VPBROADCASTD (R8), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z5, Z6, Z0
 	VPBROADCASTD (R8)(BX*1), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z5, Z6, Z1
 	VPBROADCASTD (R8)(BX*2), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z5, Z6, Z2
 	VPBROADCASTD (R9), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z5, Z6, Z3
 	VPBROADCASTD (R9)(BX*1), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z5, Z6, Z4
 	ADDQ         SI, R8
 	ADDQ         SI, R9
@@ -19236,7 +19458,9 @@ tile27:
 	MOVQ   CX, R11
 	LEAQ   (R11)(R10*2), R12
 	ADDQ   R10, R12
-	MOVQ   terms+80(FP), R13
+	MOVQ   DI, R13
+	IMULQ  terms+80(FP), R13
+	MOVQ   terms+80(FP), R14
 
 again29:
 	VMOVDQU64    (R11), Z16
@@ -19244,34 +19468,42 @@ again29:
 	VMOVDQU64    (R11)(R10*2), Z18
 	VMOVDQU64    (R12), Z19
 	VPBROADCASTD (R8), Z20
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z21
+	VPXORQ       Z21, Z20, Z20
 	VPDPBUSD     Z16, Z20, Z0
 	VPDPBUSD     Z17, Z20, Z1
 	VPDPBUSD     Z18, Z20, Z2
 	VPDPBUSD     Z19, Z20, Z3
 	VPBROADCASTD (R8)(BX*1), Z20
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z21
+	VPXORQ       Z21, Z20, Z20
 	VPDPBUSD     Z16, Z20, Z4
 	VPDPBUSD     Z17, Z20, Z5
 	VPDPBUSD     Z18, Z20, Z6
 	VPDPBUSD     Z19, Z20, Z7
 	VPBROADCASTD (R8)(BX*2), Z20
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z21
+	VPXORQ       Z21, Z20, Z20
 	VPDPBUSD     Z16, Z20, Z8
 	VPDPBUSD     Z17, Z20, Z9
 	VPDPBUSD     Z18, Z20, Z10
 	VPDPBUSD     Z19, Z20, Z11
 	VPBROADCASTD (R9), Z20
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z20, Z20
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z21
+	VPXORQ       Z21, Z20, Z20
 	VPDPBUSD     Z16, Z20, Z12
 	VPDPBUSD     Z17, Z20, Z13
 	VPDPBUSD     Z18, Z20, Z14
 	VPDPBUSD     Z19, Z20, Z15
+	PREFETCHT1   (R11)(R13*1)
+	PREFETCHT1   64(R11)(R13*1)
+	PREFETCHT1   128(R11)(R13*1)
+	PREFETCHT1   192(R11)(R13*1)
 	ADDQ         SI, R8
 	ADDQ         SI, R9
 	ADDQ         DI, R11
 	ADDQ         DI, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          again29
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -19347,19 +19579,23 @@ again33:
 	VMOVDQU64    (R11), Z8
 	VMOVDQU64    (R11)(R10*1), Z9
 	VPBROADCASTD (R8), Z10
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
 	VPDPBUSD     Z8, Z10, Z0
 	VPDPBUSD     Z9, Z10, Z1
 	VPBROADCASTD (R8)(BX*1), Z10
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
 	VPDPBUSD     Z8, Z10, Z2
 	VPDPBUSD     Z9, Z10, Z3
 	VPBROADCASTD (R8)(BX*2), Z10
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
 	VPDPBUSD     Z8, Z10, Z4
 	VPDPBUSD     Z9, Z10, Z5
 	VPBROADCASTD (R9), Z10
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z10, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
 	VPDPBUSD     Z8, Z10, Z6
 	VPDPBUSD     Z9, Z10, Z7
 	ADDQ         SI, R8
@@ -19422,16 +19658,20 @@ edge35:
 again36:
 	VMOVDQU32.Z  (R10), K1, Z4
 	VPBROADCASTD (R8), Z5
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z6
+	VPXORQ       Z6, Z5, Z5
 	VPDPBUSD     Z4, Z5, Z0
 	VPBROADCASTD (R8)(BX*1), Z5
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z6
+	VPXORQ       Z6, Z5, Z5
 	VPDPBUSD     Z4, Z5, Z1
 	VPBROADCASTD (R8)(BX*2), Z5
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z6
+	VPXORQ       Z6, Z5, Z5
 	VPDPBUSD     Z4, Z5, Z2
 	VPBROADCASTD (R9), Z5
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z5, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z6
+	VPXORQ       Z6, Z5, Z5
 	VPDPBUSD     Z4, Z5, Z3
 	ADDQ         SI, R8
 	ADDQ         SI, R9
@@ -19489,7 +19729,9 @@ tile39:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again41:
 	VMOVDQU64    (R10), Z12
@@ -19497,27 +19739,34 @@ again41:
 	VMOVDQU64    (R10)(R9*2), Z14
 	VMOVDQU64    (R11), Z15
 	VPBROADCASTD (R8), Z16
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z17
+	VPXORQ       Z17, Z16, Z16
 	VPDPBUSD     Z12, Z16, Z0
 	VPDPBUSD     Z13, Z16, Z1
 	VPDPBUSD     Z14, Z16, Z2
 	VPDPBUSD     Z15, Z16, Z3
 	VPBROADCASTD (R8)(BX*1), Z16
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z17
+	VPXORQ       Z17, Z16, Z16
 	VPDPBUSD     Z12, Z16, Z4
 	VPDPBUSD     Z13, Z16, Z5
 	VPDPBUSD     Z14, Z16, Z6
 	VPDPBUSD     Z15, Z16, Z7
 	VPBROADCASTD (R8)(BX*2), Z16
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z16, Z16
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z17
+	VPXORQ       Z17, Z16, Z16
 	VPDPBUSD     Z12, Z16, Z8
 	VPDPBUSD     Z13, Z16, Z9
 	VPDPBUSD     Z14, Z16, Z10
 	VPDPBUSD     Z15, Z16, Z11
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again41
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -19579,15 +19828,18 @@ again45:
 	VMOVDQU64    (R10), Z6
 	VMOVDQU64    (R10)(R9*1), Z7
 	VPBROADCASTD (R8), Z8
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z9
+	VPXORQ       Z9, Z8, Z8
 	VPDPBUSD     Z6, Z8, Z0
 	VPDPBUSD     Z7, Z8, Z1
 	VPBROADCASTD (R8)(BX*1), Z8
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z9
+	VPXORQ       Z9, Z8, Z8
 	VPDPBUSD     Z6, Z8, Z2
 	VPDPBUSD     Z7, Z8, Z3
 	VPBROADCASTD (R8)(BX*2), Z8
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z9
+	VPXORQ       Z9, Z8, Z8
 	VPDPBUSD     Z6, Z8, Z4
 	VPDPBUSD     Z7, Z8, Z5
 	ADDQ         SI, R8
@@ -19640,13 +19892,16 @@ edge47:
 again48:
 	VMOVDQU32.Z  (R9), K1, Z3
 	VPBROADCASTD (R8), Z4
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
 	VPDPBUSD     Z3, Z4, Z0
 	VPBROADCASTD (R8)(BX*1), Z4
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
 	VPDPBUSD     Z3, Z4, Z1
 	VPBROADCASTD (R8)(BX*2), Z4
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
 	VPDPBUSD     Z3, Z4, Z2
 	ADDQ         SI, R8
 	ADDQ         DI, R9
@@ -19694,7 +19949,9 @@ tile51:
 	MOVQ   CX, R10
 	LEAQ   (R10)(R9*2), R11
 	ADDQ   R9, R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   DI, R12
+	IMULQ  terms+80(FP), R12
+	MOVQ   terms+80(FP), R13
 
 again53:
 	VMOVDQU64    (R10), Z8
@@ -19702,21 +19959,27 @@ again53:
 	VMOVDQU64    (R10)(R9*2), Z10
 	VMOVDQU64    (R11), Z11
 	VPBROADCASTD (R8), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z8, Z12, Z0
 	VPDPBUSD     Z9, Z12, Z1
 	VPDPBUSD     Z10, Z12, Z2
 	VPDPBUSD     Z11, Z12, Z3
 	VPBROADCASTD (R8)(BX*1), Z12
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z12, Z12
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z12, Z12
 	VPDPBUSD     Z8, Z12, Z4
 	VPDPBUSD     Z9, Z12, Z5
 	VPDPBUSD     Z10, Z12, Z6
 	VPDPBUSD     Z11, Z12, Z7
+	PREFETCHT1   (R10)(R12*1)
+	PREFETCHT1   64(R10)(R12*1)
+	PREFETCHT1   128(R10)(R12*1)
+	PREFETCHT1   192(R10)(R12*1)
 	ADDQ         SI, R8
 	ADDQ         DI, R10
 	ADDQ         DI, R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          again53
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R9
@@ -19768,11 +20031,13 @@ again57:
 	VMOVDQU64    (R10), Z4
 	VMOVDQU64    (R10)(R9*1), Z5
 	VPBROADCASTD (R8), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z4, Z6, Z0
 	VPDPBUSD     Z5, Z6, Z1
 	VPBROADCASTD (R8)(BX*1), Z6
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
 	VPDPBUSD     Z4, Z6, Z2
 	VPDPBUSD     Z5, Z6, Z3
 	ADDQ         SI, R8
@@ -19820,10 +20085,12 @@ edge59:
 again60:
 	VMOVDQU32.Z  (R9), K1, Z2
 	VPBROADCASTD (R8), Z3
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z4
+	VPXORQ       Z4, Z3, Z3
 	VPDPBUSD     Z2, Z3, Z0
 	VPBROADCASTD (R8)(BX*1), Z3
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z3, Z3
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z4
+	VPXORQ       Z4, Z3, Z3
 	VPDPBUSD     Z2, Z3, Z1
 	ADDQ         SI, R8
 	ADDQ         DI, R9
@@ -19861,7 +20128,9 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   terms+80(FP), R12
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -19869,15 +20138,20 @@ again65:
 	VMOVDQU64    (R9)(R8*2), Z6
 	VMOVDQU64    (R10), Z7
 	VPBROADCASTD (BX), Z8
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z8, Z8
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z9
+	VPXORQ       Z9, Z8, Z8
 	VPDPBUSD     Z4, Z8, Z0
 	VPDPBUSD     Z5, Z8, Z1
 	VPDPBUSD     Z6, Z8, Z2
 	VPDPBUSD     Z7, Z8, Z3
+	PREFETCHT1   (R9)(R11*1)
+	PREFETCHT1   64(R9)(R11*1)
+	PREFETCHT1   128(R9)(R11*1)
+	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -19919,7 +20193,8 @@ again69:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTD (BX), Z4
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z4, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
 	VPDPBUSD     Z2, Z4, Z0
 	VPDPBUSD     Z3, Z4, Z1
 	ADDQ         SI, BX
@@ -19962,7 +20237,8 @@ edge71:
 again72:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTD (BX), Z2
-	VPXORQ.BCST  bits_8080808080808080<>+0(SB), Z2, Z2
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z3
+	VPXORQ       Z3, Z2, Z2
 	VPDPBUSD     Z1, Z2, Z0
 	ADDQ         SI, BX
 	ADDQ         DI, R8

@@ -76,30 +76,47 @@ func (b *block) allocate(q *cpu.Queue, apart, adjacent bool) (*backend.Buffer, e
 
 // multiplyRun computes the same block of so many products along an axis of the batch.
 func (b *block) multiplyRun(at *[loop.MaxOperands]int, run *loop.Axis, count int) {
-	p := b.product
-	leftSize, rightSize, size := b.left.Kind.Size(), b.right.Kind.Size(), b.sum.Size()
-	left, right, held := b.left, b.right, 0
-	for i := range count {
-		left.First = unsafe.Add(b.left.First, (at[p.left]+i*run.Strides[p.left])*leftSize)
-		right.First = unsafe.Add(b.right.First, (at[p.right]+i*run.Strides[p.right])*rightSize)
-		switch offset := at[loop.Out] + i*run.Strides[loop.Out]; {
-		case len(b.sums.memory) == 0:
-			b.multiply(unsafe.Pointer(&b.out.memory[offset*size]), p.rows.Strides[loop.Out]*size, &left, &right, -1)
-		case b.together == 0:
-			b.multiply(b.sums.at(0), b.columns*size, &left, &right, offset)
-		default:
-			each := b.rows * b.columns
-			b.multiply(b.sums.at(held*each), b.columns*size, &left, &right, -1)
-			if held++; held == b.together || i == count-1 {
-				b.table.Casts[b.sum][b.out.kind](b.out.at(offset-(held-1)*each), b.sums.at(0), nil, held*each)
-				held = 0
+	p, size := b.product, b.sum.Size()
+	stepped := func(f inner.Factor, operand int) (inner.Factor, int) {
+		f.First = unsafe.Add(f.First, at[operand]*f.Kind.Size())
+		return f, run.Strides[operand] * f.Kind.Size()
+	}
+	left, leftStep := stepped(b.left, p.left)
+	right, rightStep := stepped(b.right, p.right)
+	// some computes products from the first on, into sums that are a step apart.
+	some := func(first, count int, sums unsafe.Pointer, pitch, step, offset int) {
+		oneCall := offset < 0 && !b.packRight && p.inner.Size <= b.loopTerms && b.rows <= min(b.loopRows, b.leftRows)
+		for i := range count {
+			x, y, out := left, right, unsafe.Add(sums, i*step)
+			x.First, y.First = unsafe.Add(x.First, (first+i)*leftStep), unsafe.Add(y.First, (first+i)*rightStep)
+			if !oneCall {
+				b.multiply(out, pitch, x, y, offset)
+				continue
 			}
+			if b.packLeft {
+				x = b.packLeftRows(x, b.rows, p.inner.Size, size)
+			}
+			b.loop(out, x.First, y.First, pitch, x.Side, x.Term, y.Term, b.rightNext, b.rows, b.columns, p.inner.Size, false)
+		}
+	}
+	switch first, step := at[loop.Out], run.Strides[loop.Out]; {
+	case len(b.sums.memory) == 0:
+		some(0, count, b.out.at(first), p.rows.Strides[loop.Out]*size, step*size, -1)
+	case b.together == 0:
+		for i := range count {
+			some(i, 1, b.sums.at(0), b.columns*size, 0, first+i*step)
+		}
+	default:
+		for i := 0; i < count; i += b.together {
+			n := min(b.together, count-i)
+			some(i, n, b.sums.at(0), b.columns*size, step*size, -1)
+			b.table.Casts[b.sum][b.out.kind](b.out.at(first+i*step), b.sums.at(0), nil, n*step)
 		}
 	}
 }
 
 // multiply computes the block's sums. Unless offset is -1, it stores them in the results from there on, while they are in the cache.
-func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right *inner.Factor, offset int) {
+func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Factor, offset int) {
 	p := b.product
 	group, bytes := inner.Group(b.packed)
 	for first := 0; first < p.inner.Size; first += b.chunkTerms {

@@ -18,9 +18,11 @@ const (
 	// packedRightBytes is the most of a chunk of the right factor that a block takes.
 	packedRightBytes = 256 << 10
 	// blockSums is the most sums that a block keeps apart from the results.
-	blockSums = 128 << 10
+	blockSums = 256 << 10
 	// tileBytes is the widest that any micro-kernel takes of a row of sums.
 	tileBytes = 4 * inner.PanelBytes
+	// Several blocks for each core even out their speeds, but small blocks pack more.
+	blocksEach = 4
 )
 
 func multiplyInBlocks(q *cpu.Queue, t *task) error {
@@ -73,36 +75,35 @@ func (m *method) batch(whole *multiplier, p *product, out results, calls int) {
 
 // blockShape returns blocks that suit the cache, and are enough for the cores.
 func (m *method) blockShape(p *product, apart bool, calls int) (rows, columns int) {
-	// Several blocks for each core even out their speeds, but small blocks pack more.
 	const smallCost, largeCost = 2 * parallel.ShareElements, 1 << 21
 	tile, terms := tileBytes/m.sum.Size(), min(p.inner.Size, m.loopTerms)
 	if p.columns.Size <= tile {
 		tile = inner.PanelBytes / m.sum.Size()
 	}
-	down, across := 1, ints.CeilDiv(p.columns.Size, packedRightBytes/max(terms*m.packed.Size(), inner.PanelBytes))
-	if m.loopRows == p.rows.Size && !m.packRight { // each element of the right factor is read once
-		across = ints.CeilDiv(p.columns.Size, packedRightBytes/inner.PanelBytes)
+	lineBytes := terms * m.packed.Size()
+	if m.streams { // Its strips read the same few lines again, and Dots reads none twice.
+		lineBytes = 2 * min(terms, streamedTerms) * m.right.Kind.Size()
 	}
+	down, across := 1, ints.CeilDiv(p.columns.Size, packedRightBytes/max(lineBytes, inner.PanelBytes))
 	for {
-		rows, columns = ints.RoundUp(ints.CeilDiv(p.rows.Size, down), max(m.loopRows, inner.StripRows)), ints.RoundUp(ints.CeilDiv(p.columns.Size, across), tile)
+		rows, columns = ints.RoundUp(ints.CeilDiv(p.rows.Size, down), inner.StripRows), ints.RoundUp(ints.CeilDiv(p.columns.Size, across), tile)
 		rows, columns = min(rows, p.rows.Size), min(columns, p.columns.Size)
-		if apart && p.inner.Size > m.chunkTerms && rows*columns > blockSums && rows > fewRows {
+		whole := m.streams || rows <= fewRows
+		if apart && p.inner.Size > m.chunkTerms && rows*columns > blockSums && !whole {
 			down *= 2
 			continue
 		}
 		cost, blocks := productCost(rows, columns, p.inner.Size), calls*p.batch.Size()*down*across
-		if cost <= smallCost || rows <= fewRows && columns <= tile {
+		if cost <= smallCost || whole && columns <= tile {
 			return rows, columns
 		}
 		if cores := runtime.GOMAXPROCS(0); blocks >= blocksEach*cores || blocks%cores == 0 && cost <= largeCost {
 			return rows, columns
 		}
-		if columns >= rows && columns > tile || rows <= fewRows {
+		if columns >= rows && columns > tile || whole {
 			across *= 2
 		} else {
 			down *= 2
 		}
 	}
 }
-
-const blocksEach = 4

@@ -1,22 +1,28 @@
 package matmul
 
 import (
+	"cmp"
+
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 )
 
 const (
-	// The terms or groups of a chunk: usually, where the right factor is packed for so few rows that long runs in its
-	// memory matter more, and where each element is used so seldom that only they matter.
-	chunkTerms, shortTerms, longTerms = 256, 64, 1024
-	// streamedTerms is how many lines of a wide right factor are read side by side, in place.
-	streamedTerms = 8
+	// The terms or groups of a chunk: usually, and where each element is used so seldom that the lengths of
+	// the runs in memory matter most.
+	chunkTerms, longTerms = 256, 1024
+	// These are how many lines of a wide right factor are read side by side, in place: for one row, and for
+	// several, whose sums cost more to fetch.
+	loneTerms, streamedTerms = 8, 32
 	// A chunk that spans no more than nearBytes is cached as well without packing.
 	nearBytes = 32 << 10
 	// With no more than fewRows, the right factor is used too little to pay for packing it. Up to
-	// someRows, a narrow one that is near is better widened again for each strip.
+	// someRows, that pays only for a transpose, or for the dot-product instructions.
 	fewRows, someRows = 2 * inner.StripRows, 6 * inner.StripRows
+	// Shorter sums gain too little from those.
+	leastGroupedTerms = 16
 )
 
 // A method is how to multiply matrices of some kinds, shapes and strides. It decides the order of adding, and so
@@ -34,6 +40,8 @@ type method struct {
 	// leftRows is how many rows are packed at a time, and leftInPanels whether they stay adjacent.
 	leftRows     int
 	leftInPanels bool
+	// streams is set where the right factor passes the cache only once, so the rows are best not cut.
+	streams bool
 }
 
 // prefersSwap reports whether a product has so few columns, and such long sums, that they are better taken as rows.
@@ -64,52 +72,42 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 		gemms = &table.IntegerGemms
 	}
 	far := func(f inner.Factor) bool { return min(p.inner.Size, chunkTerms)*f.Term > nearBytes }
-	size, rows := right.Kind.Size(), p.rows.Size
-	thin, onePanel := rows <= fewRows, p.columns.Size*m.packed.Size() <= inner.PanelBytes
+	size, rows, onePanel := right.Kind.Size(), p.rows.Size, p.columns.Size*m.packed.Size() <= inner.PanelBytes
+	grouped := table.GroupedTiles(t.kind)
+	if rows <= fewRows || p.inner.Size < leastGroupedTerms {
+		grouped = nil
+	}
 	m.loop = gemms[right.Kind].Tiles
 	switch {
-	case thin && right.Term == size && p.inner.Size > 1:
-		m.loop, m.rightNext, m.loopRows, m.leftRows = gemms[right.Kind].Dots, right.Side, rows, rows
+	case rows <= fewRows && right.Term == size && p.inner.Size > 1:
+		m.loop, m.rightNext, m.loopRows, m.leftRows, m.streams = gemms[right.Kind].Dots, right.Side, rows, rows, true
 		if m.chunkTerms = longTerms; rows <= 2 {
 			m.chunkTerms *= 4 // which the first cache still holds
 		}
 		m.loopTerms, m.packLeft = m.chunkTerms, left.Kind != m.packed || left.Term != left.Kind.Size()
 		return m
-	case right.Side != size, far(right) && !thin, right.Kind != m.packed && rows > someRows:
+	case grouped != nil:
+		group, _ := inner.Group(t.kind)
+		m.packRight, m.loop, m.packed, m.chunkTerms = true, grouped, t.kind, group*chunkTerms
+	case right.Side != size, rows > someRows && (far(right) || right.Kind != m.packed):
 		m.packRight, m.loop = true, gemms[m.packed].Tiles
-		m.chooseGroups(t.kind, p.inner.Size)
-		if right.Side == size && rows <= someRows {
-			m.chunkTerms = m.chunkTerms / chunkTerms * shortTerms
-		}
 	case far(right) && !onePanel:
-		m.loopTerms, m.leftRows = streamedTerms, rows
+		m.loopTerms, m.leftRows, m.streams = streamedTerms, rows, true
+		if rows == 1 {
+			m.loopTerms = loneTerms
+		}
+		if right.Kind == m.packed { // a whole strip prefetches for a packed factor
+			m.loopRows = ints.CeilDiv(rows, ints.CeilDiv(rows, inner.StripRows-1))
+		}
 	}
-	group, _ := inner.Group(m.packed)
 	m.leftInPanels = left.Term != left.Kind.Size()
+	group, _ := inner.Group(m.packed)
 	m.packLeft = left.Kind != m.packed || far(left) || group > 1 && (m.leftInPanels || p.inner.Size%group != 0)
 	if m.packLeft && m.leftInPanels {
 		m.leftRows = min(rows, 16*inner.StripRows)
 	} else if onePanel && group == 1 {
 		m.chunkTerms = longTerms
 	}
-	if m.loopTerms == 0 {
-		m.loopTerms = m.chunkTerms
-	}
+	m.loopTerms = cmp.Or(m.loopTerms, m.chunkTerms)
 	return m
-}
-
-// chooseGroups takes the dot-product instructions for a kind, if there are any.
-func (m *method) chooseGroups(kind dtype.Kind, terms int) {
-	const leastTerms = 16
-	var tiles inner.GemmLoop
-	switch kind {
-	case dtype.BFloat16:
-		tiles = m.table.Pairs.Tiles
-	case dtype.Int8:
-		tiles = m.table.Quads.Tiles
-	}
-	if tiles != nil && terms >= leastTerms {
-		group, _ := inner.Group(kind)
-		m.loop, m.packed, m.chunkTerms = tiles, kind, group*chunkTerms
-	}
 }
