@@ -27,6 +27,7 @@ var families = map[string]func(*writer){
 	"moves":     moves,
 	"shuffle":   shuffles,
 	"random":    random,
+	"soften":    softening,
 	"gemm":      gemm,
 	"filter":    filters,
 

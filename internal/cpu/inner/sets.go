@@ -38,6 +38,9 @@ func (t *Table) use(s *simd.Set, first bool) {
 		if loop := s.Filters[kind]; loop != nil {
 			t.Filters[kind] = loop
 		}
+		if loop := s.Soften[kind]; loop != nil {
+			t.Soften[kind] = loop
+		}
 		if loop := s.FindBins[kind]; loop != nil {
 			t.FindBins[kind] = loop
 		}

@@ -42,6 +42,7 @@ type Table struct {
 	Select32         SelectLoops[int32]
 	Select64         SelectLoops[int64]
 	simd.ProductLoops
+	Soften [dtype.Count]simd.SoftenLoop
 	// Scatters and FindBins have only vector loops, and their users do without.
 	Scatters [dtype.Count]ScatterLoops
 	FindBins [dtype.Count]BinFinder
@@ -85,6 +86,7 @@ func tablesFrom(name string) (tables []*Table, err error) {
 func newTable(name string) *Table {
 	t := &Table{Name: name, Filters: goFilters, Uniform: drawUniform, Words: drawWords}
 	t.Weights[dtype.Float32], t.Weights[dtype.Float64] = ofTwo(weigh[float32]), ofTwo(weigh[float64])
+	t.Soften[dtype.Float32], t.Soften[dtype.Float64] = soften[float32], soften[float64]
 	t.Masks.Pack = packBools
 	t.setCasts()
 	t.setOps()

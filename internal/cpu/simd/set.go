@@ -29,6 +29,7 @@ type Set struct {
 	Scans [dtype.Count]ScanPair
 
 	ProductLoops
+	Soften [dtype.Count]SoftenLoop
 
 	Filters [dtype.Count]func(out, in, weights, starts unsafe.Pointer, terms, steps int, add bool)
 
@@ -49,6 +50,11 @@ type Set struct {
 
 // FilterBytes is the results in one step of a filter.
 const FilterBytes = 256
+
+// A SoftenLoop is a step of attention's running softmax. It turns rows of scores into weights, brings each
+// row's inner.Softening up to date, and multiplies its sums by the decay. scale points to the factor of the
+// scores. scoreBytes and sumsRow, which are the lengths of the rows, are multiples of PanelBytes.
+type SoftenLoop func(scores, sums, states, scale unsafe.Pointer, scoresRow, sumsRow, rows, scoreBytes int)
 
 // A FoldLoop takes rows of adjacent elements, pitch bytes apart, into adjacent states. A
 // state of several numbers has them FoldPlane bytes apart.

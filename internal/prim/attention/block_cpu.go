@@ -5,56 +5,63 @@ import (
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
-	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
 const (
-	// With no more than fewRows, the keys are used too little to pay for transposing them.
+	// With no more than fewRows, the keys and values are used too little to pay for packing them.
 	fewRows = 2 * inner.StripRows
-	// A chunk of keys or values that spans no more than nearBytes is cached as well without a copy.
+	// A chunk of values that spans no more than nearBytes is cached as well without a copy.
 	nearBytes = 128 << 10
 )
 
 // A worker is one core's state for a block of rows, which it computes in F. Row r is query r/group of head r%group.
+// The arrays come first, so that they start at cache lines.
 type worker[F dtype.Float] struct {
+	// sums has each row's weighted sum of values, relative to its peak.
+	sums, queryRows      [blockRows * maxWidth]F
+	keyPanels, valueRows [chunkKeys * maxWidth]F
+	// scores serves one strip of rows.
+	scores [inner.StripRows * chunkKeys]F
+	// repeats has one value, and hidden has -Inf.
+	repeats [maxWidth]F
+	hidden  [chunkKeys]F
+	states  [blockRows]inner.Softening[F]
+
+	// outlierSums is usually empty. Else it has a row for each of sums, outliers has those of a chunk, and unweighed a strip's scores.
+	unweighed   [inner.StripRows * chunkKeys]F
+	outlierSums []F
+	outliers    []outlier[F]
+
 	*task
 	table *inner.Table
+	// wide is the kind of F, and packed that of queryRows and keyPanels.
+	wide, packed dtype.Kind
+	// pitch is the elements from one row of sums to the next, and factor is the scale.
+	pitch  int
+	factor F
 	// origins are those of the block's group of heads.
 	origins        [loop.MaxOperands]int
 	firstRow, rows int
-
-	// Each row has its greatest score so far, and relative to that the total of its weights and its weighted sum of values.
-	peaks, totals [blockRows]F
-	sums          [blockRows * maxWidth]F
-
-	queryRows                     [blockRows * maxWidth]F
-	keyRows, keyPanels, valueRows [chunkKeys * maxWidth]F
-	// These serve one strip of rows.
-	scores [inner.StripRows * chunkKeys]F
-	added  [inner.StripRows]float64
-	// halves has elements on their way to F, repeats has one value, and hidden has -Inf.
-	halves  [maxWidth]uint16
-	repeats [maxWidth]F
-	hidden  [chunkKeys]F
-
-	// outlierSums is like sums, and usually empty. Else outliers has those of a chunk, and unweighed a strip's scores.
-	outlierSums []F
-	outliers    []outlier[F]
-	unweighed   [inner.StripRows * chunkKeys]F
 }
 
-// A matrix has adjacent columns, and rows that are pitch bytes apart.
-type matrix struct {
-	first unsafe.Pointer
-	pitch int
+func (w *worker[F]) take(t *task, table *inner.Table) {
+	w.task, w.table, w.wide, w.factor = t, table, inner.Wide(t.kind), F(t.scale)
+	w.pitch = inner.LineBytes(w.wide, t.valueWidth.Size) / w.wide.Size()
+	for i := 0; i < len(w.hidden) && w.hidden[i] == 0; i++ {
+		w.hidden[i] = F(math.Inf(-1))
+	}
 }
 
 func (w *worker[F]) start(batch, firstRow int) {
 	w.origins, w.firstRow = w.batch.Offsets(batch), firstRow
 	w.rows = min(blockRows, w.group.Size*w.queries.Size-firstRow)
+	if w.packed = w.wide; w.rows > fewRows && w.table.GroupedTiles(w.kind) != nil {
+		w.packed = w.kind
+	}
 	w.outlierSums = w.outlierSums[:0]
 	w.reset()
 }
@@ -63,20 +70,34 @@ func (w *worker[F]) reset() {
 	// Unlike -Inf, the lowest number can be subtracted from itself.
 	finite, _ := largest[F]()
 	for row := range w.rows {
-		w.peaks[row], w.totals[row] = -finite, 0
+		w.states[row] = inner.Softening[F]{Peak: -finite}
 	}
-	clear(w.sums[:w.rows*w.valueWidth.Size])
+	clear(w.sums[:w.rows*w.pitch])
 }
 
 func (w *worker[F]) query(row int) int { return (w.firstRow + row) / w.group.Size }
+
+func (w *worker[F]) sumsOf(row int) []F { return w.sums[row*w.pitch:][:w.valueWidth.Size] }
 
 // offset returns where a row starts in the queries, the mask or the result.
 func (w *worker[F]) offset(operand, row int) int {
 	return w.origins[operand] + w.query(row)*w.queries.Strides[operand] + (w.firstRow+row)%w.group.Size*w.group.Strides[operand]
 }
 
-func (w *worker[F]) address(operand, offset int) unsafe.Pointer {
-	return unsafe.Add(w.buffers[operand].Host, offset*w.kind.Size())
+// matrix returns lines of an operand, from an offset on. They are a stride apart, and their terms run along an axis.
+func (w *worker[F]) matrix(operand, offset, stride int, terms *loop.Axis) inner.Factor {
+	size := w.kind.Size()
+	f := inner.Factor{First: unsafe.Add(w.buffers[operand].Host, offset*size), Kind: w.kind, Side: stride * size, Term: terms.Strides[operand] * size}
+	if terms.Size == 1 {
+		f.Term = size
+	}
+	return f
+}
+
+// chunk returns the keys or the values from one on.
+func (w *worker[F]) chunk(operand int, columns *loop.Axis, key int) inner.Factor {
+	stride := w.keys.Strides[operand]
+	return w.matrix(operand, w.origins[operand]+key*stride, stride, columns)
 }
 
 // attend takes in a range of the keys.
@@ -89,82 +110,84 @@ func (w *worker[F]) attend(firstKey, end int) {
 }
 
 func (w *worker[F]) sweep(firstKey, end int) {
-	width, size, gemm := w.width.Size, dtype.Of[F]().Size(), w.table.Gemms[dtype.Of[F]()]
+	group, bytes := inner.Group(w.packed)
+	size, groups, queryPitch := w.wide.Size(), ints.CeilDiv(w.width.Size, group), inner.LineBytes(w.packed, w.width.Size)
+	queries := first(w.queryRows[:])
 	for row := range w.rows {
-		w.widen(w.queryRows[row*width:][:width], w.address(inQ, w.offset(inQ, row)), w.width.Strides[inQ])
+		w.table.PackLines(unsafe.Add(queries, row*queryPitch), queryPitch, w.packed, w.matrix(inQ, w.offset(inQ, row), 0, &w.width), 1, w.width.Size)
 	}
+	tiny := group > 1 && w.table.CountTiny(queries, queryPitch, w.rows, groups) > 0
 	end = min(end, w.seen(w.query(w.rows-1)))
 	for key := firstKey; key < end; key += chunkKeys {
 		n := w.reach(0, w.rows, key, min(chunkKeys, end-key))
 		if n == 0 {
 			continue
 		}
-		keys, values := w.chunk(inK, &w.width, key, n, w.keyRows[:]), w.chunk(inV, &w.valueWidth, key, n, w.valueRows[:])
-		if len(w.outlierSums) > 0 {
-			values = w.withoutOutliers(values, n)
-		}
-		multiply, right, term, next := gemm.Dots, keys.first, size, keys.pitch
-		if w.rows > fewRows {
-			multiply, right, term, next = gemm.Tiles, w.transpose(keys, n), inner.PanelBytes, width*inner.PanelBytes
-		}
+		multiply, keys := w.readyKeys(key, n, groups, tiny)
+		values := w.readyValues(key, n)
 		for row := 0; row < w.rows; row += inner.StripRows {
 			rows := min(inner.StripRows, w.rows-row)
 			if seen := w.reach(row, rows, key, n); seen > 0 {
-				multiply(first(w.scores[:]), first(w.queryRows[row*width:]), right, chunkKeys*size, width*size, size, term, next, rows, seen, width, false)
+				multiply(first(w.scores[:]), unsafe.Add(queries, row*queryPitch), keys.First, chunkKeys*size, queryPitch, bytes, keys.Term, keys.Next, rows, seen, groups, false)
 				w.weigh(row, rows, key, seen)
-				w.addValues(row, rows, seen, values)
+				w.table.Gemms[values.Kind].Tiles(first(w.sumsOf(row)), first(w.scores[:]), values.First, w.pitch*size, chunkKeys*size, size, values.Side, inner.PanelBytes, rows, w.valueWidth.Size, seen, true)
 			}
 		}
 	}
 }
 
-// widen reads elements that are a stride apart.
-func (w *worker[F]) widen(to []F, from unsafe.Pointer, stride int) {
-	size, n := w.kind.Size(), len(to)
-	if w.kind == dtype.Of[F]() {
-		w.table.Move(size, first(to), from, []inner.Span{{Size: n, To: size, From: stride * size}})
-		return
+// readyKeys returns n keys, in place or packed, with the loop that multiplies the queries by them.
+func (w *worker[F]) readyKeys(key, n, groups int, tinyQueries bool) (inner.GemmLoop, inner.Panels) {
+	keys := w.chunk(inK, &w.width, key)
+	if w.rows <= fewRows && keys.Term == w.kind.Size() {
+		return w.table.Gemms[w.kind].Dots, inner.Panels{First: keys.First, Term: keys.Term, Next: keys.Side}
 	}
-	if stride != 1 {
-		w.table.Move(size, first(w.halves[:]), from, []inner.Span{{Size: n, To: size, From: stride * size}})
-		from = first(w.halves[:])
+	panels := inner.Panels{First: first(w.keyPanels[:]), Kind: w.packed, Term: inner.PanelBytes, Next: groups * inner.PanelBytes}
+	switch w.table.PackPanels(panels, keys, n, w.width.Size); {
+	case w.packed == w.wide:
+		return w.table.Gemms[w.wide].Tiles, panels
+	case tinyQueries || w.table.PanelsHaveTiny(panels, n, groups):
+		return w.table.ExactPairs, panels
 	}
-	w.table.Casts[w.kind][dtype.Float32](first(to), from, nil, n)
+	return w.table.Pairs.Tiles, panels
 }
 
-// chunk returns n keys or values, in place or in room.
-func (w *worker[F]) chunk(operand int, columns *loop.Axis, key, n int, room []F) matrix {
-	width, size := columns.Size, w.kind.Size()
-	from, pitch, stride := w.address(operand, w.origins[operand]+key*w.keys.Strides[operand]), w.keys.Strides[operand]*size, columns.Strides[operand]
-	switch {
-	case w.kind != dtype.Of[F]():
-		for i := range n {
-			w.widen(room[i*width:][:width], unsafe.Add(from, i*pitch), stride)
+// readyValues returns n values with adjacent columns, in place or copied.
+func (w *worker[F]) readyValues(key, n int) inner.Factor {
+	values, size := w.chunk(inV, &w.valueWidth, key), w.wide.Size()
+	cached := w.kind == w.wide && n*ints.Abs(values.Side) <= nearBytes
+	if values.Term == w.kind.Size() && (w.rows <= fewRows || cached) && len(w.outlierSums) == 0 {
+		return values
+	}
+	w.table.PackLines(first(w.valueRows[:]), w.pitch*size, w.wide, values, n, w.valueWidth.Size)
+	if len(w.outlierSums) > 0 {
+		w.takeOutliers(n)
+	}
+	return inner.Factor{First: first(w.valueRows[:]), Kind: w.wide, Side: w.pitch * size, Term: size}
+}
+
+// weigh turns a strip's scores into weights, and brings its rows' states to their new peaks.
+func (w *worker[F]) weigh(firstRow, rows, key, n int) {
+	size, bytes := w.wide.Size(), inner.LineBytes(w.wide, n)
+	if w.masked() || n*size < bytes || w.seen(w.query(firstRow)) < key+n {
+		for i := range rows {
+			w.hide(w.scores[i*chunkKeys:][:bytes/size], firstRow+i, key, n)
 		}
-	case stride == 1 && pitch > 0 && (n*pitch <= nearBytes || w.rows <= fewRows):
-		return matrix{from, pitch}
-	default:
-		w.table.Move(size, first(room), from, []inner.Span{{Size: width, To: size, From: stride * size}, {Size: n, To: width * size, From: pitch}})
 	}
-	return matrix{first(room), width * dtype.Of[F]().Size()}
+	if len(w.outlierSums) > 0 {
+		w.unweighed = w.scores
+	}
+	w.table.Soften[w.wide](first(w.scores[:]), first(w.sumsOf(firstRow)), first(w.states[firstRow:]), unsafe.Pointer(&w.factor), chunkKeys*size, w.pitch*size, rows, bytes)
+	for i := 0; i < rows && len(w.outlierSums) > 0; i++ {
+		w.addOutliers(firstRow+i, w.unweighed[i*chunkKeys:][:n], w.scores[i*chunkKeys:])
+	}
 }
 
-// transpose puts n keys in the panels that the gemm loop takes.
-func (w *worker[F]) transpose(keys matrix, n int) unsafe.Pointer {
-	width, size := w.width.Size, dtype.Of[F]().Size()
-	for key, each := 0, inner.PanelBytes/size; key < n; key += each {
-		spans := []inner.Span{{Size: min(each, n-key), To: size, From: keys.pitch}, {Size: width, To: inner.PanelBytes, From: size}}
-		w.table.Move(size, first(w.keyPanels[key*width:]), unsafe.Add(keys.first, key*keys.pitch), spans)
-	}
-	return first(w.keyPanels[:])
-}
-
-// apply sets each x to the op of x and y.
-func (w *worker[F]) apply(code op.Code, xs []F, y F) {
-	kind := dtype.Of[F]()
-	run, n := w.table.Repeating[code][kind], inner.RepeatedBytes/kind.Size()
+// divide is by one number.
+func (w *worker[F]) divide(xs []F, y F) {
+	run, n := w.table.Repeating[op.Div][w.wide], inner.RepeatedBytes/w.wide.Size()
 	if run == nil {
-		run, n = w.table.Ops[code][kind], len(xs)
+		run, n = w.table.Ops[op.Div][w.wide], len(xs)
 	}
 	for i := range w.repeats[:n] {
 		w.repeats[i] = y
@@ -172,71 +195,21 @@ func (w *worker[F]) apply(code op.Code, xs []F, y F) {
 	run(first(xs), first(xs), first(w.repeats[:]), nil, len(xs))
 }
 
-// weigh turns a strip's scores into weights, and brings its rows' states to their new peaks.
-func (w *worker[F]) weigh(firstRow, rows, key, n int) {
-	kind := dtype.Of[F]()
-	for i := range rows {
-		w.hide(w.scores[i*chunkKeys:][:n], firstRow+i, key)
-	}
-	if len(w.outlierSums) > 0 {
-		w.unweighed = w.scores
-	}
-	var old [inner.StripRows]F
-	copy(old[:], w.peaks[firstRow:])
-	strip := inner.Plane{First: first(w.scores[:]), Length: n, Rows: rows, Pitch: chunkKeys * kind.Size()}
-	w.table.Folds[inner.FoldMax][kind].Run(true, first(w.peaks[firstRow:]), strip, &orders[kind])
-	for i := range rows {
-		row, scores := firstRow+i, w.scores[i*chunkKeys:][:n]
-		w.apply(op.Sub, scores, w.peaks[row])
-		w.apply(op.Mul, scores, F(w.scale)) // only now, so that a score overflows just where it does on a GPU
-		w.table.Ops[op.Exp][kind](first(scores), first(scores), nil, nil, n)
-		if old[i] != w.peaks[row] && w.totals[row] != 0 {
-			decay := w.decay(old[i], w.peaks[row])
-			w.totals[row] *= decay
-			w.apply(op.Mul, w.sums[row*w.valueWidth.Size:][:w.valueWidth.Size], decay)
-			for i := row * w.valueWidth.Size; i < min((row+1)*w.valueWidth.Size, len(w.outlierSums)); i++ {
-				w.outlierSums[i] = decayed(w.outlierSums[i], decay)
-			}
-		}
-		if len(w.outlierSums) > 0 {
-			w.addOutliers(row, w.unweighed[i*chunkKeys:][:n], scores)
-		}
-	}
-	clear(w.added[:])
-	w.table.Folds[inner.FoldSum][kind].Run(true, first(w.added[:]), strip, nil)
-	for i, total := range w.added[:rows] {
-		w.totals[firstRow+i] += F(total)
-	}
-}
-
-// decay returns the factor that brings weights from an old peak to a new one.
-func (w *worker[F]) decay(old, peak F) F { return F(math.Exp(float64(old-peak) * w.scale)) }
-
-var orders = [dtype.Count]simd.Order{dtype.Float32: inner.OrderOf(dtype.Float32, false), dtype.Float64: inner.OrderOf(dtype.Float64, false)}
-
-// addValues adds n values, by a strip's weights, to its sums.
-func (w *worker[F]) addValues(firstRow, rows, n int, values matrix) {
-	kind, width := dtype.Of[F](), w.valueWidth.Size
-	size := kind.Size()
-	w.table.Gemms[kind].Tiles(first(w.sums[firstRow*width:]), first(w.scores[:]), values.first, width*size, chunkKeys*size, size, values.pitch, inner.PanelBytes, rows, width, n, true)
-}
-
 // store writes the block's results.
 func (w *worker[F]) store() {
-	width := w.valueWidth.Size
-	for row, total := range w.totals[:w.rows] {
-		sums := w.sums[row*width:][:width]
+	for row, state := range w.states[:w.rows] {
+		sums, total := w.sumsOf(row), state.Total
 		if total == 0 {
 			total = 1
 		}
-		w.apply(op.Div, sums, total)
+		w.divide(sums, total)
 		if len(w.outlierSums) > 0 {
 			w.includeOutliers(row, sums, total)
 		}
-		if out := w.address(loop.Out, w.offset(loop.Out, row)); w.kind == dtype.Of[F]() {
-			copy(unsafe.Slice((*F)(out), width), sums)
+		if out := unsafe.Add(w.buffers[loop.Out].Host, w.offset(loop.Out, row)*w.kind.Size()); w.kind == w.wide {
+			copy(unsafe.Slice((*F)(out), len(sums)), sums)
 		} else {
-			w.table.Casts[dtype.Float32][w.kind](out, first(sums), nil, width)
+			w.table.Casts[w.wide][w.kind](out, first(sums), nil, len(sums))
 		}
 	}
 }

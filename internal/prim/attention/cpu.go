@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"math"
 	"sync"
 	"unsafe"
 
@@ -42,7 +43,7 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 			if !ok {
 				w = new(worker[F])
 			}
-			w.task, w.table = t, q.Table
+			w.take(t, q.Table)
 			for item := first; item < end; item++ {
 				work(w, item)
 			}
@@ -64,47 +65,51 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 		return nil
 	}
 
-	length := height * (2*t.valueWidth.Size + 2)
-	scratch, err := q.Scratch(dtype.Of[F](), blocks*parts*length)
+	// A row of a part has its peak, its total, its sums and those of its outliers.
+	width := t.valueWidth.Size
+	length := 2 + 2*width
+	scratch, err := q.Scratch(dtype.Of[F](), blocks*parts*height*length)
 	if err != nil {
 		return err
 	}
 	defer q.FreeScratch(scratch)
-	saved := func(item int) (peaks, totals, sums, outlierSums []F) {
-		all := dtype.Elements[F](scratch.HostBytes())[item*length:][:length]
-		return all[:height], all[height : 2*height], all[2*height : height+length/2], all[height+length/2:]
+	saved := func(item, row int) []F {
+		return dtype.Elements[F](scratch.HostBytes())[(item*height+row)*length:][:length]
 	}
 	each(blocks*parts, cost, func(w *worker[F], item int) {
 		start(w, item/parts)
 		w.attend(item%parts*partKeys, (item%parts+1)*partKeys)
-		peaks, totals, sums, outlierSums := saved(item)
-		copy(peaks, w.peaks[:])
-		copy(totals, w.totals[:])
-		copy(sums, w.sums[:])
-		clear(outlierSums[copy(outlierSums, w.outlierSums):])
+		for row, state := range w.states[:w.rows] {
+			to := saved(item, row)
+			to[0], to[1] = state.Peak, state.Total
+			copy(to[2:], w.sumsOf(row))
+			if clear(to[2+width:]); len(w.outlierSums) > 0 {
+				copy(to[2+width:], w.outlierSums[row*width:])
+			}
+		}
 	})
-	each(blocks, parts*length, func(w *worker[F], block int) {
+	each(blocks, parts*height*length, func(w *worker[F], block int) {
 		start(w, block)
-		for part := range parts {
-			w.merge(saved(block*parts + part))
+		for i := range parts * w.rows {
+			from := saved(block*parts+i/w.rows, i%w.rows)
+			w.merge(i%w.rows, from[0], from[1], from[2:2+width], from[2+width:])
 		}
 		w.store()
 	})
 	return nil
 }
 
-// merge takes in the state that other keys gave.
-func (w *worker[F]) merge(peaks, totals, sums, outlierSums []F) {
-	width := w.valueWidth.Size
-	for row := range w.rows {
-		peak := max(w.peaks[row], peaks[row])
-		own, other := w.decay(w.peaks[row], peak), w.decay(peaks[row], peak)
-		w.peaks[row], w.totals[row] = peak, w.totals[row]*own+totals[row]*other
-		for i := row * width; i < (row+1)*width; i++ {
-			w.sums[i] = w.sums[i]*own + sums[i]*other
-		}
-		w.mergeOutliers(row, own, other, outlierSums[row*width:][:width])
+// merge takes in the state that other keys gave a row.
+func (w *worker[F]) merge(row int, otherPeak, total F, otherSums, outlierSums []F) {
+	state, sums := &w.states[row], w.sumsOf(row)
+	peak := max(state.Peak, otherPeak)
+	decay := func(old F) F { return F(math.Exp(float64(old-peak) * w.scale)) }
+	own, other := decay(state.Peak), decay(otherPeak)
+	state.Peak, state.Total = peak, state.Total*own+total*other
+	for i, sum := range otherSums {
+		sums[i] = sums[i]*own + sum*other
 	}
+	w.mergeOutliers(row, own, other, outlierSums)
 }
 
 func first[E any](elements []E) unsafe.Pointer { return unsafe.Pointer(&elements[0]) }

@@ -2,9 +2,7 @@ package attention
 
 import (
 	"bytes"
-	"math"
 
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 )
 
@@ -32,23 +30,17 @@ func (w *worker[F]) reach(firstRow, rows, key, n int) int {
 	return reach
 }
 
-// hide sets to -Inf the scores that a row may not attend to. They start at the given key.
-func (w *worker[F]) hide(scores []F, row, key int) {
-	if w.hidden[0] == 0 {
-		for i := range w.hidden {
-			w.hidden[i] = F(math.Inf(-1))
-		}
-	}
-	if seen := max(w.seen(w.query(row))-key, 0); seen < len(scores) {
-		copy(scores[seen:], w.hidden[:])
-	}
-	if !w.masked() {
+// hide sets to -Inf the scores past the first n, and those that a row may not attend to. They start at the given key.
+func (w *worker[F]) hide(scores []F, row, key, n int) {
+	seen := max(min(w.seen(w.query(row))-key, n), 0)
+	copy(scores[seen:], w.hidden[:])
+	if scores = scores[:seen]; !w.masked() || seen == 0 {
 		return
 	}
 	mask, step := w.buffers[inMask].HostBytes(), w.keys.Strides[inMask]
 	at := w.offset(inMask, row) + key*step
 	if step == 1 {
-		w.table.Ops[op.Where][dtype.Of[F]()](first(scores), first(mask[at:]), first(scores), first(w.hidden[:]), len(scores))
+		w.table.Ops[op.Where][w.wide](first(scores), first(mask[at:]), first(scores), first(w.hidden[:]), len(scores))
 		return
 	}
 	for i := range scores {

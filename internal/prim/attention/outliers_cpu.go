@@ -26,13 +26,18 @@ func largest[F dtype.Float]() (finite, usual F) {
 
 // spoiled reports whether some sum is not finite, or could overflow when parts are merged.
 func (w *worker[F]) spoiled() bool {
+	// Nearly always, even their squares add up to a finite number.
+	w.table.Gemms[w.wide].Dots(first(w.scores[:]), first(w.sums[:]), first(w.sums[:]), 0, 0, 0, 0, 0, 1, 1, w.rows*w.pitch, false)
+	if inner.IsFinite(w.scores[0]) {
+		return false
+	}
 	finite, _ := largest[F]()
-	limit, width := finite/(2*enoughBlocks), w.valueWidth.Size
-	for row, total := range w.totals[:w.rows] {
-		if !inner.IsFinite(total) {
+	limit := finite / (2 * enoughBlocks)
+	for row, state := range w.states[:w.rows] {
+		if !inner.IsFinite(state.Total) {
 			continue // the whole row is NaN
 		}
-		for _, sum := range w.sums[row*width:][:width] {
+		for _, sum := range w.sumsOf(row) {
 			if !(sum < limit && sum > -limit) {
 				return true
 			}
@@ -46,25 +51,26 @@ func (w *worker[F]) keepOutliersApart() {
 	w.outlierSums = append(w.outlierSums[:0], make([]F, w.rows*w.valueWidth.Size)...)
 }
 
-// withoutOutliers lists those of n values, and returns a copy that has zeros in their place.
-func (w *worker[F]) withoutOutliers(values matrix, n int) matrix {
+// takeOutliers lists those in n of valueRows, and leaves zeros in their place.
+func (w *worker[F]) takeOutliers(n int) {
 	_, usual := largest[F]()
-	width := w.valueWidth.Size
 	w.outliers = w.outliers[:0]
 	for key := range n {
-		for column, value := range inner.RowAt[F](values.first, key, values.pitch, width) {
+		values := w.valueRows[key*w.pitch:][:w.valueWidth.Size]
+		for column, value := range values {
 			if !(value < usual && value > -usual) {
-				w.outliers, value = append(w.outliers, outlier[F]{key, column, value / usual}), 0
+				w.outliers, values[column] = append(w.outliers, outlier[F]{key, column, value / usual}), 0
 			}
-			w.valueRows[key*width+column] = value
 		}
 	}
-	return matrix{first(w.valueRows[:]), width * dtype.Of[F]().Size()}
 }
 
 // addOutliers takes a row's scores and its weights. In exact arithmetic only a score of -Inf has a weight of 0.
 func (w *worker[F]) addOutliers(row int, scores, weights []F) {
-	sums := w.outlierSums[row*w.valueWidth.Size:]
+	sums := w.outlierSums[row*w.valueWidth.Size:][:w.valueWidth.Size]
+	for i, sum := range sums {
+		sums[i] = decayed(sum, w.states[row].Decay)
+	}
 	for _, o := range w.outliers {
 		switch {
 		case o.key >= len(scores):
