@@ -17,8 +17,16 @@ import (
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
-// Inside Fuse, Slice and the elementwise ops on tensors that the recording knows give placeholders. Almost any
-// other use makes a whole tensor of one, so these tests look at theirs as late as they can.
+// Inside Fuse, slices and the ops that have precedents give placeholders. Almost any other use makes a
+// whole tensor of one, so these tests look at theirs as late as they can.
+
+// eachTwice runs a test on each device, and again once its ops have precedents.
+func eachTwice(t *testing.T, test func(*testing.T, *device.Device)) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		test(t, dev)
+		test(t, dev)
+	})
+}
 
 // fuseKnown is Fuse for a function whose parameter the recording knows already.
 func fuseKnown[R any](f func(floatTensor) R) func(floatTensor) R {
@@ -31,7 +39,7 @@ func fuseKnown[R any](f func(floatTensor) R) func(floatTensor) R {
 func TestACopyOfATensorOutlastsAChangeOfTheOriginal(t *testing.T) {
 	text, err := json.Marshal(vector[float32](device.CPU(), 7))
 	require.NoError(t, err)
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		holds(t, fuseKnown(func(x floatTensor) floatTensor {
 			result, view, decoded := ops.MulScalar(x, 10), x.Slice(tensor.From(2)), ops.AddScalar(x, 1)
 			*result, *view = *view, *result
@@ -43,7 +51,7 @@ func TestACopyOfATensorOutlastsAChangeOfTheOriginal(t *testing.T) {
 }
 
 func TestAParameterMayBeOverwrittenWithItsOwnView(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		x := vector[float32](dev, 1, 2, 3)
 		holds(t, fuseKnown(func(x floatTensor) floatTensor {
 			whole := *x
@@ -55,7 +63,7 @@ func TestAParameterMayBeOverwrittenWithItsOwnView(t *testing.T) {
 }
 
 func TestPlaceholdersEndWithTheirCall(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		var leaked []floatTensor
 		leak := fuseKnown(func(x floatTensor) floatTensor {
 			leaked = []floatTensor{ops.Neg(x), x.Slice(tensor.All()), new(*ops.Neg(x))}
@@ -78,7 +86,7 @@ func TestPlaceholdersEndWithTheirCall(t *testing.T) {
 }
 
 func TestPlaceholdersLastThroughStops(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		for _, period := range []int{1, 3, 100} {
 			sameUnderFuse(t, dev, func(u floatTensor) floatTensor {
 				inside := u.Slice(tensor.From(1)).Slice(tensor.Until(-1), tensor.From(1).Step(2))
@@ -99,7 +107,7 @@ func TestPlaceholdersLastThroughStops(t *testing.T) {
 
 func TestPlaceholdersLastThroughAFullRecording(t *testing.T) {
 	const turns = 6000
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		x := vector[float32](dev, 1, 2)
 		holds(t, fuseKnown(func(x floatTensor) floatTensor {
 			first, view, total := ops.Neg(x), x.Slice(tensor.From(1)), ops.Neg(x)
@@ -114,7 +122,7 @@ func TestPlaceholdersLastThroughAFullRecording(t *testing.T) {
 }
 
 func TestReleasingAPlaceholder(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		holds(t, fuseKnown(func(x floatTensor) floatTensor {
 			owner, view := ops.Neg(x), x.Slice(tensor.From(1))
 			ofOwner, ofView, copied := owner.Slice(tensor.From(1)), view.Slice(tensor.All()), *view
@@ -132,7 +140,7 @@ func TestReleasingAPlaceholder(t *testing.T) {
 }
 
 func TestAPanicKeepsTheWritesOfPlaceholders(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		var kept floatTensor
 		x, state := vector[float32](dev, 1, 2, 3), make([]floatTensor, 1)
 		inner := ops.Fuse(func(x floatTensor, state []floatTensor) {
@@ -159,17 +167,54 @@ func TestPlaceholdersHaveTheUsualLayoutsAndErrors(t *testing.T) {
 		}
 		return all
 	}
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		x := counting[float32](dev, 3, 4)
-		// An error ends with its caller's line, which differs.
-		callers := regexp.MustCompile(` \(called from [^)]*\)`)
-		text := func(all []string) string { return callers.ReplaceAllString(strings.Join(all, "\n"), "") }
-		assert.Equal(t, text(describe(x)), text(fuseKnown(describe)(x)))
+		assert.Equal(t, withoutCallers(describe(x)), withoutCallers(fuseKnown(describe)(x)))
 	})
 }
 
+func TestAPrecedentHoldsOnlyForItsArgumentsAndLayouts(t *testing.T) {
+	describe := func(x floatTensor) (all []string) {
+		doubled := ops.Add(x, x)
+		for _, a := range []floatTensor{x, x.T(), x.Flip(1), doubled, doubled.Narrow(0, 1, 3), doubled.Narrow(-2, 0, 2), x.Reshape(2, 6), x.Unsqueeze(0)} {
+			for n := -2; n <= 2; n++ {
+				results := append(a.Split(n, 1, 2), ops.Sum(a, n), ops.Max(a, n), ops.Roll(a, n, 0), ops.Roll(a, 1, n), ops.Concat(n, a, a),
+					a.Unsqueeze(n), a.Reshape(n, 4), a.Permute(n, 0), a.Narrow(n, 1, 3), a.T(), ops.Eval(a), ops.MulScalar(a, float32(n)),
+					ops.MatMul(a, x), ops.MatMul(x, a), ops.Sub(a, x), ops.Sub(tensor.Scalar(float32(n)), a), ops.Where(ops.Less(a, x), a, tensor.Scalar[float32](9)))
+				for _, r := range results {
+					all = append(all, fmt.Sprint(ops.Neg(r), r.Layout()))
+				}
+			}
+		}
+		return all
+	}
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
+		x := counting[float32](dev, 3, 4)
+		assert.Equal(t, withoutCallers(describe(x)), withoutCallers(ops.Fuse(describe)(x)))
+	})
+}
+
+func TestAViewOfAPlaceholderFollowsIt(t *testing.T) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
+		holds(t, ops.Fuse(func(x floatTensor) floatTensor {
+			released, written, read := ops.Neg(x), ops.Neg(x), ops.Neg(x)
+			gone, part, late := released.Narrow(0, 1, 3), written.Narrow(0, 1, 3).Narrow(0, 1, 2), read.Narrow(0, 1, 3)
+			released.Release()
+			assert.ErrorIs(t, ops.Neg(gone).Err(), tensor.ErrReleased)
+			assert.NoError(t, ops.Assign(part, tensor.Scalar[float32](7)))
+			assert.InDelta(t, -1, written.At(0), 0) // which stops the recording
+			return ops.Concat(0, written, ops.Neg(late), part)
+		})(vector[float32](dev, 1, 2, 3)), -1, -2, 7, 2, 3, 7)
+	})
+}
+
+// withoutCallers drops the end of each error, which differs under Fuse.
+func withoutCallers(all []string) string {
+	return regexp.MustCompile(` \(called from [^)]*\)`).ReplaceAllString(strings.Join(all, "\n"), "")
+}
+
 func TestAnUnrelatedCallMayCaptureAPlaceholder(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		other := vector[float32](dev, 10, 20)
 		holds(t, fuseKnown(func(x floatTensor) floatTensor {
 			captured := ops.Neg(x)
@@ -207,7 +252,7 @@ func TestGoroutinesMayShareAPlaceholder(t *testing.T) {
 		group.Wait()
 		return ops.Sum(ops.Stack(0, parts...), 0)
 	})
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		for range 4 * fusedCalls {
 			holds(t, f(vector[float32](dev, 1, 2)), 132, 264)
 		}
@@ -215,7 +260,7 @@ func TestGoroutinesMayShareAPlaceholder(t *testing.T) {
 }
 
 func TestAnInnerCallMayOutlastTheOuterOne(t *testing.T) {
-	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+	eachTwice(t, func(t *testing.T, dev *device.Device) {
 		begun, returned, done := make(chan struct{}), make(chan struct{}), make(chan floatTensor)
 		inner := fuseKnown(func(x floatTensor) floatTensor {
 			early := ops.Neg(x)

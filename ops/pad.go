@@ -10,7 +10,11 @@ import (
 // Roll moves the elements of a by shift positions along an axis. Those that leave at one end come
 // back at the other. A positive shift moves them to higher positions, and it may exceed the size.
 func Roll[T tensor.Element](a *tensor.Tensor[T], shift, axis int) *tensor.Tensor[T] {
-	return typed[T](pad.Roll(untyped(a), shift, axis))
+	return restored[T](roll(erased(a), shift, axis))
+}
+
+func roll(a *core.Handle, shift, axis int) *core.Handle {
+	return core.Recall("Roll", []int{shift, axis}, func() *core.Tensor { return pad.Roll(a.Untyped(), shift, axis) }, a)
 }
 
 // Repeat has each position of an axis n times in a row, as NumPy's repeat does: [1 2] becomes

@@ -52,10 +52,10 @@ func (t *Tensor[T]) Narrow(axis, start, stop int) *Tensor[T] {
 // Split cuts an axis into consecutive views of the given sizes, which must add up to the
 // axis. If it fails, every part carries the error, and there is at least one.
 func (t *Tensor[T]) Split(axis int, sizes ...int) []*Tensor[T] {
-	parts := t.untyped().Split(axis, sizes)
+	parts := core.SplitOf(t.erased(), axis, sizes)
 	views := make([]*Tensor[T], len(parts))
 	for i, part := range parts {
-		views[i] = typed[T](part)
+		views[i] = restored[T](part)
 	}
 	return views
 }

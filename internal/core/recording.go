@@ -280,9 +280,6 @@ func (s *scope) add(st *step, operands, results []*Tensor) (why string, full boo
 		}
 	}
 	s.addStep(st, s.operands)
-	for _, start := range st.starts {
-		s.tape.Start(start)
-	}
 	for _, t := range results {
 		t.storage.claims.Load().value = int32(s.addResult(t.storage, t.kind, &t.view.Layout, worst))
 	}
@@ -397,7 +394,7 @@ func (d *draft) addStep(st *step, operands []operand) {
 	if st.mask != nil {
 		d.tape.Operand(fuse.Mask, dtype.Bool, fuse.Reads, &st.mask.Layout, st.mask.Origin)
 	}
-	d.tape.Step(st.Head)
+	d.tape.Step(st.Head, st.starts...)
 }
 
 func (d *draft) addOperand(st *step, value int, kind dtype.Kind, use fuse.Use, l *layout.Layout, origin int) {

@@ -183,7 +183,7 @@ func (s *scope) follow(q *question, inputs []*Handle, constant *dtype.Value) (ou
 	if constant != nil {
 		s.tape.Operand(s.addConstant(*constant), q.operand[0].kind, fuse.Reads, &layout.Layout{}, 0)
 	}
-	s.tape.Step(head)
+	s.tape.Step(head, p.step.starts...)
 	if p.result == nil {
 		return inputs[0], false
 	}
@@ -285,7 +285,7 @@ func (s *scope) learn(q *question, out *Tensor) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := out.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result && !s.last.MayFault && s.last.starts == nil {
+	if c := out.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result && !s.last.MayFault {
 		q.settle(&precedent{step: s.last.step, result: formLike(out.kind, &out.view.Layout)})
 	}
 }

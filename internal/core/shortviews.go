@@ -1,5 +1,7 @@
 package core
 
+import "slices"
+
 // This file has the short cuts of views. Those at a position need no precedent, since a loop may
 // never come back to one.
 
@@ -74,6 +76,25 @@ func NarrowOf(h *Handle, axis, start, stop int) *Handle {
 		return out
 	}
 	return As[bool](h.Untyped().Narrow("Narrow", axis, start, stop))
+}
+
+// SplitOf is Split for a handle.
+func SplitOf(h *Handle, axis int, sizes []int) []*Handle {
+	var whole plain
+	parts := make([]*Handle, 0, len(sizes))
+	if whole.viewed(h) != nil && len(sizes) > 0 && checkSplit(*whole.layout, axis, sizes) == nil {
+		for i, start := 0, 0; i < len(sizes); i, start = i+1, start+sizes[i] {
+			parts = append(parts, sliceShort(h, axis, []Range{{Start: start, Stop: start + sizes[i], HasStop: true}}))
+		}
+		if !slices.Contains(parts, nil) {
+			return parts
+		}
+	}
+	parts = parts[:0]
+	for _, part := range h.Untyped().Split(axis, sizes) {
+		parts = append(parts, As[bool](part))
+	}
+	return parts
 }
 
 // sliceShort takes ranges for the axes from the first on, which may count from the end.

@@ -45,6 +45,15 @@ func Restore[T comparable](h *Handle) *Typed[T] { return (*Typed[T])(unsafe.Poin
 // Untyped returns the tensor: nil for a nil or zero value.
 func (t *Typed[T]) Untyped() *Tensor { return Erase(t).own().asBorrowed() }
 
+// Untyped returns the tensor of each handle.
+func Untyped(handles []*Handle) []*Tensor {
+	tensors := make([]*Tensor, len(handles))
+	for i, h := range handles {
+		tensors[i] = h.Untyped()
+	}
+	return tensors
+}
+
 // own is Untyped, whatever fused calls have the handle as a parameter.
 func (t *Typed[T]) own() *Tensor {
 	switch {

@@ -162,21 +162,23 @@ func idleHopper() *fakeCard {
 func BenchmarkHostTime(b *testing.B) {
 	for _, p := range smallSteps {
 		b.Run(p.name, func(b *testing.B) {
-			dev := device.Default()
+			dev, card := device.Default(), idleHopper()
 			if dev == device.CPU() {
-				dev = idleHopper().device(b)
+				dev = card.device(b)
 			}
 			step := p.setUp(dev)
 			for range warmUp {
 				require.NoError(b, step())
 			}
 			b.ReportAllocs()
+			updates := card.count("Update")
 			for b.Loop() {
 				if err := step(); err != nil {
 					b.Fatal(err)
 				}
 			}
 			require.NoError(b, dev.Sync())
+			b.ReportMetric(float64(updates.Load())/float64(b.N), "updates/op")
 		})
 	}
 }

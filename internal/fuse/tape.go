@@ -129,7 +129,7 @@ func (t *Tape) Operand(value int, kind dtype.Kind, use Use, l *layout.Layout, or
 }
 
 // Step adds a step with the operands since the last one.
-func (t *Tape) Step(h Head) {
+func (t *Tape) Step(h Head, starts ...int) {
 	word := stepRecord | int64(h.Role)<<8 | int64(h.Op)<<16 | int64(h.Reduction)<<24 | int64(h.Family)<<34
 	if h.MayFault {
 		word |= 1 << 32
@@ -141,11 +141,11 @@ func (t *Tape) Step(h Head) {
 	if h.Combine != 0 {
 		t.words = append(t.words, combineRecord, int64(h.Combine))
 	}
+	for _, position := range starts {
+		t.words = append(t.words, startRecord, int64(position))
+	}
 	t.steps++
 }
-
-// Start adds the next of the last step's Starts.
-func (t *Tape) Start(position int) { t.words = append(t.words, startRecord, int64(position)) }
 
 // Result adds a value that the last step makes. It is row-major, and not empty.
 func (t *Tape) Result(kind dtype.Kind, l *layout.Layout) {
