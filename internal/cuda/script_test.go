@@ -27,7 +27,7 @@ type drift struct {
 	packed                   *tensor.Tensor[int8]
 	gain, bias               float64
 	options                  nn.AttentionOptions
-	position, row            int
+	position, first, row     int
 	// held has results that keep their memory for a while.
 	held []halves
 }
@@ -66,7 +66,7 @@ func (d *drift) step(x, other, cache halves, packed *tensor.Tensor[int8]) (halve
 	if err := ops.Assign(cache.Narrow(1, d.position, d.position+1), ops.MulScalar(q, tensor.Const[bf16](d.gain/4))); err != nil {
 		return nil, err
 	}
-	seen := cache.Narrow(1, d.position/2, d.position+1)
+	seen := cache.Narrow(1, d.first, d.first+d.position/2+1)
 	attended := nn.Attention(q, seen, seen, d.options).Reshape(driftRows, -1)
 	return ops.Add(nn.RMSNorm(ops.MatMul(attended, ops.Cast[bf16](packed)), nil, 1), other), nil
 }
@@ -97,7 +97,9 @@ func (d *drift) change() {
 		d.bias += 0.125
 	case 7:
 		d.options.Scale = 0.25 + d.random.Float64()
-	case 8, 9:
+	case 8:
+		d.first = d.random.IntN(driftLength / 2)
+	case 9:
 		d.position = d.random.IntN(driftLength)
 	case 10:
 		d.row = d.random.IntN(driftWidth)
