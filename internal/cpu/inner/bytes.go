@@ -24,6 +24,17 @@ func RepeatFirst(memory unsafe.Pointer, size, count int) {
 	}
 }
 
+// Repeat fills RepeatedBytes with an element of 4 or 8 bytes.
+func Repeat(memory, element unsafe.Pointer, size int) {
+	word := uint64(*(*uint32)(element)) * (1<<32 + 1)
+	if size == 8 {
+		word = *(*uint64)(element)
+	}
+	for i := range RepeatedBytes / 8 {
+		(*[RepeatedBytes / 8]uint64)(memory)[i] = word
+	}
+}
+
 // FillWith writes count copies of a value of size bytes. It needs room for a whole Value, however
 // few the elements.
 func FillWith(memory unsafe.Pointer, value dtype.Value, size, count int) {

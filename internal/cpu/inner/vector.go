@@ -94,7 +94,8 @@ func (l *vectorLoop) padded(p *loopOperands, start, count int) bool {
 	}
 	in := *p
 	for i := 1; i < len(p) && l.sizes[i] > 0; i++ {
-		steps[i], in[i] = [simd.StepBytes]byte{}, unsafe.Pointer(&steps[i])
+		in[i] = unsafe.Pointer(&steps[i])
+		clear(steps[i][:l.Step*l.sizes[i]])
 		copy(steps[i][:], part(i))
 	}
 	taken := l.Run(unsafe.Pointer(&steps[0]), in[1], in[2], in[3], l.Step) > 0

@@ -164,7 +164,7 @@ func (p *panel) fold(how op.Reduction, values unsafe.Pointer) unsafe.Pointer {
 		if p.workKind == inner.SumKind(p.workKind) {
 			lanes = max(lanes, p.rows/maxLaneRows)
 		}
-	} else if p.slabs == 1 {
+	} else if p.slabs == 1 && how != op.Max {
 		lanes = blocking.LanesAlong(p.rows)
 	}
 	p.accumulator.Begin(p.table, &reducer.ByKind[p.workKind][how], along, p.slabs*p.columns, lanes)

@@ -61,7 +61,7 @@ func softmaxOfLongLines(q *cpu.Queue, t *panelTask) error {
 		p.setScales(sums[:p.columns])
 		for step := range p.steps {
 			weights := unsafe.Pointer(&p.held)
-			p.table.Weights[p.workKind](weights, p.read(step), unsafe.Pointer(&p.peaks), p.upcoming(step, step.Size()), step.Size())
+			p.weigher()(weights, p.read(step), unsafe.Pointer(&p.peaks), p.upcoming(step, step.Size()), step.Size())
 			p.normalise(step, weights)
 		}
 	})
@@ -94,8 +94,22 @@ func (p *panel) mergeSummaries(summary func(link int) (peaks, sums []float64)) {
 	copy(firstSums, weights)
 }
 
+// repeats reports whether the link is of one line, whose peak and scale the loops can read from one place.
+func (p *panel) repeats() bool { return p.slabs*p.columns == 1 && p.table.RepeatingWeights[p.workKind] != nil }
+
+func (p *panel) weigher() inner.OpLoop {
+	if p.repeats() {
+		return p.table.RepeatingWeights[p.workKind]
+	}
+	return p.table.Weights[p.workKind]
+}
+
 // repeatForStep fills a step with a value for each line. That serves every step of the link.
 func (p *panel) repeatForStep(block, ofLines unsafe.Pointer) {
+	if p.repeats() {
+		inner.Repeat(block, ofLines, p.size)
+		return
+	}
 	axes := [...]loop.Axis{{Size: p.columns}, {Size: min(p.rows, p.stepRows())}, {Size: p.slabs}}
 	axes[0].Strides[loop.In], axes[2].Strides[loop.In] = 1, p.columns
 	p.table.Pack(p.size, &loop.Nest{Axes: axes[:]}, loop.In, ofLines, block)
@@ -105,21 +119,48 @@ func (p *panel) repeatForStep(block, ofLines unsafe.Pointer) {
 func (p *panel) weighLink(values unsafe.Pointer) []float64 {
 	for step, offset := range p.steps {
 		weights, upcoming := unsafe.Add(unsafe.Pointer(&p.held), offset), p.upcoming(step, p.link.Size())
-		p.table.Weights[p.workKind](weights, unsafe.Add(values, offset), unsafe.Pointer(&p.peaks), upcoming, step.Size())
+		p.weigher()(weights, unsafe.Add(values, offset), unsafe.Pointer(&p.peaks), upcoming, step.Size())
+	}
+	if p.slabs*p.columns == 1 && p.workKind == dtype.Float32 && p.rows >= 8*sumLanes {
+		return p.sumOfLongLine()
 	}
 	return unsafe.Slice((*float64)(p.fold(op.Sum, unsafe.Pointer(&p.held))), p.slabs*p.columns)
 }
 
+const sumLanes = 64
+
+// sumOfLongLine adds the weights as the columns of short rows, which the widest vectors can do in a fixed order.
+func (p *panel) sumOfLongLine() []float64 {
+	lanes, sum := unsafe.Pointer(&p.results), unsafe.Pointer(&p.before)
+	clear(p.results[:sumLanes])
+	p.before[0][0] = 0
+	rows := inner.Plane{First: unsafe.Pointer(&p.held), Length: sumLanes, Rows: p.rows / sumLanes, Pitch: 4 * sumLanes}
+	sums := &p.table.Folds[inner.FoldSum]
+	sums[dtype.Float32].Run(false, lanes, rows, nil)
+	if rest := p.rows % sumLanes; rest > 0 {
+		sums[dtype.Float32].Run(true, sum, inner.Plane{First: rows.Row(rows.Rows), Length: rest, Rows: 1}, nil)
+	}
+	sums[dtype.Float64].Run(true, sum, inner.Plane{First: lanes, Length: sumLanes, Rows: 1}, nil)
+	return unsafe.Slice((*float64)(sum), 1)
+}
+
 func (p *panel) setScales(sums []float64) {
 	wide, narrow, n := unsafe.Pointer(&p.carries), unsafe.Pointer(&p.results), len(sums)
-	ones := p.accumulator.Divisors.Filled(dtype.ValueOf(1.0), 8, n)
-	p.table.Ops[op.Div][dtype.Float64](wide, ones, unsafe.Pointer(&sums[0]), nil, n)
-	p.table.Casts[dtype.Float64][p.workKind](narrow, wide, nil, n)
+	if n == 1 && p.workKind == dtype.Float32 {
+		*(*float32)(narrow) = float32(1 / sums[0])
+	} else {
+		ones := p.accumulator.Divisors.Filled(dtype.ValueOf(1.0), 8, n)
+		p.table.Ops[op.Div][dtype.Float64](wide, ones, unsafe.Pointer(&sums[0]), nil, n)
+		p.table.Casts[dtype.Float64][p.workKind](narrow, wide, nil, n)
+	}
 	p.repeatForStep(unsafe.Pointer(&p.scales), narrow)
 }
 
 func (p *panel) normalise(step *loop.Nest, weights unsafe.Pointer) {
-	results := p.room(step)
-	p.table.Ops[op.Mul][p.workKind](results, weights, unsafe.Pointer(&p.scales), nil, step.Size())
+	results, multiply := p.room(step), p.table.Ops[op.Mul][p.workKind]
+	if p.repeats() {
+		multiply = p.table.Repeating[op.Mul][p.workKind]
+	}
+	multiply(results, weights, unsafe.Pointer(&p.scales), nil, step.Size())
 	p.write(step, results)
 }
