@@ -46,9 +46,12 @@ func twinnedLoops(tb testing.TB) (loops []twinnedLoop) {
 	narrower := map[string]OpLoop{}
 	for i, set := range sets {
 		for _, l := range loopsOf(set, tableOf(sets[:i+1]), tableOf(nil)) {
-			// A loop must give the very bits of an earlier set's.
+			// A later set must give the very bits of the loop that it replaces.
 			if twin := narrower[l.name]; twin != nil {
-				l.twin, l.ulps = twin, 0
+				l.twin = twin
+			}
+			if i > 0 {
+				l.ulps = 0
 			}
 			narrower[l.name] = l.vector
 			l.name += "/" + set.Name

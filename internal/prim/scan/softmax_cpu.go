@@ -95,7 +95,9 @@ func (p *panel) mergeSummaries(summary func(link int) (peaks, sums []float64)) {
 }
 
 // repeats reports whether the link is of one line, whose peak and scale the loops can read from one place.
-func (p *panel) repeats() bool { return p.slabs*p.columns == 1 && p.table.RepeatingWeights[p.workKind] != nil }
+func (p *panel) repeats() bool {
+	return p.slabs*p.columns == 1 && p.table.RepeatingWeights[p.workKind] != nil
+}
 
 func (p *panel) weigher() inner.OpLoop {
 	if p.repeats() {
