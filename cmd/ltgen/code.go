@@ -9,6 +9,7 @@ import (
 
 	"github.com/layouttensor/layouttensor/internal/gokernel/fingerprint"
 	"github.com/layouttensor/layouttensor/internal/gokernel/stored"
+	"github.com/layouttensor/layouttensor/internal/gokernel/tilecode"
 )
 
 // code returns the expression for a function's *compiled.Instances.
@@ -50,6 +51,9 @@ func (e *emitter) code(f *function) string {
 	format := fingerprint.FormatWithoutTiles
 	if f.isKernel() {
 		format = f.model.format
+	}
+	if slices.ContainsFunc(made.Instances, func(in stored.Instance) bool { return tilecode.UsesPixels(in.PTX) }) {
+		format = fingerprint.Format
 	}
 	code := fmt.Sprintf("%s.Load(%d, %q, %s,\n%q", e.use(compiledPath), format, f.name(), e.filesName, e.pack(f.name(), made))
 	for _, c := range constants {

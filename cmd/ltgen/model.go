@@ -24,7 +24,7 @@ type model struct {
 
 var (
 	simtModel = &model{"simt", simtPath, "Thread", "t", "Run", "Tensor", fingerprint.FormatWithoutTiles, compiler.Declared.Kernel}
-	tileModel = &model{"tile", tilePath, "Block", "blk", "RunTiles", "TileTensor", fingerprint.Format, compiler.Declared.Tiles}
+	tileModel = &model{"tile", tilePath, "Block", "blk", "RunTiles", "TileTensor", fingerprint.FormatWithoutImages, compiler.Declared.Tiles}
 	// models is by mark.
 	models = map[string]*model{kernelMark: simtModel, tileMark: tileModel}
 )

@@ -111,11 +111,11 @@ func TestEachMarkOfFormat3StillWorks(t *testing.T) {
 	userModule{t, "."}.mustGo("test", "./testdata/marks3")
 }
 
-func TestEachInstructionOfFormat4StillWorks(t *testing.T) {
+func TestEachTileInstructionStillWorks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds and runs tests")
 	}
-	userModule{t, "."}.mustGo("test", "./testdata/format4")
+	userModule{t, "."}.mustGo("test", "./testdata/format4", "./testdata/format5")
 }
 
 func freezeFormat(t *testing.T) {

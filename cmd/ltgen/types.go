@@ -26,7 +26,7 @@ func foreignType(name *types.TypeName) limit {
 
 var libraryTypes = map[string][]string{
 	simtPath:                 {"Thread", "Dim3", "Tensor1", "Tensor2", "Tensor3", "Tensor4", "Atomic"},
-	tilePath:                 {"Block", "Tile", "Tensor1", "Tensor2", "Tensor3", "Tensor4"},
+	tilePath:                 {"Block", "Tile", "Tensor1", "Tensor2", "Tensor3", "Tensor4", "Windows"},
 	tensorPath:               declaredElements(),
 	fault.Library + "layout": {"Layout", "Swizzle", "Swizzled", "Coord", "Tiler", "Mapping"},
 }

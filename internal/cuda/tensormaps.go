@@ -42,5 +42,8 @@ func driverMap(m *launch.TensorMap) driver.TensorMap {
 			converted.Strides[axis-1] = uint64(m.Strides[axis])
 		}
 	}
+	for i, slide := range m.Slides {
+		converted.Lower[i], converted.Upper[i], converted.Steps[i] = int32(slide.Lower), int32(slide.Upper), uint32(slide.Step)
+	}
 	return converted
 }

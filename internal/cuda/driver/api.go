@@ -55,7 +55,8 @@ var (
 	cuLaunchKernelEx    = declare("cuLaunchKernelEx")
 	cuEventSynchronize  = declare("cuEventSynchronize")
 
-	cuTensorMapEncodeTiled = declare("cuTensorMapEncodeTiled")
+	cuTensorMapEncodeTiled  = declare("cuTensorMapEncodeTiled")
+	cuTensorMapEncodeIm2col = declare("cuTensorMapEncodeIm2col")
 )
 
 // Values from cuda.h.

@@ -19,4 +19,18 @@ type TensorMap struct {
 	Sizes, Strides, Box [MaxMapRank]int
 	// SwizzleBytes is the length of the lines that are swizzled in shared memory: 32, 64 or 128, or 0 for none.
 	SwizzleBytes int
+	// Slides is zero, except in the im2col mode. The axes are then the channels, the width, the height and the images, and
+	// a box has Box[0] channels of one pixel of Box[1] windows in a row.
+	Slides [2]Slide
+}
+
+// IsIm2col reports whether the map is for that mode.
+func (m *TensorMap) IsIm2col() bool { return m.Slides != [2]Slide{} }
+
+// A Slide is how the corners of windows move along the width or the height: by Step, from Lower up to the size plus Upper.
+type Slide struct{ Lower, Upper, Step int }
+
+// Fits reports whether the engine takes the slide along an axis of some size. The distance from a corner to a pixel has 8 bits too.
+func (s Slide) Fits(size int) bool {
+	return min(s.Lower, s.Upper) >= -128 && max(s.Lower, s.Upper) < 128 && -s.Lower-s.Upper < 256 && s.Step >= 1 && s.Step <= 8 && s.Lower < size+s.Upper
 }

@@ -58,7 +58,7 @@ MAKES(cuStreamCreate) MAKES(cuModuleLoadDataEx) MAKES(cuModuleGetFunction) MAKES
 WORKS(cuCtxSetLimit) WORKS(cuStreamSynchronize) WORKS(cuMemFree_v2) WORKS(cuModuleUnload) WORKS(cuLaunchKernel)
 WORKS(cuMemcpyHtoDAsync_v2) WORKS(cuMemcpyDtoHAsync_v2) WORKS(cuMemcpyDtoDAsync_v2)
 WORKS(cuEventRecord) WORKS(cuEventSynchronize) WORKS(cuEventQuery) WORKS(cuEventDestroy_v2) WORKS(cuStreamQuery)
-WORKS(cuTensorMapEncodeTiled)
+WORKS(cuTensorMapEncodeTiled) WORKS(cuTensorMapEncodeIm2col)
 WORKS(cuFuncGetAttribute) WORKS(cuFuncSetAttribute) WORKS(cuPointerGetAttribute) WORKS(cuMemGetAddressRange_v2)
 WORKS(cublasDestroy_v2) WORKS(cublasSetStream_v2) WORKS(cublasSetWorkspace_v2) WORKS(cublasSetMathMode)
 WORKS(cublasGemmEx) WORKS(cublasGemmStridedBatchedEx) WORKS(cublasSgemmStridedBatched)

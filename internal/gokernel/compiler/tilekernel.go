@@ -58,6 +58,10 @@ func tileFunction(owner, name string) func(*call) value {
 		return func(c *call) value { return value{integer(c.tileAt(0).Rows)} }
 	case "tile.Tile.Columns":
 		return func(c *call) value { return value{integer(c.tileAt(0).Columns)} }
+	case "tile.loadWindows":
+		return loadWindows
+	case "tile.storePixels":
+		return storePixels
 	case "tile.Dot":
 		return dotTiles
 	case "tile.Cast":

@@ -181,9 +181,24 @@ func loadTile(c *call) value {
 func storeTile(c *call) value {
 	last := len(c.arguments) - 1
 	t, stored := c.tileView(), c.tileAt(last)
-	i := c.tileInstruction("store", stored, c.tileAddress(t, stored.Type, stored.Columns == 1, slices.Concat(c.arguments[1:last]...))...)
+	c.emitStore(t, c.tileInstruction("store", stored, c.tileAddress(t, stored.Type, stored.Columns == 1, slices.Concat(c.arguments[1:last]...))...))
+	return nil
+}
+
+func (c *compilation) emitStore(t tileView, i instruction) {
 	i.effect = true
 	c.emit(i)
 	t.written, c.written = true, append(c.written, t.owners)
+}
+
+// loadWindows leaves constants as they are, so that a launch can read them.
+func loadWindows(c *call) value {
+	t, x := c.tileView(), c.scalars(1)
+	return c.newTile(tilecode.LoadWindows, c.shaped(x[0], x[1]), slices.Concat(value{integer(t.place), c.inRegister(x[2]), c.inRegister(x[3])}, x[4:])...)
+}
+
+func storePixels(c *call) value {
+	t, x := c.tileView(), c.scalars(1)
+	c.emitStore(t, c.tileInstruction(tilecode.StorePixels, c.tileAt(3), integer(t.place), c.inRegister(x[0]), c.inRegister(x[1])))
 	return nil
 }

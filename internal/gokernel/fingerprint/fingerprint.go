@@ -26,10 +26,14 @@ import (
 // Format 2 has those of format 1, and also checks at the start that it embeds only GPU code.
 // Format 3 packs the PTX (see package stored), and has instances, blocks and helpers of other packages.
 // Format 4 adds tile kernels (see package tilecode).
-const Format = 4
+// Format 5 adds their instructions for images.
+const Format = 5
 
-// FormatWithoutTiles is what any other function is still written in.
-const FormatWithoutTiles = 3
+// A function is written in the oldest format that has what it needs.
+const (
+	FormatWithoutTiles  = 3
+	FormatWithoutImages = 4
+)
 
 // Files is the declarations of some source files of one package.
 type Files struct {

@@ -49,7 +49,7 @@ func unknownLine(text string) string {
 // isKnownOfTiles takes an opcode without its "tile.".
 func isKnownOfTiles(opcode string) bool {
 	parts := strings.Split(opcode, ".")
-	if len(parts) != 3 || !slices.Contains([]string{"load", "store", "dot", "cast", "map", "reduce"}, parts[0]) {
+	if len(parts) != 3 || !slices.Contains([]string{"load", "store", "loadwindows", "storepixels", "dot", "cast", "map", "reduce"}, parts[0]) {
 		return slices.Contains([]string{"element", "row", "column", "yield"}, opcode)
 	}
 	for kind := range dtype.Count {

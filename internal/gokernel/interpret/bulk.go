@@ -18,15 +18,19 @@ func bulkCopy(in *instruction) action {
 	}
 	if in.take("global"); stores {
 		from := in.address(1, in.take("shared::cta"))
-		return func(t *thread) { t.storeBox(t.boxAt(tensor), from.generic(t, bulkAlign)) }
+		return func(t *thread) { t.storeBox(t.boxAt(tensor, nil), from.generic(t, bulkAlign)) }
 	}
 	space, multicast := in.take("shared::cta", "shared::cluster"), in.has("multicast::cluster")
 	if !in.has("mbarrier::complete_tx::bytes") {
 		fail("a load must complete on an mbarrier")
 	}
-	to, signal, mask := in.address(0, space), in.address(2, space), in.slot(3)
+	var taps []int
+	if in.has("im2col") {
+		taps = in.vector(3)
+	}
+	to, signal, mask := in.address(0, space), in.address(2, space), in.slot(pick(taps == nil, 3, 4))
 	return func(t *thread) {
-		source, m := t.boxAt(tensor), signal.mbarrier(t)
+		source, m := t.boxAt(tensor, taps), signal.mbarrier(t)
 		b, offset := t.inShared(to.generic(t, bulkAlign), source.bytes())
 		if b != m.block {
 			fail("the mbarrier is not in the block of the destination")

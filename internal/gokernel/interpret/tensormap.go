@@ -3,6 +3,7 @@ package interpret
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
@@ -14,11 +15,12 @@ type tensorMap struct {
 	Sizes, Strides                   [launch.MaxMapRank]int64
 	Box                              [launch.MaxMapRank]int16
 	ElementBytes, Rank, SwizzleBytes int16
+	Slides                           [2]struct{ Lower, Upper, Step int16 }
 }
 
 const mapMagic = 0x70616d726f736e74
 
-// EncodeMap stands in for cuTensorMapEncodeTiled, and demands what that does.
+// EncodeMap stands in for cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, and demands what they do.
 func EncodeMap(to []byte, m launch.TensorMap) error {
 	if problem := mapProblem(m); problem != "" {
 		return fmt.Errorf("in the tensor map %+v, %s", m, problem)
@@ -26,6 +28,10 @@ func EncodeMap(to []byte, m launch.TensorMap) error {
 	encoded := tensorMap{Magic: mapMagic, Address: m.Address, ElementBytes: int16(m.ElementBytes), Rank: int16(m.Rank), SwizzleBytes: int16(m.SwizzleBytes)}
 	for axis := range m.Rank {
 		encoded.Sizes[axis], encoded.Strides[axis], encoded.Box[axis] = int64(m.Sizes[axis]), int64(m.Strides[axis]), int16(m.Box[axis])
+	}
+	for i, s := range m.Slides {
+		to := &encoded.Slides[i]
+		to.Lower, to.Upper, to.Step = int16(s.Lower), int16(s.Upper), int16(s.Step)
 	}
 	_, err := binary.Encode(to[:launch.TensorMapBytes], order, &encoded)
 	return err
@@ -42,6 +48,8 @@ func mapProblem(m launch.TensorMap) string {
 	case m.SwizzleBytes != 0 && line != m.SwizzleBytes:
 		// The driver allows a shorter line, but nothing says where it goes.
 		return "a line of the box must be as long as the swizzle"
+	case m.IsIm2col() && (m.Rank != 4 || !m.Slides[0].Fits(m.Sizes[1]) || !m.Slides[1].Fits(m.Sizes[2])):
+		return "windows need four axes, corners of 8 bits with room between them, and steps from 1 to 8"
 	}
 	for axis := range m.Rank {
 		switch stride := m.Strides[axis]; {
@@ -60,10 +68,12 @@ func mapProblem(m launch.TensorMap) string {
 type box struct {
 	tensorMap
 	corner [launch.MaxMapRank]int64
+	// taps has the distance from the corner of each window to its pixel.
+	taps [2]int64
 }
 
-// boxAt reads an operand such as [map, {x, y}].
-func (t *thread) boxAt(slots []int) (b box) {
+// boxAt reads an operand such as [map, {x, y}]. taps is nil except in the im2col mode.
+func (t *thread) boxAt(slots, taps []int) (b box) {
 	address := t.r[slots[0]]
 	if address%launch.TensorMapAlign != 0 {
 		fail("the tensor map at %#x is not aligned", address)
@@ -77,10 +87,46 @@ func (t *thread) boxAt(slots []int) (b box) {
 	for axis, slot := range slots[1:] {
 		b.corner[axis] = int64(int32(t.r[slot]))
 	}
+	if len(taps) != pick(b.isIm2col(), 2, 0) {
+		fail("the tensor map is for another mode")
+	}
+	for i, slot := range taps {
+		s, corner := b.Slides[i], b.corner[1+i]
+		if b.taps[i] = int64(uint16(t.r[slot])); b.taps[i] > 255 || corner < int64(s.Lower) || corner >= b.Sizes[1+i]+int64(s.Upper) {
+			fail("the window at %v is outside the bounding box, or its offset %d has over 8 bits", b.corner[:b.Rank], b.taps[i])
+		}
+	}
 	if b.corner[0]*int64(b.ElementBytes)%16 != 0 {
 		fail("the box starts at %v, which is no multiple of 16 bytes", b.corner[:b.Rank])
 	}
 	return b
+}
+
+func (b *box) isIm2col() bool { return b.Slides[0].Step != 0 }
+
+// starts yields the coordinates of each line.
+func (b *box) starts(yield func(line int, at [launch.MaxMapRank]int64) bool) {
+	next := b.corner
+	for line := range b.bytes() / int(b.Box[0]) / int(b.ElementBytes) {
+		at := next
+		at[1], at[2] = at[1]+b.taps[0], at[2]+b.taps[1]
+		if !yield(line, at) {
+			return
+		}
+		for axis := 1; axis < int(b.Rank); axis++ {
+			first, end, step := b.corner[axis], b.corner[axis]+int64(b.Box[axis]), int64(1)
+			if b.isIm2col() && axis == 3 {
+				end = math.MaxInt64
+			} else if b.isIm2col() {
+				s := b.Slides[axis-1]
+				first, end, step = int64(s.Lower), b.Sizes[axis]+int64(s.Upper), int64(s.Step)
+			}
+			if next[axis] += step; next[axis] < end {
+				break
+			}
+			next[axis] = first
+		}
+	}
 }
 
 func (b *box) bytes() int {
@@ -97,11 +143,10 @@ func (b *box) lines(t *thread, u use, visit func(at int, global []byte)) {
 	size := int64(b.ElementBytes)
 	first, end := max(b.corner[0], 0), min(b.corner[0]+int64(b.Box[0]), b.Sizes[0])
 	lineBytes := int(b.Box[0]) * int(size)
-	for line := range b.bytes() / lineBytes {
-		offset, inside, rest := first*size, first < end, int64(line)
+	for line, at := range b.starts {
+		offset, inside := first*size, first < end
 		for axis := 1; axis < int(b.Rank); axis++ {
-			at := b.corner[axis] + rest%int64(b.Box[axis])
-			offset, inside, rest = offset+at*b.Strides[axis], inside && at >= 0 && at < b.Sizes[axis], rest/int64(b.Box[axis])
+			offset, inside = offset+at[axis]*b.Strides[axis], inside && at[axis] >= 0 && at[axis] < b.Sizes[axis]
 		}
 		if inside {
 			global, contested := t.locate(b.Address+uint64(offset), int((end-first)*size), u.writes)

@@ -32,7 +32,12 @@ func (l *Launch) Fit(gpu launch.GPU, record uint64) (*Call, error) {
 	c := &Call{Key: p.key, Threads: p.threads(), SharedBytes: p.launchedBytes(), Early: p.startsEarly(), plan: p}
 	c.Maps = make([]launch.TensorMap, len(p.maps))
 	for i, s := range p.maps {
-		c.Maps[i] = s.tensorMap(l.tensor(s.Place.Tensor))
+		if t := l.tensor(s.Place.Tensor); s.Place.Pixels == nil {
+			c.Maps[i] = s.tensorMap(t)
+		} else {
+			window, _ := p.windowOf(l, s.Place.Pixels)
+			c.Maps[i] = s.windowMap(t, window)
+		}
 	}
 	turns := p.turnsOf(l.Grid)
 	c.Blocks = turns.all
@@ -111,11 +116,7 @@ func offsetsOf(l *Launch, maps int) (o offsets) {
 var order = binary.LittleEndian
 
 func (l *Launch) parameter(p *plan, t turns, record uint64) []byte {
-	b := l.Code.AppendHeader(make([]byte, p.offsets.scalars, p.offsets.end), l.Grid, record)
-	b = appendTensors(b, l.Tensors)
-	for _, value := range l.Values {
-		b = append(b, value...)[:len(b)+gocode.ValueBytes(len(value))]
-	}
+	b := l.appendScalars(make([]byte, p.offsets.scalars, p.offsets.end), record)
 	if e := l.Epilogue; e != nil {
 		b = appendTensors(b, e.Inputs)
 		for _, word := range e.Words {
@@ -126,6 +127,15 @@ func (l *Launch) parameter(p *plan, t turns, record uint64) []byte {
 		b = order.AppendUint32(b, uint32(n))
 	}
 	return b[:p.offsets.end]
+}
+
+// appendScalars appends the parameter as the scalar code knows it.
+func (l *Launch) appendScalars(b []byte, record uint64) []byte {
+	b = appendTensors(l.Code.AppendHeader(b, l.Grid, record), l.Tensors)
+	for _, value := range l.Values {
+		b = append(append(b, value...), make([]byte, gocode.ValueBytes(len(value))-len(value))...)
+	}
+	return b
 }
 
 func appendTensors(b []byte, tensors []Tensor) []byte {

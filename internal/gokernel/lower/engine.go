@@ -31,12 +31,19 @@ func (s *step) boxLines() int {
 	return s.staged().Lines >> ints.OneIf(s.multicast)
 }
 
-func (s *step) tensorMap(t *Tensor) launch.TensorMap {
-	axes, staged := s.mapAxes(make([]int, 0, tilecode.MaxRank)), s.staged()
-	m := launch.TensorMap{Address: t.Address, ElementBytes: t.Kind.Size(), Rank: len(axes), Box: [...]int{staged.Span(), s.boxLines(), 1, 1, 1}}
+// emptyMap returns a map that still lacks its sizes and strides.
+func (s *step) emptyMap(t *Tensor, rank int) launch.TensorMap {
+	staged := s.staged()
+	m := launch.TensorMap{Address: t.Address, ElementBytes: t.Kind.Size(), Rank: rank, Box: [...]int{staged.Span(), s.boxLines(), 1, 1, 1}}
 	if staged.SpanBytes() > fragment.ChunkBytes {
 		m.SwizzleBytes = staged.SpanBytes()
 	}
+	return m
+}
+
+func (s *step) tensorMap(t *Tensor) launch.TensorMap {
+	axes := s.mapAxes(make([]int, 0, tilecode.MaxRank))
+	m := s.emptyMap(t, len(axes))
 	for i, axis := range axes {
 		m.Sizes[i], m.Strides[i] = t.Sizes[axis], t.Strides[axis]*m.ElementBytes
 	}
@@ -50,16 +57,20 @@ func (w *writer) tensorMapOf(s *step) string {
 	return w.Long("add.s64", w.Long("cvta.param.u64", w.Long("mov.b64", ptx.Parameter)), number(s.tensorMapAt))
 }
 
-// corner returns the coordinates of a tile in its map. One that is far outside the tensor comes nearer.
+// corner returns the coordinates of a tile in its map.
 func (w *writer) corner(s *step) (coordinates []string) {
 	w.awaitAhead()
 	staged := s.staged()
 	for i, axis := range s.mapAxes(nil) {
-		side := [...]int{staged.Length, staged.Lines, 1, 1}[i]
-		index := w.Compute("cvt.u32.u64", w.Long("min.u64", s.Place.At[axis], number(maxBoxedSize/side+1)))
-		coordinates = append(coordinates, w.Compute("mul.lo.u32", index, number(side)))
+		coordinates = append(coordinates, w.boxStart(s, axis, [...]int{staged.Length, staged.Lines, 1, 1}[i]))
 	}
 	return coordinates
+}
+
+// boxStart returns one of those. A tile that is far outside the tensor comes nearer.
+func (w *writer) boxStart(s *step, axis, side int) string {
+	index := w.Compute("cvt.u32.u64", w.Long("min.u64", s.Place.At[axis], number(maxBoxedSize/side+1)))
+	return w.Compute("mul.lo.u32", index, number(side))
 }
 
 // box returns the operand that names the box so many positions and lines after a corner.
@@ -76,58 +87,48 @@ func (w *writer) elected() string {
 }
 
 func (w *writer) loadByEngine(s *step, c *ringCursor) {
-	staged, corner := s.staged(), w.corner(s)
-	stage, lines, modifier, mask := c.stage, "0", "", ""
+	staged, stage, lines, modifier, last := s.staged(), c.stage, "0", "", ""
 	if s.multicast {
-		lines, modifier, mask = w.Compute("mul.lo.u32", w.rank, number(s.boxLines())), ".multicast::cluster", ", 3"
+		lines, modifier, last = w.Compute("mul.lo.u32", w.rank, number(s.boxLines())), ".multicast::cluster", ", 3"
 		stage = w.Compute("mad.lo.u32", lines, number(staged.SpanBytes()), stage)
+	}
+	var corner []string
+	mode := ""
+	if s.Place.Pixels == nil {
+		corner = w.corner(s)
+	} else {
+		corner = w.windowCorner(s, lines)
+		lines, mode, last = "0", ".im2col", ", {%across, %down}"+last
 	}
 	w.When(w.elected(), func() {
 		if s.inRegisters() || slices.ContainsFunc(s.users, func(u *step) bool { return !w.takesWarpgroups(u) }) {
 			w.publish() // or the copy could overtake the threads' reads of the stage
 		}
 		w.Line("mbarrier.arrive.expect_tx.shared.b64 _, [%s], %d", c.barrier, staged.Bytes())
+		if mode != "" {
+			// Given the halves of one word, some assemblers, such as CUDA 12.2's, take the lower for both.
+			w.Text("\t{\n\t.reg .b16 %across, %down;\n")
+			w.Line("cvt.u16.u32 %%across, %s", w.tap(s, 1))
+			w.Line("cvt.u16.u32 %%down, %s", w.tap(s, 0))
+			defer w.Text("\t}\n")
+		}
 		for position := 0; position < staged.Length; position += staged.Span() {
-			w.Line("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s %s, %s, [%s]%s", len(corner), modifier,
-				at(stage, position*staged.Lines*staged.ElementBytes), w.box(s, corner, number(position), lines), c.barrier, mask)
+			w.Line("cp.async.bulk.tensor.%dd.shared::cluster.global%s.mbarrier::complete_tx::bytes%s %s, %s, [%s]%s", len(corner), mode, modifier,
+				at(stage, position*staged.Lines*staged.ElementBytes), w.box(s, corner, number(position), lines), c.barrier, last)
 		}
 	})
 }
 
-// storeByEngine passes each warp's rows through its two outlets, a panel at a time.
 func (w *writer) storeByEngine(s *step) {
-	t, corner, held := w.tileOf(s.Args[0]), w.corner(s), w.held(s.Type)
-	panel := tilecode.Type{Kind: s.Type.Kind, Rows: fragment.SlabRows, Columns: s.staged().Span()}
-	w.When(w.hasOwnRows(s.Type), func() {
-		row, column := w.firstRow(panel), w.firstColumn(panel)
-		for first := range t.strips(panel.Columns) {
-			for slab := range held.Slabs() {
-				top := slab * held.WarpsDown() * fragment.SlabRows
-				var cells []value
-				points := w.newTile(panel).points
-				for _, p := range points {
-					cells = append(cells, t.cellAt(point{top + p.row, first + p.column}))
-				}
-				w.Line("cp.async.bulk.wait_group.read 1")
-				w.Line("bar.warp.sync -1")
-				outlet := w.Compute("add.u32", w.outlet, w.sharedAt(w.outletsAt))
-				place := w.placeIn(newStagedTile(panel, false, outlet), row, column)
-				for i, p := range points {
-					w.writeShared(place, p, 2, cells[i])
-				}
-				if w.inPlace {
-					w.Line("fence.proxy.async") // for the epilogue's loads too
-				} else {
-					w.publish()
-				}
-				w.Line("bar.warp.sync -1")
-				lines := w.Compute("mad.lo.u32", w.warp, number(fragment.SlabRows), number(top))
-				w.When(w.elected(), func() {
-					w.Line("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [%s]", len(corner), w.box(s, corner, number(first), lines), outlet)
-					w.Line("cp.async.bulk.commit_group")
-				})
-				w.Line("xor.b32 %s, %[1]s, %d", w.outlet, outletBytes)
-			}
-		}
+	corner, fence := w.corner(s), w.publish
+	if w.inPlace {
+		fence = func() { w.Line("fence.proxy.async") } // for the epilogue's loads too
+	}
+	w.throughOutlets(s, fence, func(outlet *stagedTile, panel point) {
+		lines := w.Compute("mad.lo.u32", w.warp, number(fragment.SlabRows), number(panel.row))
+		w.When(w.elected(), func() {
+			w.Line("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [%s]", len(corner), w.box(s, corner, number(panel.column), lines), outlet.address)
+			w.Line("cp.async.bulk.commit_group")
+		})
 	})
 }

@@ -21,10 +21,20 @@ type form struct {
 	// boxed says that a tensor map can describe the tensor, less the dropped axes, which do not move the address.
 	boxed   bool
 	dropped uint8
+	// pixelRun is how many pixels at a time are adjacent and aligned, where the columns are those of images.
+	pixelRun uint8
 }
 
 // The copy engine takes strides under maxBoxedStride. maxBoxedSize leaves room for a tile past the edge in its coordinates.
 const maxBoxedSize, maxBoxedStride = 1 << 30, 1 << 40
+
+// formAt returns the form of a launch's tensor under a place.
+func (k *kernel) formAt(l *Launch, place *tilecode.Place) form {
+	if place.Pixels != nil {
+		return k.formOfPixels(l, l.tensor(place.Tensor), place)
+	}
+	return formOf(l.tensor(place.Tensor), place.Axes)
+}
 
 func formOf(t *Tensor, axes [2]int) (f form) {
 	f.transposed = t.distance(axes[0]) < t.distance(axes[1])
@@ -67,14 +77,23 @@ func (l *Launch) inPlace() bool {
 	return slices.ContainsFunc(l.Epilogue.Inputs, func(t Tensor) bool { return t.Address == l.Tensors[0].Address })
 }
 
-// movingAxes leaves out those along which an input of an epilogue repeats.
-func movingAxes(t *Tensor, axes [2]int) [2]int {
-	for i, axis := range axes {
-		if axis != tilecode.NoAxis && t.Strides[axis] == 0 {
-			axes[i] = tilecode.NoAxis
+// inputPlace returns where an epilogue reads an input for a store. It leaves out the axes along which that repeats.
+func (l *Launch) inputPlace(input int, store tilecode.Place) tilecode.Place {
+	t, place := &l.Epilogue.Inputs[input], store
+	place.Tensor = len(l.Tensors) + input
+	for i, axis := range place.Axes {
+		if axis == tilecode.NoAxis || t.Strides[axis] != 0 {
+			continue
 		}
+		if i == 1 && place.Pixels != nil {
+			if t.Strides[tilecode.Images] != 0 || t.Strides[tilecode.Height] != 0 {
+				continue
+			}
+			place.Pixels = nil
+		}
+		place.Axes[i] = tilecode.NoAxis
 	}
-	return axes
+	return place
 }
 
 func (f form) append(key []byte) []byte {
@@ -82,7 +101,7 @@ func (f form) append(key []byte) []byte {
 	for _, set := range [...]bool{f.transposed, f.unit, f.paired, f.aligned, f.whole, f.boxed} {
 		bits = bits<<1 | byte(ints.OneIf(set))
 	}
-	return append(key, bits, f.dropped)
+	return append(key, bits, f.dropped, f.pixelRun)
 }
 
 // A crowding is what a plan depends on of the grid.
@@ -106,8 +125,7 @@ func (l *Launch) appendForm(key []byte, k *kernel, gpu launch.GPU) []byte {
 		key = binary.AppendUvarint(key, uint64(n))
 	}
 	for _, v := range k.views {
-		t := &l.Tensors[v.tensor]
-		key = formOf(t, v.axes).append(append(key, byte(t.Kind)))
+		key = k.formAt(l, v).append(append(key, byte(l.Tensors[v.Tensor].Kind)))
 	}
 	e := l.Epilogue
 	if e == nil {
@@ -115,10 +133,9 @@ func (l *Launch) appendForm(key []byte, k *kernel, gpu launch.GPU) []byte {
 	}
 	key = append(key, byte(len(e.Inputs)), byte(len(e.Words)), byte(ints.OneIf(l.inPlace())))
 	for _, v := range k.views {
-		for i := 0; i < len(e.Inputs) && v.tensor == 0; i++ {
-			t := &e.Inputs[i]
-			axes := movingAxes(t, v.axes)
-			key = formOf(t, axes).append(append(key, byte(t.Kind), byte(axes[0]), byte(axes[1])))
+		for i := 0; i < len(e.Inputs) && v.Tensor == 0; i++ {
+			place := l.inputPlace(i, *v)
+			key = k.formAt(l, &place).append(append(key, byte(e.Inputs[i].Kind), byte(place.Axes[0]), byte(place.Axes[1])))
 		}
 	}
 	return append(key, e.Key...)

@@ -13,6 +13,8 @@ type window struct {
 	unit          [2]int
 	// known has the address of the first element, and of others as they are needed.
 	known map[point]string
+	// pixelAt is nil unless the columns are windows on images. Their stride is then 0.
+	pixelAt func(column int) pixel
 }
 
 // maxIndex is past the tiles of any tensor, and leaves room to multiply by a side.
@@ -24,7 +26,13 @@ func (w *writer) windowOn(s *step, row, column string) *window {
 	address := w.Long("ld.param.u64", parameterAt(start))
 	v := &window{strides: [2]string{"0", "0"}}
 	first, sides := [2]string{row, column}, [2]int{s.Type.Rows, s.Type.Columns}
+	if s.Place.Pixels != nil {
+		v.pixelAt, v.left[1] = w.pixelsFrom(s, column), w.Copy(number(sides[1]))
+	}
 	for axis, index := range s.Place.At {
+		if v.pixelAt != nil && axis != tilecode.Channels {
+			continue
+		}
 		stride := w.Long("ld.param.s64", parameterAt(start+16+16*axis))
 		for i, own := range s.Place.Axes {
 			if own != axis {
@@ -61,6 +69,9 @@ func (w *writer) addressOf(v *window, p point) string {
 	if start := (point{row: p.row}); v.known[start] == "" {
 		v.known[start] = w.Long("mad.lo.s64", v.strides[0], number(p.row), v.known[point{}])
 	}
+	if v.pixelAt != nil {
+		return at(w.Long("add.s64", v.known[point{row: p.row}], v.pixelAt(p.column).offset), offset)
+	}
 	if v.known[p] == "" {
 		v.known[p] = w.Long("mad.lo.s64", v.strides[1], number(p.column), v.known[point{row: p.row}])
 	}
@@ -68,7 +79,16 @@ func (w *writer) addressOf(v *window, p point) string {
 }
 
 func (w *writer) inside(v *window, p point) string {
-	return w.Flag("and.pred", w.Flag("setp.gt.s32", v.left[0], number(p.row)), w.Flag("setp.gt.s32", v.left[1], number(p.column)))
+	inside := w.Flag("and.pred", w.Flag("setp.gt.s32", v.left[0], number(p.row)), w.Flag("setp.gt.s32", v.left[1], number(p.column)))
+	if v.pixelAt != nil {
+		return w.Flag("and.pred", inside, v.pixelAt(p.column).inside)
+	}
+	return inside
+}
+
+func (w *writer) storeAt(v *window, p point, elements value, bytes int) {
+	suffix, registers := transfer(elements, bytes)
+	w.Line("@%s st.global.%s %s, %s", w.inside(v, p), suffix, w.addressOf(v, p), registers)
 }
 
 // order keeps the warps' accesses to a tensor in the order of the program.
@@ -111,8 +131,7 @@ func (w *writer) storeDirect(s *step) {
 				parts, bytes = w.unpack(t.Kind, parts[0], t.lanes()), t.Kind.Size()
 			}
 			for _, part := range parts {
-				suffix, registers := transfer(part, bytes)
-				w.Line("@%s st.global.%s %s, %s", w.inside(v, p), suffix, w.addressOf(v, p), registers)
+				w.storeAt(v, p, part, bytes)
 				p.column++
 			}
 		}

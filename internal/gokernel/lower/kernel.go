@@ -16,7 +16,9 @@ type kernel struct {
 	*tilecode.Program
 	code *gocode.Function
 	// views has each way in which tiles lie over a tensor.
-	views []view
+	views []*tilecode.Place
+	// origins says where the fields of each window come from.
+	origins map[*tilecode.Pixels]tilecode.Window[tilecode.Origin]
 	// varies has the scalar registers that depend on the block's X, and on its Y.
 	varies [2]map[string]bool
 	// strays says that blocks which differ only in X, or only in Y, may take different paths. uneven
@@ -28,11 +30,6 @@ type kernel struct {
 }
 
 var callOpcode = regexp.MustCompile(`\bcall\b`)
-
-type view struct {
-	tensor int
-	axes   [2]int
-}
 
 type kernelKey struct {
 	code       *gocode.Function
@@ -53,9 +50,16 @@ func kernelOf(code *gocode.Function, capability int) (*kernel, error) {
 		return nil, fmt.Errorf("%w: the generated code of %s is damaged (%w): run go generate", fault.ErrNotCompiled, code.Name, err)
 	}
 	k := &kernel{Program: program, code: code, varies: [2]map[string]bool{program.Varying(0), program.Varying(1)}}
+	k.origins = map[*tilecode.Pixels]tilecode.Window[tilecode.Origin]{}
 	for _, i := range program.Code {
-		if v := (view{i.Place.Tensor, i.Place.Axes}); i.Place.At != nil && !slices.Contains(k.views, v) {
-			k.views = append(k.views, v)
+		alike := func(v *tilecode.Place) bool {
+			return v.Tensor == i.Place.Tensor && v.Axes == i.Place.Axes && v.Pixels == i.Place.Pixels
+		}
+		if i.Place.At != nil && !slices.ContainsFunc(k.views, alike) {
+			k.views = append(k.views, &i.Place)
+		}
+		if pixels := i.Place.Pixels; pixels != nil {
+			k.origins[pixels] = tilecode.MapWindow(pixels.Window, program.OriginOf)
 		}
 		k.calls = k.calls || callOpcode.MatchString(i.Text)
 		for axis, varies := range k.varies {

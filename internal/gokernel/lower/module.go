@@ -157,7 +157,7 @@ func (w *writer) consumer() {
 	w.shareAccumulators()
 	w.role(false, w.consume)
 	w.finishRunning()
-	if w.hasOutlets() {
+	if w.storesBy(byEngine) {
 		w.Line("cp.async.bulk.wait_group.read 0")
 	}
 	w.end()

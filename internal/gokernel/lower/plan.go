@@ -54,7 +54,8 @@ func newPlan(k *kernel, l *Launch, gpu launch.GPU) (*plan, error) {
 	}
 	p.spellOut(l)
 	for _, s := range p.accesses() {
-		p.chooseRoute(s, l.tensor(s.Place.Tensor), l.Tuning.Once)
+		s.form = k.formAt(l, &s.Place)
+		p.chooseRoute(s, l.Tuning.Once)
 	}
 	crowd := crowdingOf(l.Grid, gpu)
 	if err := p.fitSharedMemory(l.Tuning, crowd.waves); err != nil {

@@ -15,6 +15,8 @@ type ringCursor struct {
 	stage, barrier string
 	// holds is a predicate that says whether a consumer has yet to release that.
 	holds string
+	// lastCorner has the number of the first window that the engine loaded last, and its image, row and column.
+	lastCorner [4]string
 }
 
 func (w *writer) initBarriers() {
@@ -41,7 +43,12 @@ func (w *writer) initBarriers() {
 func (w *writer) startRings(produces bool) {
 	w.cursors = map[*step]*ringCursor{}
 	for _, s := range w.rings() {
-		w.cursors[s] = &ringCursor{w.Copy("0"), w.Copy(number(ints.OneIf(produces))), w.Copy("0"), w.Copy("0"), w.Flag("mov.pred", "0")}
+		w.cursors[s] = &ringCursor{
+			next: w.Copy("0"), parity: w.Copy(number(ints.OneIf(produces))), stage: w.Copy("0"), barrier: w.Copy("0"), holds: w.Flag("mov.pred", "0"),
+		}
+		if produces && s.Place.Pixels != nil {
+			w.cursors[s].lastCorner = [4]string(w.copied(value{"-1", "0", "0", "0"}))
+		}
 	}
 }
 
@@ -166,9 +173,12 @@ func (w *writer) load(s *step) {
 }
 
 func (w *writer) store(s *step) {
-	if s.route == direct {
-		w.storeDirect(s)
-	} else {
+	switch s.route {
+	case byEngine:
 		w.storeByEngine(s)
+	case byVectors:
+		w.storeByVectors(s)
+	default:
+		w.storeDirect(s)
 	}
 }

@@ -14,7 +14,7 @@ const (
 	direct route = iota
 	byEngine
 	byAsyncCopy
-	// These two pass through the registers of whoever fills the stage.
+	// These two pass through the registers of whoever fills the stage, or empties the outlet.
 	byVectors
 	byElements
 )
@@ -37,8 +37,7 @@ type access struct {
 // maxMaps keeps the parameter within the size that every card takes.
 const maxMaps = 12
 
-func (p *plan) chooseRoute(s *step, t *Tensor, once bool) {
-	s.form = formOf(t, s.Place.Axes)
+func (p *plan) chooseRoute(s *step, once bool) {
 	others := p.stepsWhere(func(o *step) bool { return o != s && o.Place.At != nil && o.Place.Tensor == s.Place.Tensor })
 	s.ordered = !once && p.writes(s.Place.Tensor) && (s.InLoop || len(others) > 0)
 	if s.ordered || s.ofEpilogue || min(s.Type.Rows, s.Type.Columns) == 1 {
@@ -49,6 +48,8 @@ func (p *plan) chooseRoute(s *step, t *Tensor, once bool) {
 		// The engine writes whole chunks, also past the end of a row.
 		if engine && s.whole && !s.transposed {
 			s.route = byEngine
+		} else if s.Place.Pixels != nil && !s.transposed {
+			s.route = byVectors
 		}
 		return
 	}
@@ -88,6 +89,9 @@ func (s *step) sides() (left, right bool) {
 func (a *access) forgetUnused() {
 	a.aligned, a.boxed, a.whole = false, false, a.whole && a.route == byAsyncCopy
 	a.paired = a.paired && a.route == direct && !a.transposed
+	if a.route != byVectors {
+		a.pixelRun = 0
+	}
 	if a.route != byEngine {
 		a.dropped = 0
 	}

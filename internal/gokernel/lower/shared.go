@@ -136,10 +136,6 @@ func (p *plan) layOut(stages int) {
 	p.sharedBytes = end
 }
 
-func (p *plan) hasOutlets() bool {
-	return slices.ContainsFunc(p.steps, func(s *step) bool { return s.Op == tilecode.Store && s.route == byEngine })
-}
-
 func (p *plan) scratchBytes(s *step) (bytes int) {
 	switch s.Op {
 	case tilecode.Dot:

@@ -65,9 +65,8 @@ func derived(s *step, op tilecode.Op, result string, kind dtype.Kind, args ...st
 // loadInputs loads the epilogue's tiles for a store. One that repeats becomes a row or a column.
 func (p *plan) loadInputs(l *Launch, store *step) (handles []string) {
 	for i := range l.Epilogue.Inputs {
-		input := &l.Epilogue.Inputs[i]
-		s := derived(store, tilecode.Load, p.newHandle(), input.Kind)
-		s.Place = tilecode.Place{Tensor: len(l.Tensors) + i, Axes: movingAxes(input, store.Place.Axes), At: store.Place.At}
+		s := derived(store, tilecode.Load, p.newHandle(), l.Epilogue.Inputs[i].Kind)
+		s.Place = l.inputPlace(i, store.Place)
 		for n, side := range [...]*int{&s.Type.Rows, &s.Type.Columns} {
 			if s.Place.Axes[n] == tilecode.NoAxis {
 				*side = 1

@@ -33,20 +33,16 @@ func (p *plan) turnsOf(grid [3]int) turns {
 // eachTurn writes the loop over the blocks of the grid that this one runs.
 func (w *writer) eachTurn(body func(block [3]string)) {
 	word := func(i int) string { return w.parameterWord(w.offsets.turns + 4*i) }
-	divide := func(n, d string) (quotient, rest string) {
-		quotient = w.Compute("div.u32", n, d)
-		return quotient, w.Compute("sub.u32", n, w.Compute("mul.lo.u32", quotient, d))
-	}
 	first, step := "%ctaid.x", "%nctaid.x"
 	if w.pairs != tilecode.NoAxis {
 		first, step = "%clusterid.x", "%nclusterid.x"
 	}
 	turn := w.Copy(first)
 	w.While(func() string { return w.Flag("setp.lt.u32", turn, word(0)) }, func() {
-		z, inPlane := divide(turn, word(1))
-		band, inBand := divide(inPlane, word(2))
+		z, inPlane := w.divide(turn, word(1))
+		band, inBand := w.divide(inPlane, word(2))
 		top := w.Compute("mul.lo.u32", band, word(3))
-		x, down := divide(inBand, w.Compute("min.u32", word(3), w.Compute("sub.u32", word(4), top)))
+		x, down := w.divide(inBand, w.Compute("min.u32", word(3), w.Compute("sub.u32", word(4), top)))
 		block := [3]string{x, w.Compute("add.u32", top, down), z}
 		if w.pairs != tilecode.NoAxis {
 			block[w.pairs] = w.Compute("mad.lo.u32", block[w.pairs], "2", w.rank)
@@ -54,6 +50,11 @@ func (w *writer) eachTurn(body func(block [3]string)) {
 		body(block)
 		w.Line("add.u32 %s, %[1]s, %s", turn, w.Copy(step))
 	})
+}
+
+func (w *writer) divide(n, d string) (quotient, rest string) {
+	quotient = w.Compute("div.u32", n, d)
+	return quotient, w.Compute("sub.u32", n, w.Compute("mul.lo.u32", quotient, d))
 }
 
 func parameterAt(offset int) string { return fmt.Sprintf("[%s+%d]", ptx.Parameter, offset) }

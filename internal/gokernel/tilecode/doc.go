@@ -17,6 +17,14 @@
 // elements along the others. A side of 1 may have the axis -1. Outside the tensor, a load gives zeros
 // and a store is dropped.
 //
+// Format 5 adds two for a tensor of images, (N, C, H, W). Their rows are channels, and their columns windows or pixels:
+//
+//	tile.loadwindows.float16.64x256 %w3, 1, %x4, %x5, %x6, %x7, 3, 3, 1, 1, %x8, %x8, 0, 0;
+//	tile.storepixels.float16.128x256 %w9, 0, %x4, %x5;
+//
+// They go on with the tensor's place, and the tile's index along the rows and the columns. The load adds the
+// pixel within a window, and the fields of a tile.Window. Checks before them have refused what package tile does.
+//
 // A dot adds the product of two tiles to a third. A map takes up to three tiles, and repeats those
 // that have a side of 1. A reduce leaves one column or one row. Both are followed by their function:
 // scalar PTX without checks, which may read any scalar of the block, and changes none.

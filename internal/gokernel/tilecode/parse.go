@@ -133,8 +133,12 @@ func parseTile(opcode string, operands []string) (i Instruction, err error) {
 	} else {
 		i.Args = operands[:1]
 	}
-	i.Place, err = parsePlace(operands[1:], i.Type)
-	i.Reads = registersIn(strings.Join(i.Place.At, " "))
+	if parts[1] == LoadWindows || parts[1] == StorePixels {
+		i.Place, err = parsePixels(i.Op, operands[1:])
+	} else {
+		i.Place, err = parsePlace(operands[1:], i.Type)
+	}
+	i.Reads = registersIn(strings.Join(operands[1:], " "))
 	return i, err
 }
 

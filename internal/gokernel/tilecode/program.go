@@ -19,7 +19,9 @@ const (
 	Reduce
 )
 
-var opsByName = map[string]Op{"load": Load, "store": Store, "dot": Dot, "cast": Cast, "map": Map, "reduce": Reduce}
+var opsByName = map[string]Op{
+	"load": Load, "store": Store, "dot": Dot, "cast": Cast, "map": Map, "reduce": Reduce, LoadWindows: Load, StorePixels: Store,
+}
 
 // Program is a tile kernel.
 type Program struct {
@@ -60,6 +62,8 @@ type Place struct {
 	Axes [2]int
 	// At has a register or a number for each of the tensor's axes.
 	At []string
+	// Pixels is nil unless the columns go through all axes but the channels. Width then stands for those three.
+	Pixels *Pixels
 }
 
 // NoAxis is the axis of a side of 1 that the tensor lacks.

@@ -45,27 +45,35 @@ func (v View) window(rows, columns, i, j int) window {
 
 // Load copies the tile at i and j to row-major memory that holds zeros.
 func (v View) Load(tile unsafe.Pointer, rows, columns, i, j int) {
-	w := v.window(rows, columns, i, j)
-	if w.rows.count == 0 || w.columns.count == 0 {
-		return
+	if w := v.window(rows, columns, i, j); w.rows.count > 0 && w.columns.count > 0 {
+		v.load(w, plane{tile, columns, 1})
 	}
-	if v.written {
-		v.claim(w, false)
-	}
-	v.move(w, plane{tile, columns, 1}, v.plane(w))
 }
 
 // Store copies a row-major tile to i and j.
 func (v View) Store(tile unsafe.Pointer, rows, columns, i, j int) {
+	v.mustBeWritten()
+	if w := v.window(rows, columns, i, j); w.rows.count > 0 && w.columns.count > 0 {
+		v.store(w, plane{tile, columns, 1})
+	}
+}
+
+func (v View) mustBeWritten() {
 	if !v.written {
 		panic(misused(fault.ErrNotCompiled, "the kernel did not write tensor %d when it was compiled: run go generate in its package", v.number))
 	}
-	w := v.window(rows, columns, i, j)
-	if w.rows.count == 0 || w.columns.count == 0 {
-		return
+}
+
+func (v View) load(w window, to plane) {
+	if v.written {
+		v.claim(w, false)
 	}
+	v.move(w, to, v.plane(w))
+}
+
+func (v View) store(w window, from plane) {
 	v.claim(w, true)
-	v.move(w, v.plane(w), plane{tile, columns, 1})
+	v.move(w, v.plane(w), from)
 }
 
 // A plane is memory with two strides, which count elements.
