@@ -1,13 +1,19 @@
 package nn_test
 
 import (
+	_ "embed"
+	"encoding/json"
 	"math"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/test/devicetest"
 	"github.com/layouttensor/layouttensor/nn"
+	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
 
@@ -34,6 +40,43 @@ func testConv[T tensor.Float](t *testing.T, dev *device.Device, rounding float64
 
 func TestConv2D(t *testing.T) {
 	eachType(t, testConv[tensor.BFloat16], testConv[tensor.Float16], testConv[float32], testConv[float64])
+}
+
+//go:embed testdata/conv.txt
+var pytorchConvs string
+
+func testPyTorchConvs[T tensor.Float](t *testing.T, dev *device.Device, _ float64) {
+	type array struct {
+		Shape []int
+		Data  []float64
+	}
+	from := func(a array) *tensor.Tensor[T] { return ops.Cast[T](tensor.FromSlice(dev, a.Data, a.Shape...)) }
+	for line := range strings.Lines(pytorchConvs) {
+		var c struct {
+			Options           nn.ConvOptions
+			X, Weight, Result array
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &c))
+		got := nn.Conv2D(from(c.X), from(c.Weight), c.Options)
+		require.Equal(t, c.Result, array{got.Shape(), wide(t, got)}, "%+v", c.Options)
+	}
+}
+
+func TestConv2DAgreesWithPyTorch(t *testing.T) {
+	eachType(t, testPyTorchConvs[tensor.BFloat16], testPyTorchConvs[tensor.Float16], testPyTorchConvs[float32], testPyTorchConvs[float64])
+}
+
+// https://github.com/huggingface/candle/pull/3736 and https://github.com/tinygrad/tinygrad/pull/17805
+func TestConv2DKeepsOffsetsAndAxesApart(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		weight := tensor.Arange[float32](dev, 8).Reshape(2, 4, 1, 1).Narrow(1, 2, 4)
+		assert.Equal(t, []float64{32, 76}, wide(t, nn.Conv2D(tensor.FromSlice(dev, []float32{1, 10}, 1, 2, 1, 1), weight, nn.ConvOptions{})))
+
+		same := nn.ConvOptions{Dilation: [2]int{1, 4}, Padding: [2]int{2, 4}}
+		counts := nn.Conv2D(tensor.Ones[float32](dev, 1, 1, 11, 17), tensor.Ones[float32](dev, 1, 1, 5, 3), same)
+		require.Equal(t, []int{1, 1, 11, 17}, counts.Shape())
+		assert.Equal(t, []float32{6, 10, 9, 15}, []float32{counts.At(0, 0, 0, 3), counts.At(0, 0, 2, 3), counts.At(0, 0, 0, 4), counts.At(0, 0, 2, 4)})
+	})
 }
 
 func TestConv2DRefusesBadInput(t *testing.T) {

@@ -32,3 +32,13 @@ func ExampleSiLU() {
 	fmt.Printf("%.4f\n", nn.SiLU(tensor.FromSlice(device.Default(), []float64{-1, 0, 1})))
 	// Output: [-0.2689  0.0000  0.7311]
 }
+
+// One filter finds the steps from left to right, and the other those from top to bottom.
+func ExampleConv2D() {
+	dev := device.Default()
+	image := tensor.FromSlice(dev, []float32{0, 0, 5, 0, 0, 5, 1, 1, 6}, 1, 1, 3, 3)
+	filters := tensor.FromSlice(dev, []float32{-1, 1, 0, 0, -1, 0, 1, 0}, 2, 1, 2, 2)
+	edges := nn.Conv2D(image, filters, nn.ConvOptions{})
+	fmt.Println(edges.Shape(), edges.Reshape(-1))
+	// Output: [1 2 2 2] [0. 5. 0. 5. 0. 0. 1. 1.]
+}

@@ -18,10 +18,21 @@ type Options struct {
 	Groups                    int
 }
 
+const name = "Conv2D"
+
 // Conv2D is nn.Conv2D.
 func Conv2D(x, weight *core.Tensor, o Options) *core.Tensor {
+	if filled, err := o.filled(); err == nil && core.Check(name, x, weight) == nil {
+		if other := rewriteFor(x, weight, filled); other != nil {
+			return core.Compose(name, func(in []*core.Tensor) (*core.Tensor, error) { return other(in[0], in[1], filled), nil }, x, weight)
+		}
+	}
+	return record(x, weight, o)
+}
+
+func record(x, weight *core.Tensor, o Options) *core.Tensor {
 	build := func(j *core.Job) error { return convolve(j, o) }
-	return core.Record(core.Call{Name: "Conv2D", Results: 1, Unique: true, Build: build}, x, weight)[0]
+	return core.Record(core.Call{Name: name, Results: 1, Unique: true, Absorbs: true, Build: build}, x, weight)[0]
 }
 
 func convolve(j *core.Job, o Options) error {
@@ -33,15 +44,19 @@ func convolve(j *core.Job, o Options) error {
 	if err != nil {
 		return err
 	}
+	kind := j.Operands[0].Kind()
+	if err := j.Announce(kind, result); err != nil {
+		return err
+	}
 	inputs, err := j.Ready()
 	if err != nil {
 		return err
 	}
-	out, err := j.NewResult(j.Operands[0].Kind(), result)
-	if err != nil || result.Size() == 0 {
-		return err
-	}
-	if inputs[0].View().Layout.Size() == 0 {
+	if result.Size() == 0 || inputs[0].View().Layout.Size() == 0 {
+		out, err := j.NewResult(kind, result)
+		if err != nil || result.Size() == 0 {
+			return err
+		}
 		return out.Fill(j.Name, dtype.Value{})
 	}
 	for i, t := range inputs {
@@ -51,15 +66,26 @@ func convolve(j *core.Job, o Options) error {
 			}
 		}
 	}
-	return prim.Run(j.Device, newTask(j.Name, out, inputs[0], inputs[1], o))
+	t := newTask(j.Name, result, inputs[0], inputs[1], o)
+	if err := t.takeEpilogue(j); err != nil {
+		return err
+	}
+	if t.epilogue == nil {
+		out, err := j.NewResult(kind, result)
+		if err != nil {
+			return err
+		}
+		t.out.buffer = out.Buffer()
+	}
+	return prim.Run(j.Device, t)
 }
 
 // filled checks the options, and puts ones for the zeros that mean them.
 func (o Options) filled() (Options, error) {
 	for i, n := range [...]int{o.Stride[0], o.Stride[1], o.Padding[0], o.Padding[1], o.Dilation[0], o.Dilation[1], o.Groups} {
 		if n < 0 || n > math.MaxInt32 {
-			name := [...]string{"Stride", "Padding", "Dilation", "Groups"}[i/2]
-			return o, fmt.Errorf("%w: %s has %d, and must be from 0 to 2^31-1", fault.ErrValue, name, n)
+			option := [...]string{"Stride", "Padding", "Dilation", "Groups"}[i/2]
+			return o, fmt.Errorf("%w: %s has %d, and must be from 0 to 2^31-1", fault.ErrValue, option, n)
 		}
 	}
 	for i := range 2 {
@@ -87,15 +113,15 @@ func resultLayout(x, weight []int, o Options) (layout.Layout, error) {
 		return bad("the filters have %d channels, and x has %d for each of %d groups", weight[channels], x[channels]/o.Groups, o.Groups)
 	}
 	shape := []int{x[0], weight[0], 0, 0}
-	for i, name := range [...]string{"height", "width"} {
+	for i, side := range [...]string{"height", "width"} {
 		taps, padded := weight[height+i], x[height+i]+2*o.Padding[i]
 		switch {
 		case taps == 0:
-			return bad("the filters have no %s", name)
+			return bad("the filters have no %s", side)
 		case padded < 0:
-			return bad("the padded %s overflows", name)
+			return bad("the padded %s overflows", side)
 		case padded == 0 || taps-1 > (padded-1)/o.Dilation[i]:
-			return bad("a filter's %s of %d, with a dilation of %d, does not fit the padded image's of %d", name, taps, o.Dilation[i], padded)
+			return bad("a filter's %s of %d, with a dilation of %d, does not fit the padded image's of %d", side, taps, o.Dilation[i], padded)
 		}
 		shape[height+i] = (padded-1-(taps-1)*o.Dilation[i])/o.Stride[i] + 1
 	}

@@ -3,8 +3,11 @@ package conv
 import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/core"
+	"github.com/layouttensor/layouttensor/internal/gokernel/lower"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/prim"
+	"github.com/layouttensor/layouttensor/layout"
 )
 
 // The axes of an operand. The first has the images of x and of the result, and the filters of the weight.
@@ -17,14 +20,14 @@ const (
 
 // An operand has one stride for each axis, in elements. It may be negative, and is 0 where the size is 1.
 type operand struct {
+	kind           dtype.Kind
 	buffer         *backend.Buffer
 	origin         int
 	sizes, strides [4]int
 }
 
-func operandOf(t *core.Tensor) operand {
-	view := t.View()
-	o := operand{buffer: t.Buffer(), origin: view.Origin}
+func operandOf(kind dtype.Kind, buffer *backend.Buffer, view loop.View) operand {
+	o := operand{kind: kind, buffer: buffer, origin: view.Origin}
 	for axis := range o.sizes {
 		if o.sizes[axis], o.strides[axis], _ = prim.LeafOf(view.Layout, axis); o.sizes[axis] == 1 {
 			o.strides[axis] = 0
@@ -40,10 +43,15 @@ type task struct {
 	name           string
 	kind           dtype.Kind
 	out, x, weight operand
+	// epilogue is for the tile kernel, and may be nil. With one, out is its destination, of any kind and layout.
+	epilogue       *lower.Epilogue
+	epilogueInputs []operand
 }
 
-func newTask(name string, out, x, weight *core.Tensor, o Options) *task {
-	t := &task{Options: o, name: name, kind: out.Kind(), out: operandOf(out), x: operandOf(x), weight: operandOf(weight)}
+// newTask gives the result no memory.
+func newTask(name string, result layout.Layout, x, weight *core.Tensor, o Options) *task {
+	t := &task{Options: o, name: name, kind: x.Kind(), out: operandOf(x.Kind(), nil, loop.View{Layout: result})}
+	t.x, t.weight = operandOf(t.kind, x.Buffer(), x.View()), operandOf(t.kind, weight.Buffer(), weight.View())
 	for i := range 2 {
 		if t.out.sizes[height+i] == 1 {
 			t.Stride[i] = 1
@@ -56,7 +64,11 @@ func newTask(name string, out, x, weight *core.Tensor, o Options) *task {
 }
 
 func (t *task) Task() backend.Task {
-	return backend.Task{In: prim.Buffers(t.x.buffer, t.weight.buffer), Out: prim.Buffers(t.out.buffer)}
+	in := prim.Buffers(t.x.buffer, t.weight.buffer)
+	for _, o := range t.epilogueInputs {
+		in = append(in, o.buffer)
+	}
+	return backend.Task{In: in, Out: prim.Buffers(t.out.buffer)}
 }
 
 // groupChannels and groupFilters return what one group reads and writes.

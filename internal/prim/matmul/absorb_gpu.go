@@ -2,7 +2,6 @@ package matmul
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/core"
@@ -11,6 +10,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
+	"github.com/layouttensor/layouttensor/internal/prim"
 )
 
 // This file decides which of a product's neighbours run in its kernel: the casts of its factors, and an epilogue.
@@ -18,10 +18,6 @@ import (
 const (
 	// A tile kernel casts a factor again for each tile along the other's side. Past maxCastSide, a pass of its own is quicker.
 	maxCastSide = 1024
-	// An epilogue's code is copied for up to 128 elements of a thread, and tensor cores wait while it runs.
-	maxEpilogueWeight = 80
-	// maxFullInputs counts those with an element for each of the result's.
-	maxFullInputs = 2
 	// Under minCrossing elements, the order of memory matters less than a launch.
 	minCrossing = 1 << 14
 )
@@ -98,14 +94,14 @@ func (t *task) takeEpilogue(j *core.Job, q *cuda.Queue, e *backend.Epilogue) err
 	if !suits {
 		return nil
 	}
-	if weight, err := q.Weigh(e); err != nil || weight > maxEpilogueWeight {
+	if weight, err := q.Weigh(e); err != nil || weight > prim.MaxEpilogueWeight {
 		return err
 	}
 	bound, out, err := j.TakeEpilogue()
 	if err != nil {
 		return err
 	}
-	t.name, t.product, t.epilogueInputs = strings.Replace(e.Name, "(", "("+t.name+" ", 1), p, len(operands)-1
+	t.name, t.product, t.epilogueInputs = prim.EpilogueName(e, t.name), p, len(operands)-1
 	t.kinds[loop.Out], t.buffers[loop.Out] = out.Kind, out.Buffer
 	for _, o := range operands[1:] {
 		in := bound.In[o.inEpilogue-loop.In]
@@ -154,5 +150,5 @@ func (p product) followedBy(e *backend.Epilogue, operands []epilogueOperand) (pr
 			full += ints.OneIf(o.inProduct != loop.Out)
 		}
 	}
-	return p, suits && full <= maxFullInputs
+	return p, suits && full <= prim.MaxFullInputs
 }

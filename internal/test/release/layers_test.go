@@ -16,7 +16,7 @@ import (
 // layers refines the table in docs/architecture.md. A package imports only from lower
 // layers. A folder stands for those inside it that are not listed.
 var layers = [][]string{
-	{".", "cmd", "examples", "scripts", "internal/cmd", "internal/test", "internal/prim/matmul/tiled", "internal/prim/attention/tiled"},
+	{".", "cmd", "examples", "scripts", "internal/cmd", "internal/test", "internal/prim/matmul/tiled", "internal/prim/attention/tiled", "internal/prim/conv/tiled"},
 	{"examples/internal/notebooktest", "examples/kernels/internal", "internal/test/differential/library", "internal/test/gokernel/libraries/activation", "internal/test/gokernel/views/chain"},
 	{"examples/internal/notebook", "internal/test/devicetest", "internal/test/gokernel/libraries/units", "internal/gokernel/compiler"},
 	{"explain", "interop", "nn", "random", "simt/compiled", "tensorio", "tensortest", "viz", "internal/gokernel/compiler/libm"},
@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"ops", "internal/gokernel/tilerun"},
 	{"tensor"},
 	{"internal/composite", "internal/format", "internal/interop/foreign", "internal/gokernel/simulate", "internal/gokernel/interpret"},
-	{"internal/prim/mask"},
+	{"internal/prim/conv", "internal/prim/mask"},
 	{"internal/prim/*"},
 	{"internal/prim"},
 	{"internal/core"},
