@@ -86,7 +86,7 @@ func isGPU(dev *device.Device) bool { return dev == device.Default() && dev != d
 func isInterpreted(dev *device.Device) bool { return dev != device.CPU() && !isGPU(dev) }
 
 // someOf draws a part of the cases, which differs from test to test.
-func someOf(t *testing.T, cases []attentionCase, part int) []attentionCase {
+func someOf[C any](t *testing.T, cases []C, part int) []C {
 	cases = slices.Clone(cases)
 	r := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(t.Name()))), 0))
 	r.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })

@@ -51,7 +51,11 @@ func naiveConv[T tensor.Float](t *testing.T, x, weight *tensor.Tensor[T], o nn.C
 // expectConv allows one rounding of the result, and some of the sum in float32 or wider.
 func expectConv[T tensor.Float](t *testing.T, x, weight *tensor.Tensor[T], o nn.ConvOptions, rounding float64) {
 	t.Helper()
-	out := nn.Conv2D(x, weight, o)
+	expectConvGives(t, nn.Conv2D(x, weight, o), x, weight, o, rounding)
+}
+
+func expectConvGives[T tensor.Float](t *testing.T, out, x, weight *tensor.Tensor[T], o nn.ConvOptions, rounding float64) {
+	t.Helper()
 	got := wide(t, out)
 	shape, want, sizes := naiveConv(t, x, weight, o)
 	require.Equal(t, shape, out.Shape())

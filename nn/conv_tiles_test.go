@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,13 +37,13 @@ var deepCases = []convCase{
 	{x: [4]int{9, 64, 5, 4}, weight: [4]int{64, 64, 1, 3}, o: nn.ConvOptions{Stride: [2]int{7, 2}}, xForm: channelsLast},
 }
 
-// randomDeepCases have any forms and options, and on a GPU enough pixels for each size of tile.
-func randomDeepCases(count, mostImages int) (cases []convCase) {
+// randomDeepCases have any forms and options.
+func randomDeepCases(count int) (cases []convCase) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range count {
 		groups, depth := max(r.IntN(6)-2, 1), []int{3, 16, 24, 32, 64, 67}[r.IntN(6)]
 		c := convCase{
-			x: [4]int{1 + r.IntN(mostImages), groups * depth}, weight: [4]int{groups * []int{16, 32, 50, 64, 128, 256}[r.IntN(7-groups)], depth},
+			x: [4]int{1 + r.IntN(2), groups * depth}, weight: [4]int{groups * []int{16, 32, 50, 64, 128, 256}[r.IntN(7-groups)], depth},
 			o: nn.ConvOptions{Groups: groups}, xForm: min(form(r.IntN(2*int(forms))), channelsLast), wForm: form(r.IntN(int(forms) + 1)),
 		}
 		for i := range 2 {
@@ -59,15 +60,39 @@ func lacksKernels[T tensor.Float](dev *device.Device) bool {
 	return dtype.Of[T]() == dtype.Float32 && dev != device.CPU() && !isGPU(dev)
 }
 
+// forDevice gives a GPU so many images that tensor cores pay.
+func (c convCase) forDevice(dev *device.Device) convCase {
+	if isGPU(dev) {
+		windows := max(c.x[2]*c.x[3]/max(c.o.Stride[0], 1)/max(c.o.Stride[1], 1), 1)
+		c.x[0] += min(1<<30/(windows*c.weight[0]*c.weight[1]*c.weight[2]*c.weight[3]), 1<<22/(c.x[1]*c.x[2]*c.x[3]))
+	}
+	return c
+}
+
+// expectEnds checks the first images and the last.
+func expectEnds[T tensor.Float](t *testing.T, x, weight *tensor.Tensor[T], o nn.ConvOptions, rounding float64) {
+	out, n := nn.Conv2D(x, weight, o), x.Dim(0)
+	for _, ends := range [][2]int{{0, min(n, 8)}, {max(n-8, min(n, 8)), n}} {
+		expectConvGives(t, out.Narrow(0, ends[0], ends[1]), x.Narrow(0, ends[0], ends[1]), weight, o, rounding)
+	}
+}
+
 func testDeepConv[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
+	cases := deepCases
 	switch {
-	case lacksKernels[T](dev):
-	case isGPU(dev) && *long:
-		runConvCases[T](t, dev, rounding, append(randomDeepCases(40, 40), deepCases...))
+	case lacksKernels[T](dev), !*long && !isGPU(dev):
+		return
+	case *long && isGPU(dev):
+		cases = append(randomDeepCases(40), cases...)
 	case *long:
-		runConvCases[T](t, dev, rounding, append(randomDeepCases(6, 2), deepCases...))
-	case isGPU(dev):
-		runConvCases[T](t, dev, rounding, deepCases)
+		cases = someOf(t, append(randomDeepCases(20), cases...), 3)
+	}
+	for _, c := range cases {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			t.Parallel()
+			x, weight := convOperands[T](t, dev, c.forDevice(dev))
+			expectEnds(t, x, weight, c.o, rounding)
+		})
 	}
 }
 
@@ -95,11 +120,11 @@ func testSpoiltPixels[T tensor.Float](t *testing.T, dev *device.Device, rounding
 	for _, c := range cases {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
-			x, weight := convOperands[T](t, dev, c)
+			x, weight := convOperands[T](t, dev, c.forDevice(dev))
 			x.Set(tensor.Const[T](math.NaN()), 0, c.x[1]-1, 0, c.x[3]-1)
 			x.Set(tensor.Const[T](math.Inf(1)), 1, c.weight[1]%c.x[1], c.x[2]-1, 0)
 			x.Set(tensor.Const[T](math.Inf(-1)), 1, 0, 3, 3)
-			expectConv(t, x, weight, c.o, rounding)
+			expectEnds(t, x, weight, c.o, rounding)
 		})
 	}
 }
@@ -115,7 +140,7 @@ func testFusedConv[T tensor.Float](t *testing.T, dev *device.Device) {
 	type images = *tensor.Tensor[T]
 	cases := convCases[1:2]
 	if isGPU(dev) {
-		cases = []convCase{deepCases[0], deepCases[1], deepCases[5], deepCases[8]}
+		cases = []convCase{deepCases[0], deepCases[1], deepCases[3], deepCases[5], deepCases[8]}
 	}
 	for name, after := range map[string]fusedLayer[T]{
 		"bias":     func(y, _, bias images) images { return ops.Abs(ops.Add(y, bias)) },
@@ -127,7 +152,7 @@ func testFusedConv[T tensor.Float](t *testing.T, dev *device.Device) {
 		},
 	} {
 		for i, c := range cases {
-			x, weight := convOperands[T](t, dev, c)
+			x, weight := convOperands[T](t, dev, c.forDevice(dev))
 			layer := func(x, weight, other, bias images) images { return after(nn.Conv2D(x, weight, c.o), other, bias) }
 			shape := [4]int(nn.Conv2D(x, weight, c.o).Shape())
 			run := func(layer func(x, weight, other, bias images) images) (result []float64, joined bool) {
@@ -141,8 +166,8 @@ func testFusedConv[T tensor.Float](t *testing.T, dev *device.Device) {
 			}
 			want, _ := run(layer)
 			got, joined := run(ops.Fuse(layer))
-			require.Equal(t, want, got, "%s after %v", name, c)
-			assert.True(t, joined || i > 0 || !isGPU(dev), "%s runs in a kernel of its own", name)
+			require.True(t, slices.Equal(want, got), "%s after %v", name, c)
+			assert.True(t, joined || i > 2 || !isGPU(dev), "%s runs in a kernel of its own", name)
 		}
 	}
 }

@@ -47,12 +47,12 @@ func (t *task) timeInTiles(gpu launch.GPU, plan tiling) float64 {
 	return launches*launchTime + max(launches*waves*block, t.timeToMove(&t.x)+t.timeToMove(&t.out))
 }
 
-// timeToPack is that of the copy of the image, which goes by its strides alone.
+// timeToPack is that of the copies. It counts on one of the weights, and goes by the image's strides and not its address.
 func (t *task) timeToPack() float64 {
 	if t.x.strides[channels] == 1 && t.groupChannels()*t.kind.Size()%kernels.VectorBytes == 0 {
-		return 0
+		return launchTime
 	}
-	return launchTime + 2*t.timeToMove(&t.x)
+	return 2*launchTime + 2*t.timeToMove(&t.x)
 }
 
 func (t *task) timeOfDirect(gpu launch.GPU) float64 {
