@@ -67,8 +67,8 @@ type FoldPair struct{ Along, Across FoldLoop }
 // prefetch rows like them from upcoming.
 type ScanLoop func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)
 
-// In a ScanPair, Along starts each row from the first carry, and leaves the last row's total
-// there. Across has a carry for each column.
+// A ScanPair has a loop that starts each row from the first carry, and leaves the last row's
+// total there, and one with a carry for each column.
 type ScanPair struct{ Along, Across ScanLoop }
 
 // Moves has the loops that move rows of at least 32 bytes. The arrays go by element size.
