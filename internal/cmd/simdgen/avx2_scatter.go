@@ -23,7 +23,7 @@ func addRows(c *avx2Writer, kind, add string, size int) {
 	sums, indices, in, i := c.word("sums"), c.word("indices"), c.word("in"), c.GP64()
 	c.XORQ(i, i)
 	rowBytes := c.word("rowBytes")
-	later, whole := c.address(indices, c.word("ahead"), 8, 0), c.copyWord(rowBytes)
+	later, whole := c.address(indices, c.word("ahead"), 8), c.copyWord(rowBytes)
 	c.ANDQ(operand.I8(-ymmBytes), whole)
 	rest := c.copyWord(rowBytes)
 	c.SUBQ(whole, rest)

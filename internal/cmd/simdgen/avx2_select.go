@@ -26,7 +26,7 @@ func orderKeys(w *avx2Writer, size int) {
 	w.function(name, "func(keys, elements unsafe.Pointer, n int, order *[3]int64) (nans int)")
 	w.list("Selects." + name)
 	keys, elements, order := w.word("keys"), w.word("elements"), w.word("order")
-	end := w.address(elements, w.word("n"), size, 0)
+	end := w.address(elements, w.word("n"), size)
 	word := func(i int) reg.VecVirtual { return w.spread(lane, operand.Mem{Base: order, Disp: 8 * i}) }
 	flip, magnitude, infinity := word(simd.Flip), word(simd.Magnitude), word(simd.Infinity)
 	top, zero, nans := w.fresh("VMOVDQU", w.repeated(lane, 1<<(8*lane-1)-1)), w.zero(), w.zero()
@@ -82,7 +82,7 @@ func splitKeys(w *avx2Writer, lane int) {
 	w.function(name, "func(greater, less, keys unsafe.Pointer, n int, pivot int64) (above, below int)")
 	w.list("Selects." + name)
 	greater, less, keys := w.word("greater"), w.word("less"), w.word("keys")
-	end, pivot, table := w.address(keys, w.word("n"), lane, 0), w.spread(lane, w.parameter("pivot")), w.setLanes()
+	end, pivot, table := w.address(keys, w.word("n"), lane), w.spread(lane, w.parameter("pivot")), w.setLanes()
 	w.whileBelow(keys, end, func() {
 		x := w.fresh("VMOVDQU", operand.Mem{Base: keys})
 		keep := func(cursor reg.GPVirtual, low, high reg.VecVirtual) {
@@ -102,7 +102,7 @@ func keysAtLeast(w *avx2Writer, lane int) {
 	w.function(name, "func(places, keys unsafe.Pointer, n int, least int64) (count int)")
 	w.list("Selects." + name)
 	places, keys := w.word("places"), w.word("keys")
-	end, least, table, first := w.address(keys, w.word("n"), lane, 0), w.spread(lane, w.parameter("least")), w.setLanes(), w.zero()
+	end, least, table, first := w.address(keys, w.word("n"), lane), w.spread(lane, w.parameter("least")), w.setLanes(), w.zero()
 	w.whileBelow(keys, end, func() {
 		less := func(vector int) reg.GPVirtual {
 			mask, compared := w.GP64(), w.fresh("VPCMPGT"+laneSuffix[lane], operand.Mem{Base: keys, Disp: vector * ymmBytes}, least)

@@ -31,9 +31,9 @@ func (w *avx2Writer) copyWord(from scalar) reg.GPVirtual {
 	return w.writer.copyWord(from).(reg.GPVirtual)
 }
 
-// address returns base + index*scale + offset.
-func (w *avx2Writer) address(base, index word, scale, offset int) reg.GPVirtual {
-	return w.writer.address(place{base, index, scale, offset}).(reg.GPVirtual)
+// address returns base + index × scale.
+func (w *avx2Writer) address(base, index word, scale int) reg.GPVirtual {
+	return w.writer.address(indexed(base, index, scale)).(reg.GPVirtual)
 }
 
 // fresh emits an instruction whose result goes to a new register.
