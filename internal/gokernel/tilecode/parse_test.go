@@ -49,7 +49,7 @@ func TestAProductIsRead(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Type{dtype.Float32, 64, 32}, p.Types["%w4"])
 	left, dot, store := p.Code[find(p, Load)], p.Code[find(p, Dot)], p.Code[find(p, Store)]
-	assert.Equal(t, Place{1, [2]int{0, 1}, []string{"%x1", "%x2"}}, left.Place)
+	assert.Equal(t, Place{Tensor: 1, Axes: [2]int{0, 1}, At: []string{"%x1", "%x2"}}, left.Place)
 	assert.True(t, left.InLoop && dot.InLoop && left.Run == dot.Run)
 	assert.False(t, store.InLoop || store.Run == dot.Run)
 	assert.False(t, left.ReadsAny(p.Varying(0)))
@@ -75,6 +75,8 @@ func TestDamagedCodeIsAnError(t *testing.T) {
 		{"load.float16.64x16", "load.bfloat16.64x16", "have no product"},
 		{"%w5, 1, 0, 1,", "%w5, 1, 0, 2,", "no such axes"},
 		{"%w5, 1, 0, 1,", "%w5, 1, -1, 1,", "no such axes"},
+		{"tile.load.", "tile.loadwindows.", "too few operands"},
+		{"tile.store.", "tile.storepixels.", "too many"},
 		{"%w7, %w5, %w6", "%w7, %w5, %w9", "%w9 is no tile"},
 		{"64x32 %w7,", "64x32 %w5,", "made twice"},
 		{"mov.u32 %w4, %w7", "add.u32 %w4, %w7, 1", "uses a tile as a number"},

@@ -1,8 +1,11 @@
 package conv
 
 import (
+	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/cuda"
+	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/prim"
@@ -37,13 +40,24 @@ func rewriteFor(x, weight *core.Tensor, o Options) rewrite {
 	_, along, _ := prim.LeafOf(x.View().Layout, width)
 	pointwise := filters[height]*filters[width] == 1 && o.Stride == [2]int{1, 1} && o.Padding == [2]int{}
 	adjacent := along == 1 && (down == image[width] || image[height] == 1)
+	adjacentTaps := filters[width] > 1 && o.Dilation[1] == 1 && o.Padding[1] < filters[width]
 	switch {
 	case pointwise && adjacent && depth >= minDepth && pixels >= minProductPixels && pixels*kind.Size()%kernels.VectorBytes == 0:
 		return asProduct
-	case kind != kind.Partial() && depth < minDepth && filters[width] > 1 && o.Dilation[1] == 1 && paddedDepth(x, o) <= maxGrowth*depth && o.Padding[1] < filters[width]:
+	case kind != kind.Partial() && depth < minDepth && adjacentTaps && paddedDepth(x, o) <= maxGrowth*depth && hasTensorCores(x.Device()):
 		return byRows
 	}
 	return nil
+}
+
+// hasTensorCores is for any device but the CPU.
+func hasTensorCores(dev *backend.Device) bool {
+	gpu, isGPU := dev.Info().Queue.(cuda.Planner)
+	if !isGPU {
+		return true // the interpreter
+	}
+	q, err := gpu.Own()
+	return err == nil && q.Target().Capability >= launch.Ampere
 }
 
 // asProduct is for filters of one pixel. It reads images whose pixels are adjacent without a copy.
