@@ -190,8 +190,9 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 	sums, bytes := p.zeros(rows*vectors), p.lanes*p.stored.Size()
 	as, aCursors := p.lines(argument("a"), s.aRow, rows)
 	bs, bCursors := p.vectorsOfB(s.b, vectors)
+	// Where b is likely to be read in place, the next call takes the lines that follow. One row keeps enough wide loads under way.
 	var ahead word
-	if (p.stored != p.kind || rows < simd.StripRows) && vectors == p.set.registers/8 {
+	if (p.stored != p.kind || rows > 1 && rows < simd.StripRows) && vectors == p.set.registers/8 {
 		ahead = p.combined(opMul, s.bTerm, argument("terms"))
 	}
 	p.repeat(p.word("terms"), func() {
@@ -207,7 +208,6 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 				}
 			}
 		}
-		// A narrow b is read where it lies, as is any with few rows, and the next call takes the lines that follow.
 		for offset := 0; ahead != nil && offset < vectors*bytes; offset += simd.PanelBytes {
 			p.prefetch(indexed(bCursors[0], ahead, 1).plus(offset), 2)
 		}

@@ -962,9 +962,7 @@ tile63:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  terms+80(FP), R9
 
 again65:
 	VMOVDQU      (R8), Y2
@@ -972,10 +970,9 @@ again65:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -2373,9 +2370,7 @@ tile58:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  terms+80(FP), R9
 
 again60:
 	VMOVDQU      (R8), Y2
@@ -2383,10 +2378,9 @@ again60:
 	VPBROADCASTQ (BX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again60
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -10812,9 +10806,7 @@ tile63:
 	VPXOR Y1, Y1, Y1
 	MOVQ  a+8(FP), BX
 	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+	MOVQ  terms+80(FP), R9
 
 again65:
 	VMOVDQU      (R8), Y2
@@ -10822,10 +10814,9 @@ again65:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
+	DECQ         R9
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX

@@ -1359,9 +1359,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -1373,14 +1371,10 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -3558,9 +3552,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -3572,14 +3564,10 @@ again65:
 	VFMADD231PD  Z5, Z8, Z1
 	VFMADD231PD  Z6, Z8, Z2
 	VFMADD231PD  Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -12124,9 +12112,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -12138,14 +12124,10 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -16497,9 +16479,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -16511,14 +16491,10 @@ again65:
 	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z8, Z1
 	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS    Z6, Z8, Z2
 	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -18489,9 +18465,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -18527,14 +18501,10 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
@@ -20128,9 +20098,7 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   DI, R11
-	IMULQ  terms+80(FP), R11
-	MOVQ   terms+80(FP), R12
+	MOVQ   terms+80(FP), R11
 
 again65:
 	VMOVDQU64    (R9), Z4
@@ -20144,14 +20112,10 @@ again65:
 	VPDPBUSD     Z5, Z8, Z1
 	VPDPBUSD     Z6, Z8, Z2
 	VPDPBUSD     Z7, Z8, Z3
-	PREFETCHT1   (R9)(R11*1)
-	PREFETCHT1   64(R9)(R11*1)
-	PREFETCHT1   128(R9)(R11*1)
-	PREFETCHT1   192(R9)(R11*1)
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R12
+	DECQ         R11
 	JNZ          again65
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX

@@ -795,7 +795,10 @@ tile57:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again59:
 	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
@@ -805,14 +808,14 @@ again59:
 	WORD $0x4f9a12e3 // fmla v3.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1304 // fmla v4.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1325 // fmla v5.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R6, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e7 // fmla v7.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1329 // fmla v9.4s, v25.4s, v26.s[0]
-	ADD R3<<1, R6, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a130c // fmla v12.4s, v24.4s, v26.s[0]
@@ -822,17 +825,19 @@ again59:
 	WORD $0x4f9a12ef // fmla v15.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1310 // fmla v16.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1331 // fmla v17.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R7, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<0, R7, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12d2 // fmla v18.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f3 // fmla v19.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1314 // fmla v20.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1335 // fmla v21.4s, v25.4s, v26.s[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again59
+	SUB $1, R10, R10
+	CBNZ R10, again59
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -1406,7 +1411,10 @@ tile105:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again107:
 	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
@@ -1416,14 +1424,14 @@ again107:
 	WORD $0x4f961263 // fmla v3.4s, v19.4s, v22.s[0]
 	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a5 // fmla v5.4s, v21.4s, v22.s[0]
-	ADD R3<<0, R6, R10
-	WORD $0xbd400156 // ldr s22, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
 	WORD $0x4f961267 // fmla v7.4s, v19.4s, v22.s[0]
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a9 // fmla v9.4s, v21.4s, v22.s[0]
-	ADD R3<<1, R6, R10
-	WORD $0xbd400156 // ldr s22, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
 	WORD $0x4f96128c // fmla v12.4s, v20.4s, v22.s[0]
@@ -1433,11 +1441,13 @@ again107:
 	WORD $0x4f96126f // fmla v15.4s, v19.4s, v22.s[0]
 	WORD $0x4f961290 // fmla v16.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612b1 // fmla v17.4s, v21.4s, v22.s[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again107
+	SUB $1, R10, R10
+	CBNZ R10, again107
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -1918,7 +1928,10 @@ tile147:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again149:
 	WORD $0xad403cee // ldp q14, q15, [x7, #0]
@@ -1928,22 +1941,24 @@ again149:
 	WORD $0x4f9211e3 // fmla v3.4s, v15.4s, v18.s[0]
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
-	ADD R3<<0, R6, R9
-	WORD $0xbd400132 // ldr s18, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e7 // fmla v7.4s, v15.4s, v18.s[0]
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	ADD R3<<1, R6, R9
-	WORD $0xbd400132 // ldr s18, [x9, #0]
+	ADD R3<<1, R6, R10
+	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ca // fmla v10.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211eb // fmla v11.4s, v15.4s, v18.s[0]
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again149
+	SUB $1, R9, R9
+	CBNZ R9, again149
 	MOVD outRow+24(FP), R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
@@ -2333,7 +2348,10 @@ tile183:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again185:
 	WORD $0xad402cea // ldp q10, q11, [x7, #0]
@@ -2343,16 +2361,18 @@ again185:
 	WORD $0x4f8e1163 // fmla v3.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	ADD R3<<0, R6, R9
-	WORD $0xbd40012e // ldr s14, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1167 // fmla v7.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again185
+	SUB $1, R9, R9
+	CBNZ R9, again185
 	MOVD outRow+24(FP), R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
@@ -4998,7 +5018,10 @@ tile49:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again51:
 	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
@@ -5008,14 +5031,14 @@ again51:
 	WORD $0x4fda12e3 // fmla v3.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1304 // fmla v4.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1325 // fmla v5.2d, v25.2d, v26.d[0]
-	ADD R3<<0, R6, R10
-	WORD $0xfd40015a // ldr d26, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12c6 // fmla v6.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12e7 // fmla v7.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1308 // fmla v8.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1329 // fmla v9.2d, v25.2d, v26.d[0]
-	ADD R3<<1, R6, R10
-	WORD $0xfd40015a // ldr d26, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12ca // fmla v10.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12eb // fmla v11.2d, v23.2d, v26.d[0]
 	WORD $0x4fda130c // fmla v12.2d, v24.2d, v26.d[0]
@@ -5025,17 +5048,19 @@ again51:
 	WORD $0x4fda12ef // fmla v15.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1310 // fmla v16.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1331 // fmla v17.2d, v25.2d, v26.d[0]
-	ADD R3<<0, R7, R10
-	WORD $0xfd40015a // ldr d26, [x10, #0]
+	ADD R3<<0, R7, R11
+	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12d2 // fmla v18.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12f3 // fmla v19.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1314 // fmla v20.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1335 // fmla v21.2d, v25.2d, v26.d[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again51
+	SUB $1, R10, R10
+	CBNZ R10, again51
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -5508,7 +5533,10 @@ tile90:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again92:
 	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
@@ -5518,14 +5546,14 @@ again92:
 	WORD $0x4fd61263 // fmla v3.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61284 // fmla v4.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612a5 // fmla v5.2d, v21.2d, v22.d[0]
-	ADD R3<<0, R6, R10
-	WORD $0xfd400156 // ldr d22, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xfd400176 // ldr d22, [x11, #0]
 	WORD $0x4fd61246 // fmla v6.2d, v18.2d, v22.d[0]
 	WORD $0x4fd61267 // fmla v7.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61288 // fmla v8.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612a9 // fmla v9.2d, v21.2d, v22.d[0]
-	ADD R3<<1, R6, R10
-	WORD $0xfd400156 // ldr d22, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xfd400176 // ldr d22, [x11, #0]
 	WORD $0x4fd6124a // fmla v10.2d, v18.2d, v22.d[0]
 	WORD $0x4fd6126b // fmla v11.2d, v19.2d, v22.d[0]
 	WORD $0x4fd6128c // fmla v12.2d, v20.2d, v22.d[0]
@@ -5535,11 +5563,13 @@ again92:
 	WORD $0x4fd6126f // fmla v15.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61290 // fmla v16.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612b1 // fmla v17.2d, v21.2d, v22.d[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again92
+	SUB $1, R10, R10
+	CBNZ R10, again92
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -5936,7 +5966,10 @@ tile126:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again128:
 	WORD $0xad403cee // ldp q14, q15, [x7, #0]
@@ -5946,22 +5979,24 @@ again128:
 	WORD $0x4fd211e3 // fmla v3.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21204 // fmla v4.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21225 // fmla v5.2d, v17.2d, v18.d[0]
-	ADD R3<<0, R6, R9
-	WORD $0xfd400132 // ldr d18, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xfd400152 // ldr d18, [x10, #0]
 	WORD $0x4fd211c6 // fmla v6.2d, v14.2d, v18.d[0]
 	WORD $0x4fd211e7 // fmla v7.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21208 // fmla v8.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21229 // fmla v9.2d, v17.2d, v18.d[0]
-	ADD R3<<1, R6, R9
-	WORD $0xfd400132 // ldr d18, [x9, #0]
+	ADD R3<<1, R6, R10
+	WORD $0xfd400152 // ldr d18, [x10, #0]
 	WORD $0x4fd211ca // fmla v10.2d, v14.2d, v18.d[0]
 	WORD $0x4fd211eb // fmla v11.2d, v15.2d, v18.d[0]
 	WORD $0x4fd2120c // fmla v12.2d, v16.2d, v18.d[0]
 	WORD $0x4fd2122d // fmla v13.2d, v17.2d, v18.d[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again128
+	SUB $1, R9, R9
+	CBNZ R9, again128
 	MOVD outRow+24(FP), R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
@@ -6283,7 +6318,10 @@ tile157:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again159:
 	WORD $0xad402cea // ldp q10, q11, [x7, #0]
@@ -6293,16 +6331,18 @@ again159:
 	WORD $0x4fce1163 // fmla v3.2d, v11.2d, v14.d[0]
 	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
-	ADD R3<<0, R6, R9
-	WORD $0xfd40012e // ldr d14, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xfd40014e // ldr d14, [x10, #0]
 	WORD $0x4fce1146 // fmla v6.2d, v10.2d, v14.d[0]
 	WORD $0x4fce1167 // fmla v7.2d, v11.2d, v14.d[0]
 	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again159
+	SUB $1, R9, R9
+	CBNZ R9, again159
 	MOVD outRow+24(FP), R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
@@ -21590,7 +21630,10 @@ tile57:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again59:
 	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
@@ -21600,14 +21643,14 @@ again59:
 	WORD $0x4f9a12e3 // fmla v3.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1304 // fmla v4.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1325 // fmla v5.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R6, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e7 // fmla v7.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1329 // fmla v9.4s, v25.4s, v26.s[0]
-	ADD R3<<1, R6, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a130c // fmla v12.4s, v24.4s, v26.s[0]
@@ -21617,17 +21660,19 @@ again59:
 	WORD $0x4f9a12ef // fmla v15.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1310 // fmla v16.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1331 // fmla v17.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R7, R10
-	WORD $0xbd40015a // ldr s26, [x10, #0]
+	ADD R3<<0, R7, R11
+	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12d2 // fmla v18.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f3 // fmla v19.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1314 // fmla v20.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1335 // fmla v21.4s, v25.4s, v26.s[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again59
+	SUB $1, R10, R10
+	CBNZ R10, again59
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -22231,7 +22276,10 @@ tile105:
 	ADD R3<<1, R6, R7
 	ADD R3, R7, R7
 	MOVD R1, R8
-	MOVD terms+80(FP), R9
+	MOVD R5, R9
+	MOVD terms+80(FP), R10
+	MUL R10, R9, R9
+	MOVD terms+80(FP), R10
 
 again107:
 	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
@@ -22241,14 +22289,14 @@ again107:
 	WORD $0x4f961263 // fmla v3.4s, v19.4s, v22.s[0]
 	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a5 // fmla v5.4s, v21.4s, v22.s[0]
-	ADD R3<<0, R6, R10
-	WORD $0xbd400156 // ldr s22, [x10, #0]
+	ADD R3<<0, R6, R11
+	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
 	WORD $0x4f961267 // fmla v7.4s, v19.4s, v22.s[0]
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a9 // fmla v9.4s, v21.4s, v22.s[0]
-	ADD R3<<1, R6, R10
-	WORD $0xbd400156 // ldr s22, [x10, #0]
+	ADD R3<<1, R6, R11
+	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
 	WORD $0x4f96128c // fmla v12.4s, v20.4s, v22.s[0]
@@ -22258,11 +22306,13 @@ again107:
 	WORD $0x4f96126f // fmla v15.4s, v19.4s, v22.s[0]
 	WORD $0x4f961290 // fmla v16.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612b1 // fmla v17.4s, v21.4s, v22.s[0]
+	ADD R9<<0, R8, R11
+	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
 	ADD R4, R6, R6
 	ADD R4, R7, R7
 	ADD R5, R8, R8
-	SUB $1, R9, R9
-	CBNZ R9, again107
+	SUB $1, R10, R10
+	CBNZ R10, again107
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -22767,7 +22817,10 @@ tile147:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again149:
 	WORD $0xad403cee // ldp q14, q15, [x7, #0]
@@ -22777,22 +22830,24 @@ again149:
 	WORD $0x4f9211e3 // fmla v3.4s, v15.4s, v18.s[0]
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
-	ADD R3<<0, R6, R9
-	WORD $0xbd400132 // ldr s18, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e7 // fmla v7.4s, v15.4s, v18.s[0]
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	ADD R3<<1, R6, R9
-	WORD $0xbd400132 // ldr s18, [x9, #0]
+	ADD R3<<1, R6, R10
+	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ca // fmla v10.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211eb // fmla v11.4s, v15.4s, v18.s[0]
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again149
+	SUB $1, R9, R9
+	CBNZ R9, again149
 	MOVD outRow+24(FP), R6
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
@@ -23200,7 +23255,10 @@ tile183:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	MOVD a+8(FP), R6
 	MOVD R1, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	MOVD terms+80(FP), R9
 
 again185:
 	WORD $0xad402cea // ldp q10, q11, [x7, #0]
@@ -23210,16 +23268,18 @@ again185:
 	WORD $0x4f8e1163 // fmla v3.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	ADD R3<<0, R6, R9
-	WORD $0xbd40012e // ldr s14, [x9, #0]
+	ADD R3<<0, R6, R10
+	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1167 // fmla v7.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	ADD R8<<0, R7, R10
+	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
-	SUB $1, R8, R8
-	CBNZ R8, again185
+	SUB $1, R9, R9
+	CBNZ R9, again185
 	MOVD outRow+24(FP), R6
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s

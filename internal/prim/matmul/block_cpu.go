@@ -142,10 +142,7 @@ func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Facto
 				multiply = b.table.ExactPairs
 			}
 			for term := 0; term < groups; term += b.loopTerms {
-				for i := 0; i < rows; i += b.loopRows {
-					multiply(unsafe.Add(out, i*pitch), x.From(i, term).First, unsafe.Add(y.First, term*y.Term), pitch, x.Side, x.Term, y.Term, y.Next,
-						min(b.loopRows, rows-i), b.columns, min(b.loopTerms, groups-term), first+term > 0)
-				}
+				b.strips(multiply, out, pitch, x.From(0, term), y, term, rows, min(b.loopTerms, groups-term), first+term > 0)
 			}
 			if last && b.packed == dtype.Int8 {
 				for i := range rows {
@@ -156,6 +153,13 @@ func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Facto
 				b.out.store(b.table, p, offset+row*p.rows.Strides[loop.Out], results{unsafe.Slice((*byte)(out), rows*pitch), b.sum}, rows, b.columns)
 			}
 		}
+	}
+}
+
+// strips multiplies rows of x by y, from one of its terms on.
+func (b *block) strips(multiply inner.GemmLoop, out unsafe.Pointer, pitch int, x inner.Factor, y inner.Panels, term, rows, terms int, add bool) {
+	for row := 0; row < rows; row += b.loopRows {
+		multiply(unsafe.Add(out, row*pitch), unsafe.Add(x.First, row*x.Side), unsafe.Add(y.First, term*y.Term), pitch, x.Side, x.Term, y.Term, y.Next, min(b.loopRows, rows-row), b.columns, terms, add)
 	}
 }
 
@@ -176,6 +180,10 @@ func (b *block) packLeftRows(x inner.Factor, rows, terms, bytes int) inner.Facto
 	if b.leftInPanels {
 		b.table.PackPanels(b.lines, x, rows, terms)
 		return inner.Factor{First: b.lines.First, Side: bytes, Term: b.lines.Term}
+	}
+	if x.Side == terms*x.Term && b.packed.Size() == bytes { // Rows without gaps make one long line.
+		b.table.PackLines(b.lines.First, 0, b.packed, x, 1, rows*terms)
+		return inner.Factor{First: b.lines.First, Side: terms * bytes, Term: bytes}
 	}
 	b.table.PackLines(b.lines.First, b.lines.Next, b.packed, x, rows, terms)
 	return inner.Factor{First: b.lines.First, Side: b.lines.Next, Term: bytes}

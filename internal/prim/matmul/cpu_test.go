@@ -102,12 +102,16 @@ func TestProductsOfHalvesKeepSubnormalsAndNaN(t *testing.T) {
 	})
 }
 
-func TestQuadsWrapPastInt32(t *testing.T) {
-	const k = 1<<17 + 5
-	for _, x := range []float64{-128, 127} {
-		a, b := filled[int8](device.CPU(), x, 13, k), filled[int8](device.CPU(), -128, k, 17)
-		assertAll(t, float64(int32(int64(x)*-128*k)), ops.MatMulAs[int32](a, b))
-	}
+// These odd products would lose bits in a long sum of float32.
+func TestTheLargestInt8OnTheCPUAreExactAndWrap(t *testing.T) {
+	const k = 133_201
+	eachTable(t, func(t *testing.T, dev *device.Device) {
+		left, right := filled[int8](dev, 127, 13*k), filled[int8](dev, -127, 13*k)
+		for _, size := range [][3]int{{1, 13, 0}, {1, 13, 2}, {13, 9, 0}} {
+			product := ops.MatMulAs[int32](matricesIn(left, 0, 1, size[0], k, false), matricesIn(right, 0, 1, k, size[1], size[2] != 0))
+			assertAll(t, -127*127*k+1<<32, product)
+		}
+	})
 }
 
 func TestProductsOnTheCPUCopyNoFactorAndCountTheirScratch(t *testing.T) {

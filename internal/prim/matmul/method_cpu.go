@@ -65,8 +65,10 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 	left, right := t.factor(p.left, &p.rows, &p.inner), t.factor(p.right, &p.columns, &p.inner)
 	m := method{
 		table: table, left: left, right: right, packed: inner.Wide(t.kind), sum: sumKind(t.kind),
-		loopRows: inner.StripRows, leftRows: inner.StripRows, chunkTerms: chunkTerms, rightNext: inner.PanelBytes,
+		loopRows: inner.StripRows, chunkTerms: chunkTerms, rightNext: inner.PanelBytes,
 	}
+	// Short rows are packed and stored several strips at a time.
+	m.leftRows = inner.StripRows * max(chunkTerms/(p.inner.Size+p.columns.Size), 1)
 	gemms := &table.Gemms
 	if t.kind == dtype.Int8 {
 		gemms = &table.IntegerGemms
@@ -81,7 +83,7 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 	switch {
 	case rows <= fewRows && right.Term == size && p.inner.Size > 1:
 		m.loop, m.rightNext, m.loopRows, m.leftRows, m.streams = gemms[right.Kind].Dots, right.Side, rows, rows, true
-		if m.chunkTerms = longTerms; rows <= 2 {
+		if m.chunkTerms = longTerms; rows <= 2 && p.columns.Size > fewRows {
 			m.chunkTerms *= 4 // which the first cache still holds
 		}
 		m.loopTerms, m.packLeft = m.chunkTerms, left.Kind != m.packed || left.Term != left.Kind.Size()
@@ -89,7 +91,7 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 	case grouped != nil:
 		group, _ := inner.Group(t.kind)
 		m.packRight, m.loop, m.packed, m.chunkTerms = true, grouped, t.kind, group*chunkTerms
-	case right.Side != size, rows > someRows && (far(right) || right.Kind != m.packed):
+	case right.Side != size, rows > someRows && (far(right) || right.Kind != m.packed), rows > fewRows && far(right) && onePanel:
 		m.packRight, m.loop = true, gemms[m.packed].Tiles
 	case far(right) && !onePanel:
 		m.loopTerms, m.leftRows, m.streams = streamedTerms, rows, true
