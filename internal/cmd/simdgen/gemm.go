@@ -107,6 +107,16 @@ func (w *writer) advanceAll(cursors []word, by scalar) {
 	}
 }
 
+// whileAtLeast repeats body, which must lessen the count.
+func (w *writer) whileAtLeast(count word, least int, body func()) {
+	top, done := w.newLabel("again"), w.newLabel("fewer")
+	w.jumpIf(count, ifLess, least, done)
+	w.label(top)
+	body()
+	w.jumpIf(count, ifAtLeast, least, top)
+	w.label(done)
+}
+
 // ifAdding skips body where a loop's results replace those in out.
 func (w *writer) ifAdding(body func()) {
 	done := w.newLabel("replace")
@@ -137,13 +147,10 @@ func (p product) tiles(name, field string) {
 		}
 		// The sums take three quarters of the registers.
 		for vectors := p.set.registers / 8; vectors > 1; vectors /= 2 {
-			top, narrower := p.newLabel("tile"), p.newLabel("narrower")
-			p.jumpIf(s.columns, ifLess, vectors*p.lanes, narrower)
-			p.label(top)
-			p.prefetchFor(s, rows, vectors)
-			p.tile(s, rows, vectors, nil)
-			p.jumpIf(s.columns, ifAtLeast, vectors*p.lanes, top)
-			p.label(narrower)
+			p.whileAtLeast(s.columns, vectors*p.lanes, func() {
+				p.prefetchFor(s, rows, vectors)
+				p.tile(s, rows, vectors, nil)
+			})
 		}
 		top := p.newLabel("edge")
 		p.label(top)
@@ -190,11 +197,7 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 	sums, bytes := p.zeros(rows*vectors), p.lanes*p.stored.Size()
 	as, aCursors := p.lines(argument("a"), s.aRow, rows)
 	bs, bCursors := p.vectorsOfB(s.b, vectors)
-	// Where b is likely to be read in place, the next call takes the lines that follow. One row keeps enough wide loads under way.
-	var ahead word
-	if (p.stored != p.kind || rows > 1 && rows < simd.StripRows) && vectors == p.set.registers/8 {
-		ahead = p.combined(opMul, s.bTerm, argument("terms"))
-	}
+	prefetch := p.prefetcher(s, rows, vectors, bCursors[0])
 	p.repeat(p.word("terms"), func() {
 		for _, pass := range p.passes {
 			ys := make([]vector, vectors)
@@ -208,9 +211,7 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 				}
 			}
 		}
-		for offset := 0; ahead != nil && offset < vectors*bytes; offset += simd.PanelBytes {
-			p.prefetch(indexed(bCursors[0], ahead, 1).plus(offset), 2)
-		}
+		prefetch()
 		p.advanceAll(aCursors, s.aTerm)
 		p.advanceAll(bCursors, s.bTerm)
 	})
@@ -238,6 +239,38 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 	}
 }
 
+// prefetcher returns the step of a tile's loop that asks for its share of the lines of b that the next call takes. It does so
+// where b is likely to be read in place.
+func (p product) prefetcher(s strip, rows, vectors int, b word) func() {
+	if vectors < p.set.registers/8 || rows == simd.StripRows && p.stored == p.kind {
+		return func() {}
+	}
+	bytes, ahead := vectors*p.lanes*p.stored.Size(), p.combined(opMul, s.bTerm, argument("terms"))
+	if rows > 1 {
+		return func() { p.prefetchBytes(indexed(b, ahead, 1), bytes, 2) }
+	}
+	// One row waits for memory, which is quickest in its own order. Lines without gaps are asked for in that.
+	step, gaps := p.copyWord(s.bTerm), p.newLabel("gaps")
+	p.advance(ahead, s.b)
+	p.jumpIf(p.combined(opMul, argument("columns"), p.stored.Size()), ifNotEqual, step, gaps)
+	passed := p.combined(opSub, s.b, argument("b"))
+	p.update(opSub, ahead, passed)
+	p.update(opMul, passed, argument("terms"))
+	p.advance(ahead, passed)
+	p.update(opCopy, step, bytes)
+	p.label(gaps)
+	return func() {
+		p.prefetchBytes(at(ahead), bytes, 1)
+		p.advance(ahead, step)
+	}
+}
+
+func (p product) prefetchBytes(first place, bytes, level int) {
+	for offset := 0; offset < bytes; offset += cacheLineBytes {
+		p.prefetch(first.plus(offset), level)
+	}
+}
+
 // vectorsOfB returns where a tile's first term lies.
 func (p product) vectorsOfB(first word, vectors int) (places []place, cursors []word) {
 	bytes := p.lanes * p.stored.Size()
@@ -255,29 +288,23 @@ func (p product) dots(name, field string) {
 	p.function(name, gemmSignature)
 	out, b, bNext, columns := p.word("out"), p.word("b"), p.word("bNext"), p.word("columns")
 	for _, width := range []int{4, 1} {
-		top, narrower := p.newLabel("columns"), p.newLabel("narrower")
-		p.label(top)
-		p.jumpIf(columns, ifLess, width, narrower)
-		a, to, rows := p.word("a"), p.copyWord(out), p.word("rows")
-		for height := 1 + p.set.registers/16; height > 0; height-- {
-			top, lower := p.newLabel("rows"), p.newLabel("lower")
-			p.label(top)
-			p.jumpIf(rows, ifLess, height, lower)
-			sums := p.laneSums(a, b, bNext, height, width)
-			for row := range height {
-				p.settle(sums[row*width:][:width], to)
-				p.advance(a, argument("aRow"))
-				p.advance(to, argument("outRow"))
+		p.whileAtLeast(columns, width, func() {
+			a, to, rows := p.word("a"), p.copyWord(out), p.word("rows")
+			for height := 1 + p.set.registers/16; height > 0; height-- {
+				p.whileAtLeast(rows, height, func() {
+					sums := p.laneSums(a, b, bNext, height, width)
+					for row := range height {
+						p.settle(sums[row*width:][:width], to)
+						p.advance(a, argument("aRow"))
+						p.advance(to, argument("outRow"))
+					}
+					p.advance(rows, -height)
+				})
 			}
-			p.advance(rows, -height)
-			p.jump(top)
-			p.label(lower)
-		}
-		p.advance(out, width*p.result.Size())
-		p.setAddress(b, indexed(b, bNext, width))
-		p.advance(columns, -width)
-		p.jump(top)
-		p.label(narrower)
+			p.advance(out, width*p.result.Size())
+			p.setAddress(b, indexed(b, bNext, width))
+			p.advance(columns, -width)
+		})
 	}
 	p.end()
 	p.list(field)
@@ -285,41 +312,61 @@ func (p product) dots(name, field string) {
 
 // laneSums returns a vector for each of height × width results, whose lanes add up to that.
 func (p product) laneSums(a, b, bNext word, height, width int) []vector {
-	sums, terms, pass := p.zeros(height*width), p.word("terms"), p.passes[0]
+	sums, terms, pass, bytes := p.zeros(height*width), p.word("terms"), p.passes[0], p.lanes*p.stored.Size()
 	as, aCursors := p.lines(a, p.word("aRow"), height)
 	bs, bCursors := p.lines(b, bNext, width)
-	step := func(e *edge) {
+	step := func(sums []vector, way int, e *edge) {
 		xs := make([]vector, height)
 		for row := range xs {
-			xs[row] = pass.a(e.elements(p.stepper, p.kind, as[row]))
+			xs[row] = pass.a(e.elements(p.stepper, p.kind, as[row].plus(way*p.set.bytes)))
 		}
 		for column, b := range bs {
-			y := pass.b(e.elements(p.stepper, p.stored, b))
+			y := pass.b(e.elements(p.stepper, p.stored, b.plus(way*bytes)))
 			for row, x := range xs {
 				pass.add(sums[row*width+column], x, y)
 			}
 		}
 	}
-	top, last, done := p.newLabel("terms"), p.newLabel("last"), p.newLabel("done")
-	p.jumpIf(terms, ifLess, p.lanes, last)
-	p.label(top)
-	step(nil)
-	if width == 1 { // one chain of sums keeps too few loads under way
-		p.prefetch(as[0].plus(1024), 1)
-		p.prefetch(bs[0].plus(1024), 1)
+	steps := func(ways int, body func()) {
+		p.whileAtLeast(terms, ways*p.lanes, func() {
+			body()
+			p.advanceAll(aCursors, ways*p.set.bytes)
+			p.advanceAll(bCursors, ways*bytes)
+			p.advance(terms, -ways*p.lanes)
+		})
 	}
-	p.advanceAll(aCursors, p.set.bytes)
-	p.advanceAll(bCursors, p.lanes*p.stored.Size())
-	p.advance(terms, -p.lanes)
-	p.jumpIf(terms, ifAtLeast, p.lanes, top)
-	p.label(last)
+	prefetch := func() {}
+	switch {
+	case len(sums) == 1: // One chain of sums would wait for itself.
+		chains := append(p.zeros(3), sums[0])
+		steps(len(chains), func() {
+			for way := range chains {
+				step(chains[way:], way, nil)
+			}
+			p.prefetchBytes(as[0].plus(1024), len(chains)*p.set.bytes, 1)
+			p.prefetchBytes(bs[0].plus(1024), len(chains)*bytes, 1)
+		})
+		sums[0].set(chains[0].add(chains[1]).add(chains[2].add(chains[3])))
+	case height == 1: // It asks for the next columns in the order of memory, if they have no gaps.
+		ahead, by := p.address(indexed(b, bNext, width)), p.copyWord(0)
+		p.copyIf(p.combined(opMul, terms, p.stored.Size()), ifEqual, bNext, by, p.copyWord(width*bytes))
+		prefetch = func() {
+			p.prefetchBytes(at(ahead), width*bytes, 1)
+			p.advance(ahead, by)
+		}
+	}
+	steps(1, func() {
+		step(sums, 0, nil)
+		prefetch()
+	})
+	done := p.newLabel("done")
 	p.jumpIf(terms, ifEqual, 0, done)
-	step(p.edgeOf(terms))
+	step(sums, 0, p.edgeOf(terms))
 	p.label(done)
 	return sums
 }
 
-// settle writes the total of each vector's lanes, by the same tree for one vector as for several.
+// settle writes the total of each vector's lanes.
 func (p product) settle(sums []vector, to word) {
 	size := p.result.Size()
 	few := &stepper{writer: p.writer, lanes: min(len(sums), blockBytes/size), ways: 1}

@@ -43,21 +43,18 @@ func panels(s *stepper, name string, stored dtype.Kind, group int, combine func(
 			}
 			combine(lines).storeAt(at(out).plus(i * s.set.bytes))
 		}
-		top, last, done := s.newLabel("panel"), s.newLabel("last"), s.newLabel("done")
-		s.jumpIf(columns, ifLess, vectors*s.lanes, last)
-		s.label(top)
-		for i := range vectors {
-			move(i, nil)
-		}
-		for _, start := range starts {
-			later := s.address(start)
-			s.prefetch(indexed(later, ahead, 1), 2)
-		}
-		s.advance(out, argument("toNext"))
-		s.advanceAll(cursors, vectors*bytes)
-		s.advance(columns, -vectors*s.lanes)
-		s.jumpIf(columns, ifAtLeast, vectors*s.lanes, top)
-		s.label(last)
+		s.whileAtLeast(columns, vectors*s.lanes, func() {
+			for i := range vectors {
+				move(i, nil)
+			}
+			for _, start := range starts {
+				s.prefetch(indexed(s.address(start), ahead, 1), 2)
+			}
+			s.advance(out, argument("toNext"))
+			s.advanceAll(cursors, vectors*bytes)
+			s.advance(columns, -vectors*s.lanes)
+		})
+		done := s.newLabel("done")
 		for i := range vectors {
 			s.jumpIf(columns, ifAtMost, 0, done)
 			move(i, s.edgeOf(columns))
@@ -86,14 +83,11 @@ func countTiny(w *writer) {
 	}
 	s.repeat(s.word("lines"), func() {
 		cursor, pairs := s.copyWord(line), s.word("pairs")
-		top, last := s.newLabel("step"), s.newLabel("last")
-		s.jumpIf(pairs, ifAtMost, s.lanes, last)
-		s.label(top)
-		take(s.elements(dtype.Uint32, at(cursor)))
-		s.advance(cursor, s.set.bytes)
-		s.advance(pairs, -s.lanes)
-		s.jumpIf(pairs, ifGreater, s.lanes, top)
-		s.label(last)
+		s.whileAtLeast(pairs, s.lanes+1, func() {
+			take(s.elements(dtype.Uint32, at(cursor)))
+			s.advance(cursor, s.set.bytes)
+			s.advance(pairs, -s.lanes)
+		})
 		take(s.edgeOf(pairs).elements(s, dtype.Uint32, at(cursor)))
 		s.advance(line, argument("pitch"))
 	})

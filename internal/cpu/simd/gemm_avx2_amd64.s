@@ -27,9 +27,9 @@ TEXT ·tilesFloat32ToFloat32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -133,9 +133,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -274,9 +274,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+16
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -352,9 +352,9 @@ replace18:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile15
+	JGE     again15
 
-narrower16:
+fewer16:
 edge19:
 	TESTQ   DX, DX
 	JLE     done1
@@ -482,9 +482,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+16
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -551,9 +551,9 @@ replace30:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile27
+	JGE     again27
 
-narrower28:
+fewer28:
 edge31:
 	TESTQ   DX, DX
 	JLE     done1
@@ -670,9 +670,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+16
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -725,9 +725,9 @@ replace42:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile39
+	JGE     again39
 
-narrower40:
+fewer40:
 edge43:
 	TESTQ   DX, DX
 	JLE     done1
@@ -824,9 +824,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+16
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -870,9 +870,9 @@ replace54:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile51
+	JGE     again51
 
-narrower52:
+fewer52:
 edge55:
 	TESTQ   DX, DX
 	JLE     done1
@@ -955,44 +955,62 @@ piece61:
 
 fewer50:
 	CMPQ DX, $+16
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+again63:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+4, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+64, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VMOVDQU      (R8), Y2
 	VMOVDQU      32(R8), Y3
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-replace66:
+replace67:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile63
+	JGE     again63
 
-narrower64:
-edge67:
+fewer64:
+edge68:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -1006,60 +1024,60 @@ edge67:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again68:
+again69:
 	VMASKMOVPS   (R9), Y0, Y2
 	VPBROADCASTD (R8), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again68
+	JNZ          again69
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace69
+	JEQ          replace70
 	VMASKMOVPS   (R8), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-replace69:
+replace70:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece70
+	JEQ     piece71
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece70:
+piece71:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece71
+	JEQ        piece72
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece71:
+piece72:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece72
+	JEQ     piece73
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece72:
+piece73:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece73
+	JEQ   piece74
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece73:
+piece74:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+32, CX
-	JMP  edge67
+	JMP  edge68
 
 done1:
 	VZEROUPPER
@@ -1067,22 +1085,22 @@ done1:
 
 // func dotsFloat32ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsFloat32ToFloat32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat32ToFloat32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -1098,9 +1116,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VMOVDQU     (R12), Y10
@@ -1120,9 +1138,9 @@ terms5:
 	ADDQ        $+32, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+8, R14
@@ -1188,26 +1206,35 @@ replace9:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows10:
-	CMPQ  R8, $+1
-	JLT   lower11
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last13
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer11
 
-terms12:
+again10:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+4, R15, R15
+	MOVQ    $+128, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer13
+
+again12:
 	VMOVDQU     (R10), Y4
 	VMOVDQU     (R11), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -1217,14 +1244,17 @@ terms12:
 	VFMADD231PS Y5, Y4, Y2
 	VMOVDQU     (R12), Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms12
+	JGE         again12
 
-last13:
+fewer13:
 	TESTQ       R9, R9
 	JEQ         done14
 	MOVQ        $+8, R13
@@ -1265,25 +1295,28 @@ replace15:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows10
+	CMPQ    R8, $+1
+	JGE     again10
 
-lower11:
+fewer11:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns16:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower17
+	JLT  fewer17
+
+again16:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer19
 
-rows18:
-	CMPQ  R8, $+2
-	JLT   lower19
+again18:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -1291,23 +1324,21 @@ rows18:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last21
+	JLT   fewer21
 
-terms20:
+again20:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VMOVDQU     (R12), Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+8, R13
@@ -1360,35 +1391,68 @@ replace24:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows18
+	CMPQ  R8, $+2
+	JGE   again18
 
-lower19:
-rows25:
-	CMPQ  R8, $+1
-	JLT   lower26
+fewer19:
+	CMPQ R8, $+1
+	JLT  fewer26
+
+again25:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last28
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer28
 
-terms27:
+again27:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VMOVDQU     32(R11), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VMOVDQU     64(R11), Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VMOVDQU     96(R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again27
+
+fewer28:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer30
+
+again29:
 	VMOVDQU     (R10), Y1
 	VMOVDQU     (R11), Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms27
+	JGE         again29
 
-last28:
+fewer30:
 	TESTQ       R9, R9
-	JEQ         done29
+	JEQ         done31
 	MOVQ        $+8, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -1399,7 +1463,7 @@ last28:
 	VMASKMOVPS  (R11), Y1, Y1
 	VFMADD231PS Y1, Y2, Y0
 
-done29:
+done31:
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
 	VADDPS      Y0, Y1, Y0
@@ -1410,24 +1474,26 @@ done29:
 	VADDPS      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace30
+	JEQ         replace32
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace30:
+replace32:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows25
+	CMPQ  R8, $+1
+	JGE   again25
 
-lower26:
+fewer26:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns16
+	CMPQ BX, $+1
+	JGE  again16
 
-narrower17:
+fewer17:
 	VZEROUPPER
 	RET
 
@@ -1446,9 +1512,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (DI)
 	VMOVDQU    32(R9), Y0
@@ -1459,9 +1525,9 @@ panel2:
 	ADDQ       $+64, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ      R8, R8
 	JLE        done4
 	MOVQ       $+8, R10
@@ -1506,9 +1572,9 @@ TEXT ·tilesFloat64ToFloat64AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+8
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -1619,9 +1685,9 @@ replace6:
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -1740,9 +1806,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer13
 	CMPQ DX, $+8
-	JLT  narrower15
+	JLT  fewer15
 
-tile14:
+again14:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -1818,9 +1884,9 @@ replace17:
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile14
+	JGE     again14
 
-narrower15:
+fewer15:
 edge18:
 	TESTQ   DX, DX
 	JLE     done1
@@ -1930,9 +1996,9 @@ fewer13:
 	CMPQ R8, $+4
 	JNE  fewer24
 	CMPQ DX, $+8
-	JLT  narrower26
+	JLT  fewer26
 
-tile25:
+again25:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -1999,9 +2065,9 @@ replace28:
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile25
+	JGE     again25
 
-narrower26:
+fewer26:
 edge29:
 	TESTQ   DX, DX
 	JLE     done1
@@ -2102,9 +2168,9 @@ fewer24:
 	CMPQ R8, $+3
 	JNE  fewer35
 	CMPQ DX, $+8
-	JLT  narrower37
+	JLT  fewer37
 
-tile36:
+again36:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -2157,9 +2223,9 @@ replace39:
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile36
+	JGE     again36
 
-narrower37:
+fewer37:
 edge40:
 	TESTQ   DX, DX
 	JLE     done1
@@ -2243,9 +2309,9 @@ fewer35:
 	CMPQ R8, $+2
 	JNE  fewer46
 	CMPQ DX, $+8
-	JLT  narrower48
+	JLT  fewer48
 
-tile47:
+again47:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -2289,9 +2355,9 @@ replace50:
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile47
+	JGE     again47
 
-narrower48:
+fewer48:
 edge51:
 	TESTQ   DX, DX
 	JLE     done1
@@ -2363,44 +2429,62 @@ piece56:
 
 fewer46:
 	CMPQ DX, $+8
-	JLT  narrower59
+	JLT  fewer59
 
-tile58:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+again58:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+8, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps60
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+64, R10
 
-again60:
+gaps60:
+	MOVQ terms+80(FP), R11
+
+again61:
 	VMOVDQU      (R8), Y2
 	VMOVDQU      32(R8), Y3
 	VPBROADCASTQ (BX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
-	JNZ          again60
+	DECQ         R11
+	JNZ          again61
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace61
+	JEQ          replace62
 	VADDPD       (BX), Y0, Y0
 	VADDPD       32(BX), Y1, Y1
 
-replace61:
+replace62:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+8
-	JGE     tile58
+	JGE     again58
 
-narrower59:
-edge62:
+fewer59:
+edge63:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+4, BX
@@ -2414,51 +2498,51 @@ edge62:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again63:
+again64:
 	VMASKMOVPS   (R9), Y0, Y2
 	VPBROADCASTQ (R8), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again63
+	JNZ          again64
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace64
+	JEQ          replace65
 	VMASKMOVPS   (R8), Y0, Y0
 	VADDPD       Y0, Y1, Y1
 
-replace64:
+replace65:
 	MOVQ    BX, R9
 	ANDQ    $+4, R9
 	TESTQ   R9, R9
-	JEQ     piece65
+	JEQ     piece66
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece65:
+piece66:
 	MOVQ       BX, R9
 	ANDQ       $+2, R9
 	TESTQ      R9, R9
-	JEQ        piece66
+	JEQ        piece67
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece66:
+piece67:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece67
+	JEQ   piece68
 	VMOVQ X1, (R8)
 	ADDQ  $+8, R8
 
-piece67:
+piece68:
 	ADDQ $+32, AX
 	ADDQ $-4, DX
 	ADDQ $+32, CX
-	JMP  edge62
+	JMP  edge63
 
 done1:
 	VZEROUPPER
@@ -2466,22 +2550,22 @@ done1:
 
 // func dotsFloat64ToFloat64AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsFloat64ToFloat64AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat64ToFloat64AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -2497,9 +2581,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+4
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VMOVDQU     (R12), Y10
@@ -2519,9 +2603,9 @@ terms5:
 	ADDQ        $+32, R13
 	ADDQ        $-4, R9
 	CMPQ        R9, $+4
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+4, R14
@@ -2599,26 +2683,35 @@ replace11:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows12:
-	CMPQ  R8, $+1
-	JLT   lower13
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+4
-	JLT   last15
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer13
 
-terms14:
+again12:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+8, R15, R15
+	MOVQ    $+128, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+4
+	JLT     fewer15
+
+again14:
 	VMOVDQU     (R10), Y4
 	VMOVDQU     (R11), Y5
 	VFMADD231PD Y5, Y4, Y0
@@ -2628,14 +2721,17 @@ terms14:
 	VFMADD231PD Y5, Y4, Y2
 	VMOVDQU     (R12), Y5
 	VFMADD231PD Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-4, R9
 	CMPQ        R9, $+4
-	JGE         terms14
+	JGE         again14
 
-last15:
+fewer15:
 	TESTQ       R9, R9
 	JEQ         done16
 	MOVQ        $+4, R13
@@ -2682,25 +2778,28 @@ replace18:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows12
+	CMPQ    R8, $+1
+	JGE     again12
 
-lower13:
+fewer13:
 	ADDQ $+32, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns19:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower20
+	JLT  fewer20
+
+again19:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer22
 
-rows21:
-	CMPQ  R8, $+2
-	JLT   lower22
+again21:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -2708,23 +2807,21 @@ rows21:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+4
-	JLT   last24
+	JLT   fewer24
 
-terms23:
+again23:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VMOVDQU     (R12), Y4
 	VFMADD231PD Y4, Y2, Y0
 	VFMADD231PD Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-4, R9
 	CMPQ        R9, $+4
-	JGE         terms23
+	JGE         again23
 
-last24:
+fewer24:
 	TESTQ       R9, R9
 	JEQ         done25
 	MOVQ        $+4, R13
@@ -2771,35 +2868,68 @@ replace27:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows21
+	CMPQ  R8, $+2
+	JGE   again21
 
-lower22:
-rows28:
-	CMPQ  R8, $+1
-	JLT   lower29
+fewer22:
+	CMPQ R8, $+1
+	JLT  fewer29
+
+again28:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+4
-	JLT   last31
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+16
+	JLT   fewer31
 
-terms30:
+again30:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PD Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VMOVDQU     32(R11), Y5
+	VFMADD231PD Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VMOVDQU     64(R11), Y5
+	VFMADD231PD Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VMOVDQU     96(R11), Y5
+	VFMADD231PD Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         again30
+
+fewer31:
+	VADDPD Y2, Y1, Y1
+	VADDPD Y0, Y3, Y0
+	VADDPD Y0, Y1, Y0
+	CMPQ   R9, $+4
+	JLT    fewer33
+
+again32:
 	VMOVDQU     (R10), Y1
 	VMOVDQU     (R11), Y2
 	VFMADD231PD Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $-4, R9
 	CMPQ        R9, $+4
-	JGE         terms30
+	JGE         again32
 
-last31:
+fewer33:
 	TESTQ       R9, R9
-	JEQ         done32
+	JEQ         done34
 	MOVQ        $+4, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -2810,7 +2940,7 @@ last31:
 	VMASKMOVPS  (R11), Y1, Y1
 	VFMADD231PD Y1, Y2, Y0
 
-done32:
+done34:
 	VPUNPCKLQDQ Y0, Y0, Y1
 	VPUNPCKHQDQ Y0, Y0, Y0
 	VADDPD      Y0, Y1, Y0
@@ -2818,24 +2948,26 @@ done32:
 	VADDPD      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace33
+	JEQ         replace35
 	VMOVQ       (DI), X1
 	VADDPD      X1, X0, X0
 
-replace33:
+replace35:
 	VMOVQ X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows28
+	CMPQ  R8, $+1
+	JGE   again28
 
-lower29:
+fewer29:
 	ADDQ $+8, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns19
+	CMPQ BX, $+1
+	JGE  again19
 
-narrower20:
+fewer20:
 	VZEROUPPER
 	RET
 
@@ -2854,9 +2986,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+8
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (DI)
 	VMOVDQU    32(R9), Y0
@@ -2867,9 +2999,9 @@ panel2:
 	ADDQ       $+64, R9
 	ADDQ       $-8, R8
 	CMPQ       R8, $+8
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ      R8, R8
 	JLE        done4
 	MOVQ       $+4, R10
@@ -2914,9 +3046,9 @@ TEXT ·tilesFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -3001,9 +3133,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3187,9 +3319,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer19
 	CMPQ DX, $+16
-	JLT  narrower21
+	JLT  fewer21
 
-tile20:
+again20:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -3265,9 +3397,9 @@ replace23:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile20
+	JGE     again20
 
-narrower21:
+fewer21:
 edge24:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3440,9 +3572,9 @@ fewer19:
 	CMPQ R8, $+4
 	JNE  fewer36
 	CMPQ DX, $+16
-	JLT  narrower38
+	JLT  fewer38
 
-tile37:
+again37:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -3509,9 +3641,9 @@ replace40:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile37
+	JGE     again37
 
-narrower38:
+fewer38:
 edge41:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3673,9 +3805,9 @@ fewer36:
 	CMPQ R8, $+3
 	JNE  fewer53
 	CMPQ DX, $+16
-	JLT  narrower55
+	JLT  fewer55
 
-tile54:
+again54:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -3728,9 +3860,9 @@ replace57:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile54
+	JGE     again54
 
-narrower55:
+fewer55:
 edge58:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3872,9 +4004,9 @@ fewer53:
 	CMPQ R8, $+2
 	JNE  fewer70
 	CMPQ DX, $+16
-	JLT  narrower72
+	JLT  fewer72
 
-tile71:
+again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -3918,9 +4050,9 @@ replace74:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile71
+	JGE     again71
 
-narrower72:
+fewer72:
 edge75:
 	TESTQ   DX, DX
 	JLE     done1
@@ -4048,47 +4180,62 @@ piece86:
 
 fewer70:
 	CMPQ DX, $+16
-	JLT  narrower89
+	JLT  fewer89
 
-tile88:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+again88:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+2, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps90
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+32, R10
 
-again90:
+gaps90:
+	MOVQ terms+80(FP), R11
+
+again91:
 	VCVTPH2PS    (R8), Y2
 	VCVTPH2PS    16(R8), Y3
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again90
+	DECQ         R11
+	JNZ          again91
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace91
+	JEQ          replace92
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-replace91:
+replace92:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile88
+	JGE     again88
 
-narrower89:
-edge92:
+fewer89:
+edge93:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -4102,14 +4249,14 @@ edge92:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again93:
+again94:
 	VPXOR        X2, X2, X2
 	CMPQ         BX, $+8
-	JEQ          whole94
+	JEQ          whole95
 	MOVQ         BX, R11
 	ANDQ         $+1, R11
 	TESTQ        R11, R11
-	JEQ          piece96
+	JEQ          piece97
 	MOVQ         BX, R11
 	ANDQ         $-2, R11
 	LEAQ         (R9), R12
@@ -4117,11 +4264,11 @@ again93:
 	VPBROADCASTW (R11), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece96:
+piece97:
 	MOVQ         BX, R11
 	ANDQ         $+2, R11
 	TESTQ        R11, R11
-	JEQ          piece97
+	JEQ          piece98
 	MOVQ         BX, R11
 	ANDQ         $-4, R11
 	LEAQ         (R9), R12
@@ -4129,11 +4276,11 @@ piece96:
 	VPBROADCASTD (R11), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece97:
+piece98:
 	MOVQ         BX, R11
 	ANDQ         $+4, R11
 	TESTQ        R11, R11
-	JEQ          piece98
+	JEQ          piece99
 	MOVQ         BX, R11
 	ANDQ         $-8, R11
 	LEAQ         (R9), R12
@@ -4141,66 +4288,66 @@ piece97:
 	VPBROADCASTQ (R11), X3
 	VPALIGNR     $0x08, X3, X2, X2
 
-piece98:
-	JMP loaded95
+piece99:
+	JMP loaded96
 
-whole94:
+whole95:
 	VMOVDQU (R9), X2
 
-loaded95:
+loaded96:
 	VCVTPH2PS    X2, Y2
 	VPBROADCASTD (R8), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again93
+	JNZ          again94
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace99
+	JEQ          replace100
 	VMASKMOVPS   (R8), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-replace99:
+replace100:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece100
+	JEQ     piece101
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece100:
+piece101:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece101
+	JEQ        piece102
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece101:
+piece102:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece102
+	JEQ     piece103
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece102:
+piece103:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece103
+	JEQ   piece104
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece103:
+piece104:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+16, CX
-	JMP  edge92
+	JMP  edge93
 
 done1:
 	VZEROUPPER
@@ -4208,22 +4355,22 @@ done1:
 
 // func dotsFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
-TEXT ·dotsFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat16ToFloat32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -4239,9 +4386,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VCVTPH2PS   (R12), Y10
@@ -4261,9 +4408,9 @@ terms5:
 	ADDQ        $+16, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ        R9, R9
 	JEQ          done7
 	MOVQ         $+8, R14
@@ -4509,26 +4656,35 @@ replace29:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows30:
-	CMPQ  R8, $+1
-	JLT   lower31
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last33
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer31
 
-terms32:
+again30:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+2, R15, R15
+	MOVQ    $+64, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer33
+
+again32:
 	VMOVDQU     (R10), Y4
 	VCVTPH2PS   (R11), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -4538,14 +4694,16 @@ terms32:
 	VFMADD231PS Y5, Y4, Y2
 	VCVTPH2PS   (R12), Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+16, R11
 	ADDQ        $+16, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms32
+	JGE         again32
 
-last33:
+fewer33:
 	TESTQ        R9, R9
 	JEQ          done34
 	MOVQ         $+8, R13
@@ -4766,25 +4924,28 @@ replace55:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows30
+	CMPQ    R8, $+1
+	JGE     again30
 
-lower31:
+fewer31:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns56:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower57
+	JLT  fewer57
+
+again56:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer59
 
-rows58:
-	CMPQ  R8, $+2
-	JLT   lower59
+again58:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -4792,23 +4953,21 @@ rows58:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last61
+	JLT   fewer61
 
-terms60:
+again60:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VCVTPH2PS   (R12), Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+16, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms60
+	JGE         again60
 
-last61:
+fewer61:
 	TESTQ        R9, R9
 	JEQ          done62
 	MOVQ         $+8, R13
@@ -4906,35 +5065,67 @@ replace69:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows58
+	CMPQ  R8, $+2
+	JGE   again58
 
-lower59:
-rows70:
-	CMPQ  R8, $+1
-	JLT   lower71
+fewer59:
+	CMPQ R8, $+1
+	JLT  fewer71
+
+again70:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last73
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer73
 
-terms72:
+again72:
+	VMOVDQU     (R10), Y4
+	VCVTPH2PS   (R11), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VCVTPH2PS   16(R11), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VCVTPH2PS   32(R11), Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VCVTPH2PS   48(R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+64, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again72
+
+fewer73:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer75
+
+again74:
 	VMOVDQU     (R10), Y1
 	VCVTPH2PS   (R11), Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+16, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms72
+	JGE         again74
 
-last73:
+fewer75:
 	TESTQ        R9, R9
-	JEQ          done74
+	JEQ          done76
 	MOVQ         $+8, R12
 	CMPQ         R9, R12
 	CMOVQLT      R9, R12
@@ -4944,11 +5135,11 @@ last73:
 	VMASKMOVPS   (R10), Y1, Y1
 	VPXOR        X2, X2, X2
 	CMPQ         R12, $+8
-	JEQ          whole75
+	JEQ          whole77
 	MOVQ         R12, R9
 	ANDQ         $+1, R9
 	TESTQ        R9, R9
-	JEQ          piece77
+	JEQ          piece79
 	MOVQ         R12, R9
 	ANDQ         $-2, R9
 	LEAQ         (R11), R10
@@ -4956,11 +5147,11 @@ last73:
 	VPBROADCASTW (R9), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece77:
+piece79:
 	MOVQ         R12, R9
 	ANDQ         $+2, R9
 	TESTQ        R9, R9
-	JEQ          piece78
+	JEQ          piece80
 	MOVQ         R12, R9
 	ANDQ         $-4, R9
 	LEAQ         (R11), R10
@@ -4968,11 +5159,11 @@ piece77:
 	VPBROADCASTD (R9), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece78:
+piece80:
 	MOVQ         R12, R9
 	ANDQ         $+4, R9
 	TESTQ        R9, R9
-	JEQ          piece79
+	JEQ          piece81
 	MOVQ         R12, R9
 	ANDQ         $-8, R9
 	LEAQ         (R11), R10
@@ -4980,17 +5171,17 @@ piece78:
 	VPBROADCASTQ (R9), X3
 	VPALIGNR     $0x08, X3, X2, X2
 
-piece79:
-	JMP loaded76
+piece81:
+	JMP loaded78
 
-whole75:
+whole77:
 	VMOVDQU (R11), X2
 
-loaded76:
+loaded78:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-done74:
+done76:
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
 	VADDPS      Y0, Y1, Y0
@@ -5001,24 +5192,26 @@ done74:
 	VADDPS      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace80
+	JEQ         replace82
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace80:
+replace82:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows70
+	CMPQ  R8, $+1
+	JGE   again70
 
-lower71:
+fewer71:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns56
+	CMPQ BX, $+1
+	JGE  again56
 
-narrower57:
+fewer57:
 	VZEROUPPER
 	RET
 
@@ -5037,9 +5230,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VCVTPH2PS  (R9), Y0
 	VMOVDQU    Y0, (DI)
 	VCVTPH2PS  16(R9), Y0
@@ -5050,9 +5243,9 @@ panel2:
 	ADDQ       $+32, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ        R8, R8
 	JLE          done4
 	MOVQ         $+8, R10
@@ -5185,9 +5378,9 @@ TEXT ·tilesBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5274,9 +5467,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5461,9 +5654,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer19
 	CMPQ DX, $+16
-	JLT  narrower21
+	JLT  fewer21
 
-tile20:
+again20:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5541,9 +5734,9 @@ replace23:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile20
+	JGE     again20
 
-narrower21:
+fewer21:
 edge24:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5717,9 +5910,9 @@ fewer19:
 	CMPQ R8, $+4
 	JNE  fewer36
 	CMPQ DX, $+16
-	JLT  narrower38
+	JLT  fewer38
 
-tile37:
+again37:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5788,9 +5981,9 @@ replace40:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile37
+	JGE     again37
 
-narrower38:
+fewer38:
 edge41:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5953,9 +6146,9 @@ fewer36:
 	CMPQ R8, $+3
 	JNE  fewer53
 	CMPQ DX, $+16
-	JLT  narrower55
+	JLT  fewer55
 
-tile54:
+again54:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -6010,9 +6203,9 @@ replace57:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile54
+	JGE     again54
 
-narrower55:
+fewer55:
 edge58:
 	TESTQ   DX, DX
 	JLE     done1
@@ -6155,9 +6348,9 @@ fewer53:
 	CMPQ R8, $+2
 	JNE  fewer70
 	CMPQ DX, $+16
-	JLT  narrower72
+	JLT  fewer72
 
-tile71:
+again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -6203,9 +6396,9 @@ replace74:
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile71
+	JGE     again71
 
-narrower72:
+fewer72:
 edge75:
 	TESTQ   DX, DX
 	JLE     done1
@@ -6334,18 +6527,32 @@ piece86:
 
 fewer70:
 	CMPQ DX, $+16
-	JLT  narrower89
+	JLT  fewer89
 
-tile88:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+again88:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+2, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps90
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+32, R10
 
-again90:
+gaps90:
+	MOVQ terms+80(FP), R11
+
+again91:
 	VPMOVZXWD    (R8), Y2
 	VPSLLD       $0x10, Y2, Y2
 	VPMOVZXWD    16(R8), Y3
@@ -6353,30 +6560,31 @@ again90:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again90
+	DECQ         R11
+	JNZ          again91
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace91
+	JEQ          replace92
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-replace91:
+replace92:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
 	CMPQ    DX, $+16
-	JGE     tile88
+	JGE     again88
 
-narrower89:
-edge92:
+fewer89:
+edge93:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -6390,14 +6598,14 @@ edge92:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again93:
+again94:
 	VPXOR        X2, X2, X2
 	CMPQ         BX, $+8
-	JEQ          whole94
+	JEQ          whole95
 	MOVQ         BX, R11
 	ANDQ         $+1, R11
 	TESTQ        R11, R11
-	JEQ          piece96
+	JEQ          piece97
 	MOVQ         BX, R11
 	ANDQ         $-2, R11
 	LEAQ         (R9), R12
@@ -6405,11 +6613,11 @@ again93:
 	VPBROADCASTW (R11), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece96:
+piece97:
 	MOVQ         BX, R11
 	ANDQ         $+2, R11
 	TESTQ        R11, R11
-	JEQ          piece97
+	JEQ          piece98
 	MOVQ         BX, R11
 	ANDQ         $-4, R11
 	LEAQ         (R9), R12
@@ -6417,11 +6625,11 @@ piece96:
 	VPBROADCASTD (R11), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece97:
+piece98:
 	MOVQ         BX, R11
 	ANDQ         $+4, R11
 	TESTQ        R11, R11
-	JEQ          piece98
+	JEQ          piece99
 	MOVQ         BX, R11
 	ANDQ         $-8, R11
 	LEAQ         (R9), R12
@@ -6429,13 +6637,13 @@ piece97:
 	VPBROADCASTQ (R11), X3
 	VPALIGNR     $0x08, X3, X2, X2
 
-piece98:
-	JMP loaded95
+piece99:
+	JMP loaded96
 
-whole94:
+whole95:
 	VMOVDQU (R9), X2
 
-loaded95:
+loaded96:
 	VPMOVZXWD    X2, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VPBROADCASTD (R8), Y3
@@ -6443,53 +6651,53 @@ loaded95:
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again93
+	JNZ          again94
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace99
+	JEQ          replace100
 	VMASKMOVPS   (R8), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-replace99:
+replace100:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece100
+	JEQ     piece101
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece100:
+piece101:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece101
+	JEQ        piece102
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece101:
+piece102:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece102
+	JEQ     piece103
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece102:
+piece103:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece103
+	JEQ   piece104
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece103:
+piece104:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+16, CX
-	JMP  edge92
+	JMP  edge93
 
 done1:
 	VZEROUPPER
@@ -6497,22 +6705,22 @@ done1:
 
 // func dotsBFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsBFloat16ToFloat32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -6528,9 +6736,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VPMOVZXWD   (R12), Y10
@@ -6554,9 +6762,9 @@ terms5:
 	ADDQ        $+16, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ        R9, R9
 	JEQ          done7
 	MOVQ         $+8, R14
@@ -6806,26 +7014,35 @@ replace29:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows30:
-	CMPQ  R8, $+1
-	JLT   lower31
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last33
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer31
 
-terms32:
+again30:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+2, R15, R15
+	MOVQ    $+64, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer33
+
+again32:
 	VMOVDQU     (R10), Y4
 	VPMOVZXWD   (R11), Y5
 	VPSLLD      $0x10, Y5, Y5
@@ -6839,14 +7056,16 @@ terms32:
 	VPMOVZXWD   (R12), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+16, R11
 	ADDQ        $+16, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms32
+	JGE         again32
 
-last33:
+fewer33:
 	TESTQ        R9, R9
 	JEQ          done34
 	MOVQ         $+8, R13
@@ -7071,25 +7290,28 @@ replace55:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows30
+	CMPQ    R8, $+1
+	JGE     again30
 
-lower31:
+fewer31:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns56:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower57
+	JLT  fewer57
+
+again56:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer59
 
-rows58:
-	CMPQ  R8, $+2
-	JLT   lower59
+again58:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -7097,24 +7319,22 @@ rows58:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last61
+	JLT   fewer61
 
-terms60:
+again60:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VPMOVZXWD   (R12), Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+16, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms60
+	JGE         again60
 
-last61:
+fewer61:
 	TESTQ        R9, R9
 	JEQ          done62
 	MOVQ         $+8, R13
@@ -7213,36 +7433,72 @@ replace69:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows58
+	CMPQ  R8, $+2
+	JGE   again58
 
-lower59:
-rows70:
-	CMPQ  R8, $+1
-	JLT   lower71
+fewer59:
+	CMPQ R8, $+1
+	JLT  fewer71
+
+again70:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last73
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer73
 
-terms72:
+again72:
+	VMOVDQU     (R10), Y4
+	VPMOVZXWD   (R11), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VPMOVZXWD   16(R11), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VPMOVZXWD   32(R11), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VPMOVZXWD   48(R11), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+64, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again72
+
+fewer73:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer75
+
+again74:
 	VMOVDQU     (R10), Y1
 	VPMOVZXWD   (R11), Y2
 	VPSLLD      $0x10, Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+16, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms72
+	JGE         again74
 
-last73:
+fewer75:
 	TESTQ        R9, R9
-	JEQ          done74
+	JEQ          done76
 	MOVQ         $+8, R12
 	CMPQ         R9, R12
 	CMOVQLT      R9, R12
@@ -7252,11 +7508,11 @@ last73:
 	VMASKMOVPS   (R10), Y1, Y1
 	VPXOR        X2, X2, X2
 	CMPQ         R12, $+8
-	JEQ          whole75
+	JEQ          whole77
 	MOVQ         R12, R9
 	ANDQ         $+1, R9
 	TESTQ        R9, R9
-	JEQ          piece77
+	JEQ          piece79
 	MOVQ         R12, R9
 	ANDQ         $-2, R9
 	LEAQ         (R11), R10
@@ -7264,11 +7520,11 @@ last73:
 	VPBROADCASTW (R9), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece77:
+piece79:
 	MOVQ         R12, R9
 	ANDQ         $+2, R9
 	TESTQ        R9, R9
-	JEQ          piece78
+	JEQ          piece80
 	MOVQ         R12, R9
 	ANDQ         $-4, R9
 	LEAQ         (R11), R10
@@ -7276,11 +7532,11 @@ piece77:
 	VPBROADCASTD (R9), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece78:
+piece80:
 	MOVQ         R12, R9
 	ANDQ         $+4, R9
 	TESTQ        R9, R9
-	JEQ          piece79
+	JEQ          piece81
 	MOVQ         R12, R9
 	ANDQ         $-8, R9
 	LEAQ         (R11), R10
@@ -7288,18 +7544,18 @@ piece78:
 	VPBROADCASTQ (R9), X3
 	VPALIGNR     $0x08, X3, X2, X2
 
-piece79:
-	JMP loaded76
+piece81:
+	JMP loaded78
 
-whole75:
+whole77:
 	VMOVDQU (R11), X2
 
-loaded76:
+loaded78:
 	VPMOVZXWD   X2, Y2
 	VPSLLD      $0x10, Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-done74:
+done76:
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
 	VADDPS      Y0, Y1, Y0
@@ -7310,24 +7566,26 @@ done74:
 	VADDPS      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace80
+	JEQ         replace82
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace80:
+replace82:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows70
+	CMPQ  R8, $+1
+	JGE   again70
 
-lower71:
+fewer71:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns56
+	CMPQ BX, $+1
+	JGE  again56
 
-narrower57:
+fewer57:
 	VZEROUPPER
 	RET
 
@@ -7346,9 +7604,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVZXWD  (R9), Y0
 	VPSLLD     $0x10, Y0, Y0
 	VMOVDQU    Y0, (DI)
@@ -7361,9 +7619,9 @@ panel2:
 	ADDQ       $+32, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ        R8, R8
 	JLE          done4
 	MOVQ         $+8, R10
@@ -7498,9 +7756,9 @@ TEXT ·tilesInt8ToFloat32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -7587,9 +7845,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -7774,9 +8032,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer19
 	CMPQ DX, $+16
-	JLT  narrower21
+	JLT  fewer21
 
-tile20:
+again20:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -7854,9 +8112,9 @@ replace23:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile20
+	JGE     again20
 
-narrower21:
+fewer21:
 edge24:
 	TESTQ   DX, DX
 	JLE     done1
@@ -8030,9 +8288,9 @@ fewer19:
 	CMPQ R8, $+4
 	JNE  fewer36
 	CMPQ DX, $+16
-	JLT  narrower38
+	JLT  fewer38
 
-tile37:
+again37:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8101,9 +8359,9 @@ replace40:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile37
+	JGE     again37
 
-narrower38:
+fewer38:
 edge41:
 	TESTQ   DX, DX
 	JLE     done1
@@ -8266,9 +8524,9 @@ fewer36:
 	CMPQ R8, $+3
 	JNE  fewer53
 	CMPQ DX, $+16
-	JLT  narrower55
+	JLT  fewer55
 
-tile54:
+again54:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8323,9 +8581,9 @@ replace57:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile54
+	JGE     again54
 
-narrower55:
+fewer55:
 edge58:
 	TESTQ   DX, DX
 	JLE     done1
@@ -8468,9 +8726,9 @@ fewer53:
 	CMPQ R8, $+2
 	JNE  fewer70
 	CMPQ DX, $+16
-	JLT  narrower72
+	JLT  fewer72
 
-tile71:
+again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8516,9 +8774,9 @@ replace74:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile71
+	JGE     again71
 
-narrower72:
+fewer72:
 edge75:
 	TESTQ   DX, DX
 	JLE     done1
@@ -8647,18 +8905,32 @@ piece86:
 
 fewer70:
 	CMPQ DX, $+16
-	JLT  narrower89
+	JLT  fewer89
 
-tile88:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+again88:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+1, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps90
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+16, R10
 
-again90:
+gaps90:
+	MOVQ terms+80(FP), R11
+
+again91:
 	VPMOVSXBD    (R8), Y2
 	VCVTDQ2PS    Y2, Y2
 	VPMOVSXBD    8(R8), Y3
@@ -8666,30 +8938,31 @@ again90:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again90
+	DECQ         R11
+	JNZ          again91
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace91
+	JEQ          replace92
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
 
-replace91:
+replace92:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile88
+	JGE     again88
 
-narrower89:
-edge92:
+fewer89:
+edge93:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -8703,14 +8976,14 @@ edge92:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again93:
+again94:
 	VPXOR        X2, X2, X2
 	CMPQ         BX, $+8
-	JEQ          whole94
+	JEQ          whole95
 	MOVQ         BX, R11
 	ANDQ         $+1, R11
 	TESTQ        R11, R11
-	JEQ          piece96
+	JEQ          piece97
 	MOVQ         BX, R11
 	ANDQ         $-2, R11
 	LEAQ         (R9), R12
@@ -8718,11 +8991,11 @@ again93:
 	VPBROADCASTB (R11), X3
 	VPALIGNR     $0x0f, X3, X2, X2
 
-piece96:
+piece97:
 	MOVQ         BX, R11
 	ANDQ         $+2, R11
 	TESTQ        R11, R11
-	JEQ          piece97
+	JEQ          piece98
 	MOVQ         BX, R11
 	ANDQ         $-4, R11
 	LEAQ         (R9), R12
@@ -8730,11 +9003,11 @@ piece96:
 	VPBROADCASTW (R11), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece97:
+piece98:
 	MOVQ         BX, R11
 	ANDQ         $+4, R11
 	TESTQ        R11, R11
-	JEQ          piece98
+	JEQ          piece99
 	MOVQ         BX, R11
 	ANDQ         $-8, R11
 	LEAQ         (R9), R12
@@ -8742,13 +9015,13 @@ piece97:
 	VPBROADCASTD (R11), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece98:
-	JMP loaded95
+piece99:
+	JMP loaded96
 
-whole94:
+whole95:
 	VMOVQ (R9), X2
 
-loaded95:
+loaded96:
 	VPMOVSXBD    X2, Y2
 	VCVTDQ2PS    Y2, Y2
 	VPBROADCASTD (R8), Y3
@@ -8756,53 +9029,53 @@ loaded95:
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again93
+	JNZ          again94
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace99
+	JEQ          replace100
 	VMASKMOVPS   (R8), Y0, Y0
 	VADDPS       Y0, Y1, Y1
 
-replace99:
+replace100:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece100
+	JEQ     piece101
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece100:
+piece101:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece101
+	JEQ        piece102
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece101:
+piece102:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece102
+	JEQ     piece103
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece102:
+piece103:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece103
+	JEQ   piece104
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece103:
+piece104:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+8, CX
-	JMP  edge92
+	JMP  edge93
 
 done1:
 	VZEROUPPER
@@ -8810,22 +9083,22 @@ done1:
 
 // func dotsInt8ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsInt8ToFloat32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsInt8ToFloat32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8841,9 +9114,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VPMOVSXBD   (R12), Y10
@@ -8867,9 +9140,9 @@ terms5:
 	ADDQ        $+8, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ        R9, R9
 	JEQ          done7
 	MOVQ         $+8, R14
@@ -9119,26 +9392,35 @@ replace29:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows30:
-	CMPQ  R8, $+1
-	JLT   lower31
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last33
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer31
 
-terms32:
+again30:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+1, R15, R15
+	MOVQ    $+32, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer33
+
+again32:
 	VMOVDQU     (R10), Y4
 	VPMOVSXBD   (R11), Y5
 	VCVTDQ2PS   Y5, Y5
@@ -9152,14 +9434,16 @@ terms32:
 	VPMOVSXBD   (R12), Y5
 	VCVTDQ2PS   Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+8, R11
 	ADDQ        $+8, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms32
+	JGE         again32
 
-last33:
+fewer33:
 	TESTQ        R9, R9
 	JEQ          done34
 	MOVQ         $+8, R13
@@ -9384,25 +9668,28 @@ replace55:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows30
+	CMPQ    R8, $+1
+	JGE     again30
 
-lower31:
+fewer31:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns56:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower57
+	JLT  fewer57
+
+again56:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer59
 
-rows58:
-	CMPQ  R8, $+2
-	JLT   lower59
+again58:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -9410,24 +9697,22 @@ rows58:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last61
+	JLT   fewer61
 
-terms60:
+again60:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VPMOVSXBD   (R12), Y4
 	VCVTDQ2PS   Y4, Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+8, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms60
+	JGE         again60
 
-last61:
+fewer61:
 	TESTQ        R9, R9
 	JEQ          done62
 	MOVQ         $+8, R13
@@ -9526,36 +9811,72 @@ replace69:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows58
+	CMPQ  R8, $+2
+	JGE   again58
 
-lower59:
-rows70:
-	CMPQ  R8, $+1
-	JLT   lower71
+fewer59:
+	CMPQ R8, $+1
+	JLT  fewer71
+
+again70:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last73
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer73
 
-terms72:
+again72:
+	VMOVDQU     (R10), Y4
+	VPMOVSXBD   (R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VPMOVSXBD   8(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VPMOVSXBD   16(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VPMOVSXBD   24(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+32, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again72
+
+fewer73:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer75
+
+again74:
 	VMOVDQU     (R10), Y1
 	VPMOVSXBD   (R11), Y2
 	VCVTDQ2PS   Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+8, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms72
+	JGE         again74
 
-last73:
+fewer75:
 	TESTQ        R9, R9
-	JEQ          done74
+	JEQ          done76
 	MOVQ         $+8, R12
 	CMPQ         R9, R12
 	CMOVQLT      R9, R12
@@ -9565,11 +9886,11 @@ last73:
 	VMASKMOVPS   (R10), Y1, Y1
 	VPXOR        X2, X2, X2
 	CMPQ         R12, $+8
-	JEQ          whole75
+	JEQ          whole77
 	MOVQ         R12, R9
 	ANDQ         $+1, R9
 	TESTQ        R9, R9
-	JEQ          piece77
+	JEQ          piece79
 	MOVQ         R12, R9
 	ANDQ         $-2, R9
 	LEAQ         (R11), R10
@@ -9577,11 +9898,11 @@ last73:
 	VPBROADCASTB (R9), X3
 	VPALIGNR     $0x0f, X3, X2, X2
 
-piece77:
+piece79:
 	MOVQ         R12, R9
 	ANDQ         $+2, R9
 	TESTQ        R9, R9
-	JEQ          piece78
+	JEQ          piece80
 	MOVQ         R12, R9
 	ANDQ         $-4, R9
 	LEAQ         (R11), R10
@@ -9589,11 +9910,11 @@ piece77:
 	VPBROADCASTW (R9), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece78:
+piece80:
 	MOVQ         R12, R9
 	ANDQ         $+4, R9
 	TESTQ        R9, R9
-	JEQ          piece79
+	JEQ          piece81
 	MOVQ         R12, R9
 	ANDQ         $-8, R9
 	LEAQ         (R11), R10
@@ -9601,18 +9922,18 @@ piece78:
 	VPBROADCASTD (R9), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece79:
-	JMP loaded76
+piece81:
+	JMP loaded78
 
-whole75:
+whole77:
 	VMOVQ (R11), X2
 
-loaded76:
+loaded78:
 	VPMOVSXBD   X2, Y2
 	VCVTDQ2PS   Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-done74:
+done76:
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
 	VADDPS      Y0, Y1, Y0
@@ -9623,24 +9944,26 @@ done74:
 	VADDPS      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace80
+	JEQ         replace82
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace80:
+replace82:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows70
+	CMPQ  R8, $+1
+	JGE   again70
 
-lower71:
+fewer71:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns56
+	CMPQ BX, $+1
+	JGE  again56
 
-narrower57:
+fewer57:
 	VZEROUPPER
 	RET
 
@@ -9659,9 +9982,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVSXBD  (R9), Y0
 	VCVTDQ2PS  Y0, Y0
 	VMOVDQU    Y0, (DI)
@@ -9674,9 +9997,9 @@ panel2:
 	ADDQ       $+16, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ        R8, R8
 	JLE          done4
 	MOVQ         $+8, R10
@@ -9811,9 +10134,9 @@ TEXT ·tilesFloat32ToInt32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -9929,9 +10252,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -10076,9 +10399,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+16
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -10164,9 +10487,9 @@ replace18:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile15
+	JGE     again15
 
-narrower16:
+fewer16:
 edge19:
 	TESTQ   DX, DX
 	JLE     done1
@@ -10299,9 +10622,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+16
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -10376,9 +10699,9 @@ replace30:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile27
+	JGE     again27
 
-narrower28:
+fewer28:
 edge31:
 	TESTQ   DX, DX
 	JLE     done1
@@ -10499,9 +10822,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+16
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -10560,9 +10883,9 @@ replace42:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile39
+	JGE     again39
 
-narrower40:
+fewer40:
 edge43:
 	TESTQ   DX, DX
 	JLE     done1
@@ -10662,9 +10985,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+16
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -10712,9 +11035,9 @@ replace54:
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile51
+	JGE     again51
 
-narrower52:
+fewer52:
 edge55:
 	TESTQ   DX, DX
 	JLE     done1
@@ -10799,46 +11122,64 @@ piece61:
 
 fewer50:
 	CMPQ DX, $+16
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  terms+80(FP), R9
+again63:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+4, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+64, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VMOVDQU      (R8), Y2
 	VMOVDQU      32(R8), Y3
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R9
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VPADDD       (BX), Y0, Y0
 	VPADDD       32(BX), Y1, Y1
 
-replace66:
+replace67:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
 	CMPQ    DX, $+16
-	JGE     tile63
+	JGE     again63
 
-narrower64:
-edge67:
+fewer64:
+edge68:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -10852,61 +11193,61 @@ edge67:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again68:
+again69:
 	VMASKMOVPS   (R9), Y0, Y2
 	VPBROADCASTD (R8), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again68
+	JNZ          again69
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	VCVTTPS2DQ   Y1, Y1
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace69
+	JEQ          replace70
 	VMASKMOVPS   (R8), Y0, Y0
 	VPADDD       Y0, Y1, Y1
 
-replace69:
+replace70:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece70
+	JEQ     piece71
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece70:
+piece71:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece71
+	JEQ        piece72
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece71:
+piece72:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece72
+	JEQ     piece73
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece72:
+piece73:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece73
+	JEQ   piece74
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece73:
+piece74:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+32, CX
-	JMP  edge67
+	JMP  edge68
 
 done1:
 	VZEROUPPER
@@ -10914,22 +11255,22 @@ done1:
 
 // func dotsFloat32ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsFloat32ToInt32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat32ToInt32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -10945,9 +11286,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VMOVDQU     (R12), Y10
@@ -10967,9 +11308,9 @@ terms5:
 	ADDQ        $+32, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+8, R14
@@ -11043,26 +11384,35 @@ replace9:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows10:
-	CMPQ  R8, $+1
-	JLT   lower11
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last13
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer11
 
-terms12:
+again10:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+4, R15, R15
+	MOVQ    $+128, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer13
+
+again12:
 	VMOVDQU     (R10), Y4
 	VMOVDQU     (R11), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -11072,14 +11422,17 @@ terms12:
 	VFMADD231PS Y5, Y4, Y2
 	VMOVDQU     (R12), Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms12
+	JGE         again12
 
-last13:
+fewer13:
 	TESTQ       R9, R9
 	JEQ         done14
 	MOVQ        $+8, R13
@@ -11124,25 +11477,28 @@ replace15:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows10
+	CMPQ    R8, $+1
+	JGE     again10
 
-lower11:
+fewer11:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns16:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower17
+	JLT  fewer17
+
+again16:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer19
 
-rows18:
-	CMPQ  R8, $+2
-	JLT   lower19
+again18:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -11150,23 +11506,21 @@ rows18:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last21
+	JLT   fewer21
 
-terms20:
+again20:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VMOVDQU     (R12), Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+8, R13
@@ -11221,35 +11575,68 @@ replace24:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows18
+	CMPQ  R8, $+2
+	JGE   again18
 
-lower19:
-rows25:
-	CMPQ  R8, $+1
-	JLT   lower26
+fewer19:
+	CMPQ R8, $+1
+	JLT  fewer26
+
+again25:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last28
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer28
 
-terms27:
+again27:
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R11), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VMOVDQU     32(R11), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VMOVDQU     64(R11), Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VMOVDQU     96(R11), Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again27
+
+fewer28:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer30
+
+again29:
 	VMOVDQU     (R10), Y1
 	VMOVDQU     (R11), Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+32, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms27
+	JGE         again29
 
-last28:
+fewer30:
 	TESTQ       R9, R9
-	JEQ         done29
+	JEQ         done31
 	MOVQ        $+8, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -11260,7 +11647,7 @@ last28:
 	VMASKMOVPS  (R11), Y1, Y1
 	VFMADD231PS Y1, Y2, Y0
 
-done29:
+done31:
 	VCVTTPS2DQ  Y0, Y0
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
@@ -11272,24 +11659,26 @@ done29:
 	VPADDD      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace30
+	JEQ         replace32
 	VMOVD       (DI), X1
 	VPADDD      X1, X0, X0
 
-replace30:
+replace32:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows25
+	CMPQ  R8, $+1
+	JGE   again25
 
-lower26:
+fewer26:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns16
+	CMPQ BX, $+1
+	JGE  again16
 
-narrower17:
+fewer17:
 	VZEROUPPER
 	RET
 
@@ -11306,9 +11695,9 @@ TEXT ·tilesInt8ToInt32AVX2(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+16
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -11407,9 +11796,9 @@ replace6:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile3
+	JGE     again3
 
-narrower4:
+fewer4:
 edge7:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11600,9 +11989,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer19
 	CMPQ DX, $+16
-	JLT  narrower21
+	JLT  fewer21
 
-tile20:
+again20:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -11690,9 +12079,9 @@ replace23:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile20
+	JGE     again20
 
-narrower21:
+fewer21:
 edge24:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11871,9 +12260,9 @@ fewer19:
 	CMPQ R8, $+4
 	JNE  fewer36
 	CMPQ DX, $+16
-	JLT  narrower38
+	JLT  fewer38
 
-tile37:
+again37:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -11950,9 +12339,9 @@ replace40:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile37
+	JGE     again37
 
-narrower38:
+fewer38:
 edge41:
 	TESTQ   DX, DX
 	JLE     done1
@@ -12119,9 +12508,9 @@ fewer36:
 	CMPQ R8, $+3
 	JNE  fewer53
 	CMPQ DX, $+16
-	JLT  narrower55
+	JLT  fewer55
 
-tile54:
+again54:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -12182,9 +12571,9 @@ replace57:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile54
+	JGE     again54
 
-narrower55:
+fewer55:
 edge58:
 	TESTQ   DX, DX
 	JLE     done1
@@ -12330,9 +12719,9 @@ fewer53:
 	CMPQ R8, $+2
 	JNE  fewer70
 	CMPQ DX, $+16
-	JLT  narrower72
+	JLT  fewer72
 
-tile71:
+again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -12382,9 +12771,9 @@ replace74:
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile71
+	JGE     again71
 
-narrower72:
+fewer72:
 edge75:
 	TESTQ   DX, DX
 	JLE     done1
@@ -12515,18 +12904,32 @@ piece86:
 
 fewer70:
 	CMPQ DX, $+16
-	JLT  narrower89
+	JLT  fewer89
 
-tile88:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	MOVQ  a+8(FP), BX
-	MOVQ  CX, R8
-	MOVQ  DI, R9
-	IMULQ terms+80(FP), R9
-	MOVQ  terms+80(FP), R10
+again88:
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	MOVQ   a+8(FP), BX
+	MOVQ   CX, R8
+	MOVQ   DI, R9
+	IMULQ  terms+80(FP), R9
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+1, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps90
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+16, R10
 
-again90:
+gaps90:
+	MOVQ terms+80(FP), R11
+
+again91:
 	VPMOVSXBD    (R8), Y2
 	VCVTDQ2PS    Y2, Y2
 	VPMOVSXBD    8(R8), Y3
@@ -12534,32 +12937,33 @@ again90:
 	VPBROADCASTD (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again90
+	DECQ         R11
+	JNZ          again91
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace91
+	JEQ          replace92
 	VPADDD       (BX), Y0, Y0
 	VPADDD       32(BX), Y1, Y1
 
-replace91:
+replace92:
 	VMOVDQU Y0, (BX)
 	VMOVDQU Y1, 32(BX)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
 	CMPQ    DX, $+16
-	JGE     tile88
+	JGE     again88
 
-narrower89:
-edge92:
+fewer89:
+edge93:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -12573,14 +12977,14 @@ edge92:
 	MOVQ    CX, R9
 	MOVQ    terms+80(FP), R10
 
-again93:
+again94:
 	VPXOR        X2, X2, X2
 	CMPQ         BX, $+8
-	JEQ          whole94
+	JEQ          whole95
 	MOVQ         BX, R11
 	ANDQ         $+1, R11
 	TESTQ        R11, R11
-	JEQ          piece96
+	JEQ          piece97
 	MOVQ         BX, R11
 	ANDQ         $-2, R11
 	LEAQ         (R9), R12
@@ -12588,11 +12992,11 @@ again93:
 	VPBROADCASTB (R11), X3
 	VPALIGNR     $0x0f, X3, X2, X2
 
-piece96:
+piece97:
 	MOVQ         BX, R11
 	ANDQ         $+2, R11
 	TESTQ        R11, R11
-	JEQ          piece97
+	JEQ          piece98
 	MOVQ         BX, R11
 	ANDQ         $-4, R11
 	LEAQ         (R9), R12
@@ -12600,11 +13004,11 @@ piece96:
 	VPBROADCASTW (R11), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece97:
+piece98:
 	MOVQ         BX, R11
 	ANDQ         $+4, R11
 	TESTQ        R11, R11
-	JEQ          piece98
+	JEQ          piece99
 	MOVQ         BX, R11
 	ANDQ         $-8, R11
 	LEAQ         (R9), R12
@@ -12612,13 +13016,13 @@ piece97:
 	VPBROADCASTD (R11), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece98:
-	JMP loaded95
+piece99:
+	JMP loaded96
 
-whole94:
+whole95:
 	VMOVQ (R9), X2
 
-loaded95:
+loaded96:
 	VPMOVSXBD    X2, Y2
 	VCVTDQ2PS    Y2, Y2
 	VPBROADCASTD (R8), Y3
@@ -12626,54 +13030,54 @@ loaded95:
 	ADDQ         SI, R8
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again93
+	JNZ          again94
 	MOVQ         outRow+24(FP), R8
 	MOVQ         AX, R8
 	VCVTTPS2DQ   Y1, Y1
 	MOVBQZX      add+88(FP), R9
 	TESTQ        R9, R9
-	JEQ          replace99
+	JEQ          replace100
 	VMASKMOVPS   (R8), Y0, Y0
 	VPADDD       Y0, Y1, Y1
 
-replace99:
+replace100:
 	MOVQ    BX, R9
 	ANDQ    $+8, R9
 	TESTQ   R9, R9
-	JEQ     piece100
+	JEQ     piece101
 	VMOVDQU Y1, (R8)
 	ADDQ    $+32, R8
 
-piece100:
+piece101:
 	MOVQ       BX, R9
 	ANDQ       $+4, R9
 	TESTQ      R9, R9
-	JEQ        piece101
+	JEQ        piece102
 	VMOVDQU    X1, (R8)
 	VPERM2I128 $0x01, Y1, Y1, Y1
 	ADDQ       $+16, R8
 
-piece101:
+piece102:
 	MOVQ    BX, R9
 	ANDQ    $+2, R9
 	TESTQ   R9, R9
-	JEQ     piece102
+	JEQ     piece103
 	VMOVQ   X1, (R8)
 	VPSHUFD $0x4e, Y1, Y1
 	ADDQ    $+8, R8
 
-piece102:
+piece103:
 	ANDQ  $+1, BX
 	TESTQ BX, BX
-	JEQ   piece103
+	JEQ   piece104
 	VMOVD X1, (R8)
 	ADDQ  $+4, R8
 
-piece103:
+piece104:
 	ADDQ $+32, AX
 	ADDQ $-8, DX
 	ADDQ $+8, CX
-	JMP  edge92
+	JMP  edge93
 
 done1:
 	VZEROUPPER
@@ -12681,22 +13085,22 @@ done1:
 
 // func dotsInt8ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·dotsInt8ToInt32AVX2(SB), NOSPLIT, $0-89
+TEXT ·dotsInt8ToInt32AVX2(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer4
 
-rows3:
-	CMPQ  R8, $+2
-	JLT   lower4
+again3:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -12712,9 +13116,9 @@ rows3:
 	LEAQ  (R12)(DX*2), R13
 	ADDQ  DX, R13
 	CMPQ  R9, $+8
-	JLT   last6
+	JLT   fewer6
 
-terms5:
+again5:
 	VMOVDQU     (R11), Y8
 	VMOVDQU     (R11)(R10*1), Y9
 	VPMOVSXBD   (R12), Y10
@@ -12738,9 +13142,9 @@ terms5:
 	ADDQ        $+8, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ        R9, R9
 	JEQ          done7
 	MOVQ         $+8, R14
@@ -12998,26 +13402,35 @@ replace29:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-2, R8
-	JMP     rows3
+	CMPQ    R8, $+2
+	JGE     again3
 
-lower4:
-rows30:
-	CMPQ  R8, $+1
-	JLT   lower31
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	MOVQ  terms+80(FP), R9
-	MOVQ  aRow+32(FP), R10
-	MOVQ  SI, R10
-	MOVQ  CX, R11
-	LEAQ  (R11)(DX*2), R12
-	ADDQ  DX, R12
-	CMPQ  R9, $+8
-	JLT   last33
+fewer4:
+	CMPQ R8, $+1
+	JLT  fewer31
 
-terms32:
+again30:
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+1, R15, R15
+	MOVQ    $+32, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer33
+
+again32:
 	VMOVDQU     (R10), Y4
 	VPMOVSXBD   (R11), Y5
 	VCVTDQ2PS   Y5, Y5
@@ -13031,14 +13444,16 @@ terms32:
 	VPMOVSXBD   (R12), Y5
 	VCVTDQ2PS   Y5, Y5
 	VFMADD231PS Y5, Y4, Y3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+32, R10
 	ADDQ        $+8, R11
 	ADDQ        $+8, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms32
+	JGE         again32
 
-last33:
+fewer33:
 	TESTQ        R9, R9
 	JEQ          done34
 	MOVQ         $+8, R13
@@ -13267,25 +13682,28 @@ replace55:
 	ADDQ    aRow+32(FP), SI
 	ADDQ    outRow+24(FP), DI
 	ADDQ    $-1, R8
-	JMP     rows30
+	CMPQ    R8, $+1
+	JGE     again30
 
-lower31:
+fewer31:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns56:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower57
+	JLT  fewer57
+
+again56:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+2
+	JLT  fewer59
 
-rows58:
-	CMPQ  R8, $+2
-	JLT   lower59
+again58:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  terms+80(FP), R9
@@ -13293,24 +13711,22 @@ rows58:
 	MOVQ  SI, R11
 	MOVQ  CX, R12
 	CMPQ  R9, $+8
-	JLT   last61
+	JLT   fewer61
 
-terms60:
+again60:
 	VMOVDQU     (R11), Y2
 	VMOVDQU     (R11)(R10*1), Y3
 	VPMOVSXBD   (R12), Y4
 	VCVTDQ2PS   Y4, Y4
 	VFMADD231PS Y4, Y2, Y0
 	VFMADD231PS Y4, Y3, Y1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+32, R11
 	ADDQ        $+8, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms60
+	JGE         again60
 
-last61:
+fewer61:
 	TESTQ        R9, R9
 	JEQ          done62
 	MOVQ         $+8, R13
@@ -13411,36 +13827,72 @@ replace69:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows58
+	CMPQ  R8, $+2
+	JGE   again58
 
-lower59:
-rows70:
-	CMPQ  R8, $+1
-	JLT   lower71
+fewer59:
+	CMPQ R8, $+1
+	JLT  fewer71
+
+again70:
 	VPXOR Y0, Y0, Y0
 	MOVQ  terms+80(FP), R9
 	MOVQ  aRow+32(FP), R10
 	MOVQ  SI, R10
 	MOVQ  CX, R11
-	CMPQ  R9, $+8
-	JLT   last73
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	CMPQ  R9, $+32
+	JLT   fewer73
 
-terms72:
+again72:
+	VMOVDQU     (R10), Y4
+	VPMOVSXBD   (R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVDQU     32(R10), Y4
+	VPMOVSXBD   8(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVDQU     64(R10), Y4
+	VPMOVSXBD   16(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y3
+	VMOVDQU     96(R10), Y4
+	VPMOVSXBD   24(R11), Y5
+	VCVTDQ2PS   Y5, Y5
+	VFMADD231PS Y5, Y4, Y0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+128, R10
+	ADDQ        $+32, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again72
+
+fewer73:
+	VADDPS Y2, Y1, Y1
+	VADDPS Y0, Y3, Y0
+	VADDPS Y0, Y1, Y0
+	CMPQ   R9, $+8
+	JLT    fewer75
+
+again74:
 	VMOVDQU     (R10), Y1
 	VPMOVSXBD   (R11), Y2
 	VCVTDQ2PS   Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+32, R10
 	ADDQ        $+8, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms72
+	JGE         again74
 
-last73:
+fewer75:
 	TESTQ        R9, R9
-	JEQ          done74
+	JEQ          done76
 	MOVQ         $+8, R12
 	CMPQ         R9, R12
 	CMOVQLT      R9, R12
@@ -13450,11 +13902,11 @@ last73:
 	VMASKMOVPS   (R10), Y1, Y1
 	VPXOR        X2, X2, X2
 	CMPQ         R12, $+8
-	JEQ          whole75
+	JEQ          whole77
 	MOVQ         R12, R9
 	ANDQ         $+1, R9
 	TESTQ        R9, R9
-	JEQ          piece77
+	JEQ          piece79
 	MOVQ         R12, R9
 	ANDQ         $-2, R9
 	LEAQ         (R11), R10
@@ -13462,11 +13914,11 @@ last73:
 	VPBROADCASTB (R9), X3
 	VPALIGNR     $0x0f, X3, X2, X2
 
-piece77:
+piece79:
 	MOVQ         R12, R9
 	ANDQ         $+2, R9
 	TESTQ        R9, R9
-	JEQ          piece78
+	JEQ          piece80
 	MOVQ         R12, R9
 	ANDQ         $-4, R9
 	LEAQ         (R11), R10
@@ -13474,11 +13926,11 @@ piece77:
 	VPBROADCASTW (R9), X3
 	VPALIGNR     $0x0e, X3, X2, X2
 
-piece78:
+piece80:
 	MOVQ         R12, R9
 	ANDQ         $+4, R9
 	TESTQ        R9, R9
-	JEQ          piece79
+	JEQ          piece81
 	MOVQ         R12, R9
 	ANDQ         $-8, R9
 	LEAQ         (R11), R10
@@ -13486,18 +13938,18 @@ piece78:
 	VPBROADCASTD (R9), X3
 	VPALIGNR     $0x0c, X3, X2, X2
 
-piece79:
-	JMP loaded76
+piece81:
+	JMP loaded78
 
-whole75:
+whole77:
 	VMOVQ (R11), X2
 
-loaded76:
+loaded78:
 	VPMOVSXBD   X2, Y2
 	VCVTDQ2PS   Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-done74:
+done76:
 	VCVTTPS2DQ  Y0, Y0
 	VPUNPCKLDQ  Y0, Y0, Y1
 	VPUNPCKHDQ  Y0, Y0, Y0
@@ -13509,23 +13961,25 @@ done74:
 	VPADDD      Y1, Y0, Y0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace80
+	JEQ         replace82
 	VMOVD       (DI), X1
 	VPADDD      X1, X0, X0
 
-replace80:
+replace82:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows70
+	CMPQ  R8, $+1
+	JGE   again70
 
-lower71:
+fewer71:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns56
+	CMPQ BX, $+1
+	JGE  again56
 
-narrower57:
+fewer57:
 	VZEROUPPER
 	RET

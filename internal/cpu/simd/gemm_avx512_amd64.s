@@ -29,9 +29,9 @@ TEXT ·tilesFloat32ToFloat32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -228,13 +228,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -352,9 +352,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -432,9 +432,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -562,13 +562,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -643,9 +643,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -717,9 +717,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -830,13 +830,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -902,9 +902,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -970,9 +970,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1061,13 +1061,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1119,9 +1119,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -1176,9 +1176,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1250,13 +1250,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1299,9 +1299,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -1347,9 +1347,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1359,9 +1359,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+4, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VMOVDQU64    (R9)(R8*1), Z5
 	VMOVDQU64    (R9)(R8*2), Z6
@@ -1371,22 +1387,27 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -1398,13 +1419,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -1412,7 +1433,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTD (BX), Z4
@@ -1421,16 +1442,16 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -1438,10 +1459,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -1455,28 +1476,28 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTD (BX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -1484,22 +1505,22 @@ done1:
 
 // func dotsFloat32ToFloat32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsFloat32ToFloat32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat32ToFloat32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1519,9 +1540,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -1546,9 +1567,9 @@ terms5:
 	ADDQ        $+64, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -1645,12 +1666,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1666,9 +1689,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VMOVDQU64   (R12), Z10
@@ -1688,9 +1711,9 @@ terms13:
 	ADDQ        $+64, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -1760,26 +1783,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+4, R15, R15
+	MOVQ    $+256, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VMOVDQU64   (R11), Z5
 	VFMADD231PS Z5, Z4, Z0
@@ -1789,14 +1821,19 @@ terms20:
 	VFMADD231PS Z5, Z4, Z2
 	VMOVDQU64   (R12), Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	PREFETCHT0  128(R13)
+	PREFETCHT0  192(R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -1839,25 +1876,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -1866,9 +1906,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -1876,15 +1916,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -1963,12 +2001,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -1976,23 +2016,21 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VMOVDQU64   (R12), Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -2049,35 +2087,72 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VMOVDQU64   (R11), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VMOVDQU64   64(R11), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VMOVDQU64   128(R11), Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VMOVDQU64   192(R11), Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	PREFETCHT0  1152(R11)
+	PREFETCHT0  1216(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VMOVDQU64   (R11), Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -2088,7 +2163,7 @@ last44:
 	VMOVDQU32.Z (R11), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
 	VADDPS      Z0, Z1, Z0
@@ -2101,24 +2176,26 @@ done45:
 	VADDPS      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -2137,9 +2214,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VMOVDQU64  (R9), Z0
 	VMOVDQU64  Z0, (DI)
 	LEAQ       (R9), R10
@@ -2148,9 +2225,9 @@ panel2:
 	ADDQ       $+64, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ       R8, R8
 	JLE         done4
 	MOVQ        $+16, R10
@@ -2184,9 +2261,9 @@ TEXT ·tilesFloat64ToFloat64AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+32
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -2408,13 +2485,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+16
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -2545,9 +2622,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -2625,9 +2702,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+32
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -2755,13 +2832,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+16
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -2836,9 +2913,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -2910,9 +2987,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+32
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3023,13 +3100,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+16
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3095,9 +3172,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3163,9 +3240,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+32
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3254,13 +3331,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+16
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3312,9 +3389,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3369,9 +3446,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+32
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3443,13 +3520,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+16
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3492,9 +3569,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -3540,9 +3617,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+32
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3552,9 +3629,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+8, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VMOVDQU64    (R9)(R8*1), Z5
 	VMOVDQU64    (R9)(R8*2), Z6
@@ -3564,22 +3657,27 @@ again65:
 	VFMADD231PD  Z5, Z8, Z1
 	VFMADD231PD  Z6, Z8, Z2
 	VFMADD231PD  Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPD       (BX), Z0, Z0
 	VADDPD       64(BX), Z1, Z1
 	VADDPD       128(BX), Z2, Z2
 	VADDPD       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -3591,13 +3689,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+16
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -3605,7 +3703,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTQ (BX), Z4
@@ -3614,16 +3712,16 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPD       (BX), Z0, Z0
 	VADDPD       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -3631,10 +3729,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+16
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+8, BX
@@ -3648,28 +3746,28 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU64.Z  (R8), K1, Z1
 	VPBROADCASTQ (BX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU64.Z  (BX), K1, Z1
 	VADDPD       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU64 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-8, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -3677,22 +3775,22 @@ done1:
 
 // func dotsFloat64ToFloat64AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsFloat64ToFloat64AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat64ToFloat64AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3712,9 +3810,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+8
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -3739,9 +3837,9 @@ terms5:
 	ADDQ        $+64, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+8, R14
@@ -3862,12 +3960,14 @@ replace13:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows14:
-	CMPQ   R8, $+2
-	JLT    lower15
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer15
+
+again14:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -3883,9 +3983,9 @@ rows14:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+8
-	JLT    last17
+	JLT    fewer17
 
-terms16:
+again16:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VMOVDQU64   (R12), Z10
@@ -3905,9 +4005,9 @@ terms16:
 	ADDQ        $+64, R13
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms16
+	JGE         again16
 
-last17:
+fewer17:
 	TESTQ       R9, R9
 	JEQ         done18
 	MOVQ        $+8, R14
@@ -3993,26 +4093,35 @@ replace22:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows14
+	CMPQ      R8, $+2
+	JGE       again14
 
-lower15:
-rows23:
-	CMPQ   R8, $+1
-	JLT    lower24
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+8
-	JLT    last26
+fewer15:
+	CMPQ R8, $+1
+	JLT  fewer24
 
-terms25:
+again23:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+8, R15, R15
+	MOVQ    $+256, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+8
+	JLT     fewer26
+
+again25:
 	VMOVDQU64   (R10), Z4
 	VMOVDQU64   (R11), Z5
 	VFMADD231PD Z5, Z4, Z0
@@ -4022,14 +4131,19 @@ terms25:
 	VFMADD231PD Z5, Z4, Z2
 	VMOVDQU64   (R12), Z5
 	VFMADD231PD Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	PREFETCHT0  128(R13)
+	PREFETCHT0  192(R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms25
+	JGE         again25
 
-last26:
+fewer26:
 	TESTQ       R9, R9
 	JEQ         done27
 	MOVQ        $+8, R13
@@ -4080,25 +4194,28 @@ replace29:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows23
+	CMPQ      R8, $+1
+	JGE       again23
 
-lower24:
+fewer24:
 	ADDQ $+32, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns30:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower31
+	JLT  fewer31
+
+again30:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer33
 
-rows32:
-	CMPQ   R8, $+3
-	JLT    lower33
+again32:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -4107,9 +4224,9 @@ rows32:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+8
-	JLT    last35
+	JLT    fewer35
 
-terms34:
+again34:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -4117,15 +4234,13 @@ terms34:
 	VFMADD231PD Z6, Z3, Z0
 	VFMADD231PD Z6, Z4, Z1
 	VFMADD231PD Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms34
+	JGE         again34
 
-last35:
+fewer35:
 	TESTQ       R9, R9
 	JEQ         done36
 	MOVQ        $+8, R13
@@ -4195,12 +4310,14 @@ replace39:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows32
+	CMPQ  R8, $+3
+	JGE   again32
 
-lower33:
-rows40:
-	CMPQ   R8, $+2
-	JLT    lower41
+fewer33:
+	CMPQ R8, $+2
+	JLT  fewer41
+
+again40:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -4208,23 +4325,21 @@ rows40:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+8
-	JLT    last43
+	JLT    fewer43
 
-terms42:
+again42:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VMOVDQU64   (R12), Z4
 	VFMADD231PD Z4, Z2, Z0
 	VFMADD231PD Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms42
+	JGE         again42
 
-last43:
+fewer43:
 	TESTQ       R9, R9
 	JEQ         done44
 	MOVQ        $+8, R13
@@ -4275,35 +4390,72 @@ replace46:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows40
+	CMPQ  R8, $+2
+	JGE   again40
 
-lower41:
-rows47:
-	CMPQ   R8, $+1
-	JLT    lower48
+fewer41:
+	CMPQ R8, $+1
+	JLT  fewer48
+
+again47:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+8
-	JLT    last50
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+32
+	JLT    fewer50
 
-terms49:
+again49:
+	VMOVDQU64   (R10), Z4
+	VMOVDQU64   (R11), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VMOVDQU64   64(R11), Z5
+	VFMADD231PD Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VMOVDQU64   128(R11), Z5
+	VFMADD231PD Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VMOVDQU64   192(R11), Z5
+	VFMADD231PD Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	PREFETCHT0  1152(R11)
+	PREFETCHT0  1216(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         again49
+
+fewer50:
+	VADDPD Z2, Z1, Z1
+	VADDPD Z0, Z3, Z0
+	VADDPD Z0, Z1, Z0
+	CMPQ   R9, $+8
+	JLT    fewer52
+
+again51:
 	VMOVDQU64   (R10), Z1
 	VMOVDQU64   (R11), Z2
 	VFMADD231PD Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $-8, R9
 	CMPQ        R9, $+8
-	JGE         terms49
+	JGE         again51
 
-last50:
+fewer52:
 	TESTQ       R9, R9
-	JEQ         done51
+	JEQ         done53
 	MOVQ        $+8, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -4314,7 +4466,7 @@ last50:
 	VMOVDQU64.Z (R11), K1, Z2
 	VFMADD231PD Z2, Z1, Z0
 
-done51:
+done53:
 	VPUNPCKLQDQ Z0, Z0, Z1
 	VPUNPCKHQDQ Z0, Z0, Z0
 	VADDPD      Z0, Z1, Z0
@@ -4324,24 +4476,26 @@ done51:
 	VADDPD      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace52
+	JEQ         replace54
 	VMOVQ       (DI), X1
 	VADDPD      X1, X0, X0
 
-replace52:
+replace54:
 	VMOVQ X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows47
+	CMPQ  R8, $+1
+	JGE   again47
 
-lower48:
+fewer48:
 	ADDQ $+8, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns30
+	CMPQ BX, $+1
+	JGE  again30
 
-narrower31:
+fewer31:
 	VZEROUPPER
 	RET
 
@@ -4360,9 +4514,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+8
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VMOVDQU64  (R9), Z0
 	VMOVDQU64  Z0, (DI)
 	LEAQ       (R9), R10
@@ -4371,9 +4525,9 @@ panel2:
 	ADDQ       $+64, R9
 	ADDQ       $-8, R8
 	CMPQ       R8, $+8
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ       R8, R8
 	JLE         done4
 	MOVQ        $+8, R10
@@ -4407,9 +4561,9 @@ TEXT ·tilesFloat16ToFloat32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -4545,13 +4699,13 @@ replace6:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -4633,9 +4787,9 @@ replace10:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -4714,9 +4868,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -4835,13 +4989,13 @@ replace18:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -4914,9 +5068,9 @@ replace22:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -4989,9 +5143,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5093,13 +5247,13 @@ replace30:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5163,9 +5317,9 @@ replace34:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5232,9 +5386,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5314,13 +5468,13 @@ replace42:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5370,9 +5524,9 @@ replace46:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5428,9 +5582,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5493,13 +5647,13 @@ replace54:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5540,9 +5694,9 @@ replace58:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -5589,9 +5743,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5600,9 +5754,23 @@ tile63:
 	MOVQ   CX, R8
 	MOVQ   DI, R9
 	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+2, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+128, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VCVTPH2PS    (R8), Z4
 	VCVTPH2PS    32(R8), Z5
 	VCVTPH2PS    64(R8), Z6
@@ -5612,23 +5780,24 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R8)(R9*1)
-	PREFETCHT1   64(R8)(R9*1)
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -5637,20 +5806,20 @@ replace66:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
 	MOVQ   terms+80(FP), R9
 
-again69:
+again70:
 	VCVTPH2PS    (R8), Z2
 	VCVTPH2PS    32(R8), Z3
 	VPBROADCASTD (BX), Z4
@@ -5659,26 +5828,26 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -5692,7 +5861,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU16.Z  (R8), K1, Y1
 	VCVTPH2PS    Y1, Z1
 	VPBROADCASTD (BX), Z2
@@ -5700,21 +5869,21 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      $+32, CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -5722,22 +5891,22 @@ done1:
 
 // func dotsFloat16ToFloat32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsFloat16ToFloat32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat16ToFloat32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5757,9 +5926,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -5784,9 +5953,9 @@ terms5:
 	ADDQ        $+32, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -5887,12 +6056,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -5908,9 +6079,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VCVTPH2PS   (R12), Z10
@@ -5930,9 +6101,9 @@ terms13:
 	ADDQ        $+32, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -6006,26 +6177,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+2, R15, R15
+	MOVQ    $+128, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VCVTPH2PS   (R11), Z5
 	VFMADD231PS Z5, Z4, Z0
@@ -6035,14 +6215,17 @@ terms20:
 	VFMADD231PS Z5, Z4, Z2
 	VCVTPH2PS   (R12), Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -6089,25 +6272,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -6116,9 +6302,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -6126,15 +6312,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -6214,12 +6398,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -6227,23 +6413,21 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VCVTPH2PS   (R12), Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -6301,35 +6485,70 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VCVTPH2PS   (R11), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VCVTPH2PS   32(R11), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VCVTPH2PS   64(R11), Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VCVTPH2PS   96(R11), Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VCVTPH2PS   (R11), Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+32, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -6341,7 +6560,7 @@ last44:
 	VCVTPH2PS   Y2, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
 	VADDPS      Z0, Z1, Z0
@@ -6354,24 +6573,26 @@ done45:
 	VADDPS      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -6390,9 +6611,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VCVTPH2PS  (R9), Z0
 	VMOVDQU64  Z0, (DI)
 	LEAQ       (R9), R10
@@ -6401,9 +6622,9 @@ panel2:
 	ADDQ       $+32, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ       R8, R8
 	JLE         done4
 	MOVQ        $+16, R10
@@ -6438,9 +6659,9 @@ TEXT ·tilesBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -6580,13 +6801,13 @@ replace6:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -6670,9 +6891,9 @@ replace10:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -6752,9 +6973,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -6877,13 +7098,13 @@ replace18:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -6958,9 +7179,9 @@ replace22:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -7034,9 +7255,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7142,13 +7363,13 @@ replace30:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7214,9 +7435,9 @@ replace34:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -7284,9 +7505,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7370,13 +7591,13 @@ replace42:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7428,9 +7649,9 @@ replace46:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -7487,9 +7708,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7556,13 +7777,13 @@ replace54:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7605,9 +7826,9 @@ replace58:
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -7655,9 +7876,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7666,9 +7887,23 @@ tile63:
 	MOVQ   CX, R8
 	MOVQ   DI, R9
 	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+2, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+128, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VPMOVZXWD    (R8), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VPMOVZXWD    32(R8), Z5
@@ -7682,23 +7917,24 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R8)(R9*1)
-	PREFETCHT1   64(R8)(R9*1)
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -7707,20 +7943,20 @@ replace66:
 	ADDQ      $-64, DX
 	ADDQ      $+128, CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
 	MOVQ   terms+80(FP), R9
 
-again69:
+again70:
 	VPMOVZXWD    (R8), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VPMOVZXWD    32(R8), Z3
@@ -7731,26 +7967,26 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
 	ADDQ      $-32, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -7764,7 +8000,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU16.Z  (R8), K1, Y1
 	VPMOVZXWD    Y1, Z1
 	VPSLLD       $0x10, Z1, Z1
@@ -7773,21 +8009,21 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      $+32, CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -7795,22 +8031,22 @@ done1:
 
 // func dotsBFloat16ToFloat32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsBFloat16ToFloat32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7830,9 +8066,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -7861,9 +8097,9 @@ terms5:
 	ADDQ        $+32, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -7968,12 +8204,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -7989,9 +8227,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VPMOVZXWD   (R12), Z10
@@ -8015,9 +8253,9 @@ terms13:
 	ADDQ        $+32, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -8095,26 +8333,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+2, R15, R15
+	MOVQ    $+128, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VPMOVZXWD   (R11), Z5
 	VPSLLD      $0x10, Z5, Z5
@@ -8128,14 +8375,17 @@ terms20:
 	VPMOVZXWD   (R12), Z5
 	VPSLLD      $0x10, Z5, Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+32, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -8186,25 +8436,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -8213,9 +8466,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -8224,15 +8477,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -8313,12 +8564,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -8326,24 +8579,22 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VPMOVZXWD   (R12), Z4
 	VPSLLD      $0x10, Z4, Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+32, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -8402,36 +8653,75 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VPMOVZXWD   (R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VPMOVZXWD   32(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VPMOVZXWD   64(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VPMOVZXWD   96(R11), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+128, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VPMOVZXWD   (R11), Z2
 	VPSLLD      $0x10, Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+32, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -8444,7 +8734,7 @@ last44:
 	VPSLLD      $0x10, Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
 	VADDPS      Z0, Z1, Z0
@@ -8457,24 +8747,26 @@ done45:
 	VADDPS      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -8493,9 +8785,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVZXWD  (R9), Z0
 	VPSLLD     $0x10, Z0, Z0
 	VMOVDQU64  Z0, (DI)
@@ -8505,9 +8797,9 @@ panel2:
 	ADDQ       $+32, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ       R8, R8
 	JLE         done4
 	MOVQ        $+16, R10
@@ -8543,9 +8835,9 @@ TEXT ·tilesInt8ToFloat32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -8684,13 +8976,13 @@ replace6:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -8774,9 +9066,9 @@ replace10:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -8856,9 +9148,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -8980,13 +9272,13 @@ replace18:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9061,9 +9353,9 @@ replace22:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -9137,9 +9429,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9244,13 +9536,13 @@ replace30:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9316,9 +9608,9 @@ replace34:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -9386,9 +9678,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9471,13 +9763,13 @@ replace42:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9529,9 +9821,9 @@ replace46:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -9588,9 +9880,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9656,13 +9948,13 @@ replace54:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9705,9 +9997,9 @@ replace58:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -9755,9 +10047,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9766,9 +10058,23 @@ tile63:
 	MOVQ   CX, R8
 	MOVQ   DI, R9
 	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+1, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+64, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VPMOVSXBD    (R8), Z4
 	VCVTDQ2PS    Z4, Z4
 	VPMOVSXBD    16(R8), Z5
@@ -9782,22 +10088,23 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -9806,20 +10113,20 @@ replace66:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
 	MOVQ   terms+80(FP), R9
 
-again69:
+again70:
 	VPMOVSXBD    (R8), Z2
 	VCVTDQ2PS    Z2, Z2
 	VPMOVSXBD    16(R8), Z3
@@ -9830,26 +10137,26 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -9863,7 +10170,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU8.Z   (R8), K1, X1
 	VPMOVSXBD    X1, Z1
 	VCVTDQ2PS    Z1, Z1
@@ -9872,21 +10179,21 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      $+16, CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -9894,22 +10201,22 @@ done1:
 
 // func dotsInt8ToFloat32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsInt8ToFloat32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsInt8ToFloat32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -9929,9 +10236,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -9960,9 +10267,9 @@ terms5:
 	ADDQ        $+16, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -10067,12 +10374,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -10088,9 +10397,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VPMOVSXBD   (R12), Z10
@@ -10114,9 +10423,9 @@ terms13:
 	ADDQ        $+16, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -10194,26 +10503,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+1, R15, R15
+	MOVQ    $+64, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VPMOVSXBD   (R11), Z5
 	VCVTDQ2PS   Z5, Z5
@@ -10227,14 +10545,16 @@ terms20:
 	VPMOVSXBD   (R12), Z5
 	VCVTDQ2PS   Z5, Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+16, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -10285,25 +10605,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -10312,9 +10635,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -10323,15 +10646,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -10412,12 +10733,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -10425,24 +10748,22 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VPMOVSXBD   (R12), Z4
 	VCVTDQ2PS   Z4, Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -10501,36 +10822,74 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VPMOVSXBD   (R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VPMOVSXBD   16(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VPMOVSXBD   32(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VPMOVSXBD   48(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+64, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VPMOVSXBD   (R11), Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+16, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -10543,7 +10902,7 @@ last44:
 	VCVTDQ2PS   Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
 	VADDPS      Z0, Z1, Z0
@@ -10556,24 +10915,26 @@ done45:
 	VADDPS      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VADDPS      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -10592,9 +10953,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVSXBD  (R9), Z0
 	VCVTDQ2PS  Z0, Z0
 	VMOVDQU64  Z0, (DI)
@@ -10604,9 +10965,9 @@ panel2:
 	ADDQ       $+16, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ      R8, R8
 	JLE        done4
 	MOVQ       $+16, R10
@@ -10642,9 +11003,9 @@ TEXT ·tilesFloat32ToInt32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -10865,13 +11226,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -11001,9 +11362,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11087,9 +11448,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11237,13 +11598,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11328,9 +11689,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11407,9 +11768,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11536,13 +11897,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11616,9 +11977,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11688,9 +12049,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11791,13 +12152,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11855,9 +12216,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -11915,9 +12276,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -11997,13 +12358,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -12050,9 +12411,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -12100,9 +12461,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -12112,9 +12473,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+4, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VMOVDQU64    (R9)(R8*1), Z5
 	VMOVDQU64    (R9)(R8*2), Z6
@@ -12124,11 +12501,16 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
@@ -12137,13 +12519,13 @@ again65:
 	VCVTTPS2DQ   Z3, Z3
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 	VPADDD       128(BX), Z2, Z2
 	VPADDD       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -12155,13 +12537,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -12169,7 +12551,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTD (BX), Z4
@@ -12178,18 +12560,18 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
 	VCVTTPS2DQ   Z1, Z1
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -12197,10 +12579,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -12214,29 +12596,29 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTD (BX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VPADDD       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -12244,22 +12626,22 @@ done1:
 
 // func dotsFloat32ToInt32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsFloat32ToInt32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsFloat32ToInt32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -12279,9 +12661,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -12306,9 +12688,9 @@ terms5:
 	ADDQ        $+64, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -12417,12 +12799,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -12438,9 +12822,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VMOVDQU64   (R12), Z10
@@ -12460,9 +12844,9 @@ terms13:
 	ADDQ        $+64, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -12540,26 +12924,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+4, R15, R15
+	MOVQ    $+256, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VMOVDQU64   (R11), Z5
 	VFMADD231PS Z5, Z4, Z0
@@ -12569,14 +12962,19 @@ terms20:
 	VFMADD231PS Z5, Z4, Z2
 	VMOVDQU64   (R12), Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	PREFETCHT0  64(R13)
+	PREFETCHT0  128(R13)
+	PREFETCHT0  192(R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -12623,25 +13021,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -12650,9 +13051,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -12660,15 +13061,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -12750,12 +13149,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -12763,23 +13164,21 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VMOVDQU64   (R12), Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+64, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -12838,35 +13237,72 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VMOVDQU64   (R11), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VMOVDQU64   64(R11), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VMOVDQU64   128(R11), Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VMOVDQU64   192(R11), Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
+	PREFETCHT0  1152(R11)
+	PREFETCHT0  1216(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VMOVDQU64   (R11), Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -12877,7 +13313,7 @@ last44:
 	VMOVDQU32.Z (R11), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VCVTTPS2DQ  Z0, Z0
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
@@ -12891,24 +13327,26 @@ done45:
 	VPADDD      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VPADDD      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -12925,9 +13363,9 @@ TEXT ·tilesInt8ToInt32AVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13090,13 +13528,13 @@ replace6:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13192,9 +13630,9 @@ replace10:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -13280,9 +13718,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13424,13 +13862,13 @@ replace18:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13515,9 +13953,9 @@ replace22:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -13596,9 +14034,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13719,13 +14157,13 @@ replace30:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13799,9 +14237,9 @@ replace34:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -13873,9 +14311,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -13970,13 +14408,13 @@ replace42:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14034,9 +14472,9 @@ replace46:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -14096,9 +14534,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14172,13 +14610,13 @@ replace54:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14225,9 +14663,9 @@ replace58:
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -14277,9 +14715,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14288,9 +14726,23 @@ tile63:
 	MOVQ   CX, R8
 	MOVQ   DI, R9
 	IMULQ  terms+80(FP), R9
-	MOVQ   terms+80(FP), R10
+	MOVQ   DI, R10
+	ADDQ   CX, R9
+	MOVQ   columns+72(FP), R11
+	IMUL3Q $+1, R11, R11
+	CMPQ   R11, R10
+	JNE    gaps65
+	MOVQ   CX, R10
+	SUBQ   b+16(FP), R10
+	SUBQ   R10, R9
+	IMULQ  terms+80(FP), R10
+	ADDQ   R10, R9
+	MOVQ   $+64, R10
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R11
+
+again66:
 	VPMOVSXBD    (R8), Z4
 	VCVTDQ2PS    Z4, Z4
 	VPMOVSXBD    16(R8), Z5
@@ -14304,11 +14756,12 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	PREFETCHT1   (R8)(R9*1)
+	PREFETCHT0   (R9)
+	ADDQ         R10, R9
 	ADDQ         SI, BX
 	ADDQ         DI, R8
-	DECQ         R10
-	JNZ          again65
+	DECQ         R11
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
@@ -14317,13 +14770,13 @@ again65:
 	VCVTTPS2DQ   Z3, Z3
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 	VPADDD       128(BX), Z2, Z2
 	VPADDD       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -14332,20 +14785,20 @@ replace66:
 	ADDQ      $-64, DX
 	ADDQ      $+64, CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
 	MOVQ   CX, R8
 	MOVQ   terms+80(FP), R9
 
-again69:
+again70:
 	VPMOVSXBD    (R8), Z2
 	VCVTDQ2PS    Z2, Z2
 	VPMOVSXBD    16(R8), Z3
@@ -14356,28 +14809,28 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
 	VCVTTPS2DQ   Z1, Z1
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
 	ADDQ      $-32, DX
 	ADDQ      $+32, CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -14391,7 +14844,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU8.Z   (R8), K1, X1
 	VPMOVSXBD    X1, Z1
 	VCVTDQ2PS    Z1, Z1
@@ -14400,22 +14853,22 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	VCVTTPS2DQ   Z0, Z0
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VPADDD       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      $+16, CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -14423,22 +14876,22 @@ done1:
 
 // func dotsInt8ToInt32AVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
-TEXT ·dotsInt8ToInt32AVX512(SB), NOSPLIT, $0-89
+TEXT ·dotsInt8ToInt32AVX512(SB), NOSPLIT, $8-89
 	MOVQ out+0(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ bNext+56(FP), DX
 	MOVQ columns+72(FP), BX
-
-columns1:
 	CMPQ BX, $+4
-	JLT  narrower2
+	JLT  fewer2
+
+again1:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
 
-rows3:
-	CMPQ   R8, $+3
-	JLT    lower4
+again3:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14458,9 +14911,9 @@ rows3:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last6
+	JLT    fewer6
 
-terms5:
+again5:
 	VMOVDQU64   (R11), Z12
 	VMOVDQU64   (R11)(R10*1), Z13
 	VMOVDQU64   (R11)(R10*2), Z14
@@ -14489,9 +14942,9 @@ terms5:
 	ADDQ        $+16, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms5
+	JGE         again5
 
-last6:
+fewer6:
 	TESTQ       R9, R9
 	JEQ         done7
 	MOVQ        $+16, R14
@@ -14608,12 +15061,14 @@ replace10:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-3, R8
-	JMP       rows3
+	CMPQ      R8, $+3
+	JGE       again3
 
-lower4:
-rows11:
-	CMPQ   R8, $+2
-	JLT    lower12
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14629,9 +15084,9 @@ rows11:
 	LEAQ   (R12)(DX*2), R13
 	ADDQ   DX, R13
 	CMPQ   R9, $+16
-	JLT    last14
+	JLT    fewer14
 
-terms13:
+again13:
 	VMOVDQU64   (R11), Z8
 	VMOVDQU64   (R11)(R10*1), Z9
 	VPMOVSXBD   (R12), Z10
@@ -14655,9 +15110,9 @@ terms13:
 	ADDQ        $+16, R13
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms13
+	JGE         again13
 
-last14:
+fewer14:
 	TESTQ       R9, R9
 	JEQ         done15
 	MOVQ        $+16, R14
@@ -14743,26 +15198,35 @@ replace17:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-2, R8
-	JMP       rows11
+	CMPQ      R8, $+2
+	JGE       again11
 
-lower12:
-rows18:
-	CMPQ   R8, $+1
-	JLT    lower19
-	VPXORQ Z0, Z0, Z0
-	VPXORQ Z1, Z1, Z1
-	VPXORQ Z2, Z2, Z2
-	VPXORQ Z3, Z3, Z3
-	MOVQ   terms+80(FP), R9
-	MOVQ   aRow+32(FP), R10
-	MOVQ   SI, R10
-	MOVQ   CX, R11
-	LEAQ   (R11)(DX*2), R12
-	ADDQ   DX, R12
-	CMPQ   R9, $+16
-	JLT    last21
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
 
-terms20:
+again18:
+	VPXORQ  Z0, Z0, Z0
+	VPXORQ  Z1, Z1, Z1
+	VPXORQ  Z2, Z2, Z2
+	VPXORQ  Z3, Z3, Z3
+	MOVQ    terms+80(FP), R9
+	MOVQ    aRow+32(FP), R10
+	MOVQ    SI, R10
+	MOVQ    CX, R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	LEAQ    (CX)(DX*4), R13
+	XORQ    R14, R14
+	MOVQ    R9, R15
+	IMUL3Q  $+1, R15, R15
+	MOVQ    $+64, BP
+	CMPQ    R15, DX
+	CMOVQEQ BP, R14
+	CMPQ    R9, $+16
+	JLT     fewer21
+
+again20:
 	VMOVDQU64   (R10), Z4
 	VPMOVSXBD   (R11), Z5
 	VCVTDQ2PS   Z5, Z5
@@ -14776,14 +15240,16 @@ terms20:
 	VPMOVSXBD   (R12), Z5
 	VCVTDQ2PS   Z5, Z5
 	VFMADD231PS Z5, Z4, Z3
+	PREFETCHT0  (R13)
+	ADDQ        R14, R13
 	ADDQ        $+64, R10
 	ADDQ        $+16, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms20
+	JGE         again20
 
-last21:
+fewer21:
 	TESTQ       R9, R9
 	JEQ         done22
 	MOVQ        $+16, R13
@@ -14838,25 +15304,28 @@ replace23:
 	ADDQ      aRow+32(FP), SI
 	ADDQ      outRow+24(FP), DI
 	ADDQ      $-1, R8
-	JMP       rows18
+	CMPQ      R8, $+1
+	JGE       again18
 
-lower19:
+fewer19:
 	ADDQ $+16, AX
 	LEAQ (CX)(DX*4), CX
 	ADDQ $-4, BX
-	JMP  columns1
+	CMPQ BX, $+4
+	JGE  again1
 
-narrower2:
-columns24:
+fewer2:
 	CMPQ BX, $+1
-	JLT  narrower25
+	JLT  fewer25
+
+again24:
 	MOVQ a+8(FP), SI
 	MOVQ AX, DI
 	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
 
-rows26:
-	CMPQ   R8, $+3
-	JLT    lower27
+again26:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -14865,9 +15334,9 @@ rows26:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last29
+	JLT    fewer29
 
-terms28:
+again28:
 	VMOVDQU64   (R11), Z3
 	VMOVDQU64   (R11)(R10*1), Z4
 	VMOVDQU64   (R11)(R10*2), Z5
@@ -14876,15 +15345,13 @@ terms28:
 	VFMADD231PS Z6, Z3, Z0
 	VFMADD231PS Z6, Z4, Z1
 	VFMADD231PS Z6, Z5, Z2
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms28
+	JGE         again28
 
-last29:
+fewer29:
 	TESTQ       R9, R9
 	JEQ         done30
 	MOVQ        $+16, R13
@@ -14968,12 +15435,14 @@ replace33:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-3, R8
-	JMP   rows26
+	CMPQ  R8, $+3
+	JGE   again26
 
-lower27:
-rows34:
-	CMPQ   R8, $+2
-	JLT    lower35
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   terms+80(FP), R9
@@ -14981,24 +15450,22 @@ rows34:
 	MOVQ   SI, R11
 	MOVQ   CX, R12
 	CMPQ   R9, $+16
-	JLT    last37
+	JLT    fewer37
 
-terms36:
+again36:
 	VMOVDQU64   (R11), Z2
 	VMOVDQU64   (R11)(R10*1), Z3
 	VPMOVSXBD   (R12), Z4
 	VCVTDQ2PS   Z4, Z4
 	VFMADD231PS Z4, Z2, Z0
 	VFMADD231PS Z4, Z3, Z1
-	PREFETCHT0  1024(R11)
-	PREFETCHT0  1024(R12)
 	ADDQ        $+64, R11
 	ADDQ        $+16, R12
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms36
+	JGE         again36
 
-last37:
+fewer37:
 	TESTQ       R9, R9
 	JEQ         done38
 	MOVQ        $+16, R13
@@ -15059,36 +15526,74 @@ replace40:
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-2, R8
-	JMP   rows34
+	CMPQ  R8, $+2
+	JGE   again34
 
-lower35:
-rows41:
-	CMPQ   R8, $+1
-	JLT    lower42
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
 	VPXORQ Z0, Z0, Z0
 	MOVQ   terms+80(FP), R9
 	MOVQ   aRow+32(FP), R10
 	MOVQ   SI, R10
 	MOVQ   CX, R11
-	CMPQ   R9, $+16
-	JLT    last44
+	VPXORQ Z1, Z1, Z1
+	VPXORQ Z2, Z2, Z2
+	VPXORQ Z3, Z3, Z3
+	CMPQ   R9, $+64
+	JLT    fewer44
 
-terms43:
+again43:
+	VMOVDQU64   (R10), Z4
+	VPMOVSXBD   (R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVDQU64   64(R10), Z4
+	VPMOVSXBD   16(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVDQU64   128(R10), Z4
+	VPMOVSXBD   32(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVDQU64   192(R10), Z4
+	VPMOVSXBD   48(R11), Z5
+	VCVTDQ2PS   Z5, Z5
+	VFMADD231PS Z5, Z4, Z0
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
+	PREFETCHT0  1152(R10)
+	PREFETCHT0  1216(R10)
+	PREFETCHT0  1024(R11)
+	ADDQ        $+256, R10
+	ADDQ        $+64, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         again43
+
+fewer44:
+	VADDPS Z2, Z1, Z1
+	VADDPS Z0, Z3, Z0
+	VADDPS Z0, Z1, Z0
+	CMPQ   R9, $+16
+	JLT    fewer46
+
+again45:
 	VMOVDQU64   (R10), Z1
 	VPMOVSXBD   (R11), Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
-	PREFETCHT0  1024(R10)
-	PREFETCHT0  1024(R11)
 	ADDQ        $+64, R10
 	ADDQ        $+16, R11
 	ADDQ        $-16, R9
 	CMPQ        R9, $+16
-	JGE         terms43
+	JGE         again45
 
-last44:
+fewer46:
 	TESTQ       R9, R9
-	JEQ         done45
+	JEQ         done47
 	MOVQ        $+16, R12
 	CMPQ        R9, R12
 	CMOVQLT     R9, R12
@@ -15101,7 +15606,7 @@ last44:
 	VCVTDQ2PS   Z2, Z2
 	VFMADD231PS Z2, Z1, Z0
 
-done45:
+done47:
 	VCVTTPS2DQ  Z0, Z0
 	VPUNPCKLDQ  Z0, Z0, Z1
 	VPUNPCKHDQ  Z0, Z0, Z0
@@ -15115,24 +15620,26 @@ done45:
 	VPADDD      Z1, Z0, Z0
 	MOVBQZX     add+88(FP), R9
 	TESTQ       R9, R9
-	JEQ         replace46
+	JEQ         replace48
 	VMOVD       (DI), X1
 	VPADDD      X1, X0, X0
 
-replace46:
+replace48:
 	VMOVD X0, (DI)
 	ADDQ  aRow+32(FP), SI
 	ADDQ  outRow+24(FP), DI
 	ADDQ  $-1, R8
-	JMP   rows41
+	CMPQ  R8, $+1
+	JGE   again41
 
-lower42:
+fewer42:
 	ADDQ $+4, AX
 	LEAQ (CX)(DX*1), CX
 	ADDQ $-1, BX
-	JMP  columns24
+	CMPQ BX, $+1
+	JGE  again24
 
-narrower25:
+fewer25:
 	VZEROUPPER
 	RET
 
@@ -15149,9 +15656,9 @@ TEXT ·tilesOfPairsAVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -15348,13 +15855,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -15472,9 +15979,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -15552,9 +16059,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -15682,13 +16189,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -15763,9 +16270,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -15837,9 +16344,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -15950,13 +16457,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16022,9 +16529,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -16090,9 +16597,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16181,13 +16688,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16239,9 +16746,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -16296,9 +16803,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16370,13 +16877,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16419,9 +16926,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -16467,9 +16974,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -16479,9 +16986,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+4, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VMOVDQU64    (R9)(R8*1), Z5
 	VMOVDQU64    (R9)(R8*2), Z6
@@ -16491,22 +17014,27 @@ again65:
 	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z8, Z1
 	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS    Z6, Z8, Z2
 	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -16518,13 +17046,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -16532,7 +17060,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTD (BX), Z4
@@ -16541,16 +17069,16 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -16558,10 +17086,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -16575,28 +17103,28 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTD (BX), Z2
 	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -16615,9 +17143,9 @@ TEXT ·tilesOfExactPairsAVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -16878,13 +17406,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -17046,9 +17574,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -17160,9 +17688,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -17346,13 +17874,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -17465,9 +17993,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -17568,9 +18096,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -17729,13 +18257,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -17833,9 +18361,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -17925,9 +18453,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -18056,13 +18584,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -18140,9 +18668,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -18216,9 +18744,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -18322,13 +18850,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -18391,9 +18919,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -18453,9 +18981,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -18465,9 +18993,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+4, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z5
 	VPANDQ       Z5, Z4, Z4
@@ -18501,22 +19045,27 @@ again65:
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 	VADDPS       128(BX), Z2, Z2
 	VADDPS       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -18528,13 +19077,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -18542,7 +19091,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z3
 	VPANDQ       Z3, Z2, Z2
@@ -18565,16 +19114,16 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -18582,10 +19131,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -18599,7 +19148,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTQ bits_ffff0000ffff0000<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
@@ -18615,21 +19164,21 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -18648,9 +19197,9 @@ TEXT ·tilesOfQuadsAVX512(SB), NOSPLIT, $0-89
 	CMPQ R8, $+6
 	JNE  fewer2
 	CMPQ DX, $+64
-	JLT  narrower4
+	JLT  fewer4
 
-tile3:
+again3:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -18859,13 +19408,13 @@ replace6:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile3
+	JGE       again3
 
-narrower4:
+fewer4:
 	CMPQ DX, $+32
-	JLT  narrower8
+	JLT  fewer8
 
-tile7:
+again7:
 	MOVQ       outRow+24(FP), R8
 	MOVQ       AX, R9
 	LEAQ       (R9)(R8*2), R10
@@ -18995,9 +19544,9 @@ replace10:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile7
+	JGE       again7
 
-narrower8:
+fewer8:
 edge11:
 	TESTQ   DX, DX
 	JLE     done1
@@ -19087,9 +19636,9 @@ fewer2:
 	CMPQ R8, $+5
 	JNE  fewer14
 	CMPQ DX, $+64
-	JLT  narrower16
+	JLT  fewer16
 
-tile15:
+again15:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19227,13 +19776,13 @@ replace18:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile15
+	JGE       again15
 
-narrower16:
+fewer16:
 	CMPQ DX, $+32
-	JLT  narrower20
+	JLT  fewer20
 
-tile19:
+again19:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19318,9 +19867,9 @@ replace22:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile19
+	JGE       again19
 
-narrower20:
+fewer20:
 edge23:
 	TESTQ   DX, DX
 	JLE     done1
@@ -19402,9 +19951,9 @@ fewer14:
 	CMPQ R8, $+4
 	JNE  fewer26
 	CMPQ DX, $+64
-	JLT  narrower28
+	JLT  fewer28
 
-tile27:
+again27:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19523,13 +20072,13 @@ replace30:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile27
+	JGE       again27
 
-narrower28:
+fewer28:
 	CMPQ DX, $+32
-	JLT  narrower32
+	JLT  fewer32
 
-tile31:
+again31:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19603,9 +20152,9 @@ replace34:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile31
+	JGE       again31
 
-narrower32:
+fewer32:
 edge35:
 	TESTQ   DX, DX
 	JLE     done1
@@ -19679,9 +20228,9 @@ fewer26:
 	CMPQ R8, $+3
 	JNE  fewer38
 	CMPQ DX, $+64
-	JLT  narrower40
+	JLT  fewer40
 
-tile39:
+again39:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19776,13 +20325,13 @@ replace42:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile39
+	JGE       again39
 
-narrower40:
+fewer40:
 	CMPQ DX, $+32
-	JLT  narrower44
+	JLT  fewer44
 
-tile43:
+again43:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19840,9 +20389,9 @@ replace46:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile43
+	JGE       again43
 
-narrower44:
+fewer44:
 edge47:
 	TESTQ   DX, DX
 	JLE     done1
@@ -19903,9 +20452,9 @@ fewer38:
 	CMPQ R8, $+2
 	JNE  fewer50
 	CMPQ DX, $+64
-	JLT  narrower52
+	JLT  fewer52
 
-tile51:
+again51:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -19981,13 +20530,13 @@ replace54:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile51
+	JGE       again51
 
-narrower52:
+fewer52:
 	CMPQ DX, $+32
-	JLT  narrower56
+	JLT  fewer56
 
-tile55:
+again55:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -20034,9 +20583,9 @@ replace58:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile55
+	JGE       again55
 
-narrower56:
+fewer56:
 edge59:
 	TESTQ   DX, DX
 	JLE     done1
@@ -20086,9 +20635,9 @@ replace61:
 
 fewer50:
 	CMPQ DX, $+64
-	JLT  narrower64
+	JLT  fewer64
 
-tile63:
+again63:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
@@ -20098,9 +20647,25 @@ tile63:
 	MOVQ   CX, R9
 	LEAQ   (R9)(R8*2), R10
 	ADDQ   R8, R10
-	MOVQ   terms+80(FP), R11
+	MOVQ   DI, R11
+	IMULQ  terms+80(FP), R11
+	MOVQ   DI, R12
+	ADDQ   CX, R11
+	MOVQ   columns+72(FP), R13
+	IMUL3Q $+4, R13, R13
+	CMPQ   R13, R12
+	JNE    gaps65
+	MOVQ   CX, R12
+	SUBQ   b+16(FP), R12
+	SUBQ   R12, R11
+	IMULQ  terms+80(FP), R12
+	ADDQ   R12, R11
+	MOVQ   $+256, R12
 
-again65:
+gaps65:
+	MOVQ terms+80(FP), R13
+
+again66:
 	VMOVDQU64    (R9), Z4
 	VMOVDQU64    (R9)(R8*1), Z5
 	VMOVDQU64    (R9)(R8*2), Z6
@@ -20112,22 +20677,27 @@ again65:
 	VPDPBUSD     Z5, Z8, Z1
 	VPDPBUSD     Z6, Z8, Z2
 	VPDPBUSD     Z7, Z8, Z3
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	PREFETCHT0   128(R11)
+	PREFETCHT0   192(R11)
+	ADDQ         R12, R11
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	ADDQ         DI, R10
-	DECQ         R11
-	JNZ          again65
+	DECQ         R13
+	JNZ          again66
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace66
+	JEQ          replace67
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 	VPADDD       128(BX), Z2, Z2
 	VPADDD       192(BX), Z3, Z3
 
-replace66:
+replace67:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	VMOVDQU64 Z2, 128(BX)
@@ -20139,13 +20709,13 @@ replace66:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+64
-	JGE       tile63
+	JGE       again63
 
-narrower64:
+fewer64:
 	CMPQ DX, $+32
-	JLT  narrower68
+	JLT  fewer69
 
-tile67:
+again68:
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	MOVQ   a+8(FP), BX
@@ -20153,7 +20723,7 @@ tile67:
 	MOVQ   CX, R9
 	MOVQ   terms+80(FP), R10
 
-again69:
+again70:
 	VMOVDQU64    (R9), Z2
 	VMOVDQU64    (R9)(R8*1), Z3
 	VPBROADCASTD (BX), Z4
@@ -20164,16 +20734,16 @@ again69:
 	ADDQ         SI, BX
 	ADDQ         DI, R9
 	DECQ         R10
-	JNZ          again69
+	JNZ          again70
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace70
+	JEQ          replace71
 	VPADDD       (BX), Z0, Z0
 	VPADDD       64(BX), Z1, Z1
 
-replace70:
+replace71:
 	VMOVDQU64 Z0, (BX)
 	VMOVDQU64 Z1, 64(BX)
 	ADDQ      $+128, AX
@@ -20181,10 +20751,10 @@ replace70:
 	ADDQ      bNext+56(FP), CX
 	ADDQ      bNext+56(FP), CX
 	CMPQ      DX, $+32
-	JGE       tile67
+	JGE       again68
 
-narrower68:
-edge71:
+fewer69:
+edge72:
 	TESTQ   DX, DX
 	JLE     done1
 	MOVQ    $+16, BX
@@ -20198,7 +20768,7 @@ edge71:
 	MOVQ    CX, R8
 	MOVQ    terms+80(FP), R9
 
-again72:
+again73:
 	VMOVDQU32.Z  (R8), K1, Z1
 	VPBROADCASTD (BX), Z2
 	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z3
@@ -20207,21 +20777,21 @@ again72:
 	ADDQ         SI, BX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNZ          again72
+	JNZ          again73
 	MOVQ         outRow+24(FP), BX
 	MOVQ         AX, BX
 	MOVBQZX      add+88(FP), R8
 	TESTQ        R8, R8
-	JEQ          replace73
+	JEQ          replace74
 	VMOVDQU32.Z  (BX), K1, Z1
 	VPADDD       Z1, Z0, Z0
 
-replace73:
+replace74:
 	VMOVDQU32 Z0, K1, (BX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, DX
 	ADDQ      bNext+56(FP), CX
-	JMP       edge71
+	JMP       edge72
 
 done1:
 	VZEROUPPER
@@ -20242,9 +20812,9 @@ again1:
 	MOVQ columns+40(FP), R8
 	MOVQ CX, R9
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVZXWD  (R9), Z0
 	VPMOVZXWD  (R9)(DX*1), Z1
 	VPSLLD     $0x10, Z1, Z1
@@ -20258,9 +20828,9 @@ panel2:
 	ADDQ       $+32, R9
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ       R8, R8
 	JLE         done4
 	MOVQ        $+16, R10
@@ -20303,9 +20873,9 @@ again1:
 	LEAQ (R9)(DX*2), R10
 	ADDQ DX, R10
 	CMPQ R8, $+16
-	JLT  last3
+	JLT  fewer3
 
-panel2:
+again2:
 	VPMOVZXBD  (R9), Z0
 	VPMOVZXBD  (R9)(DX*1), Z1
 	VPSLLD     $0x08, Z1, Z1
@@ -20330,9 +20900,9 @@ panel2:
 	ADDQ       $+16, R10
 	ADDQ       $-16, R8
 	CMPQ       R8, $+16
-	JGE        panel2
+	JGE        again2
 
-last3:
+fewer3:
 	TESTQ      R8, R8
 	JLE        done4
 	MOVQ       $+16, R11
@@ -20377,20 +20947,20 @@ TEXT ·countTinyAVX512(SB), NOSPLIT, $0-40
 again1:
 	MOVQ AX, DX
 	MOVQ pairs+24(FP), BX
-	CMPQ BX, $+16
-	JLE  last3
+	CMPQ BX, $+17
+	JLT  fewer3
 
-step2:
+again2:
 	VMOVDQU64 (DX), Z2
 	VPADDW    Z2, Z2, Z2
 	VPADDW    Z0, Z2, Z2
 	VPMINUW   Z2, Z1, Z1
 	ADDQ      $+64, DX
 	ADDQ      $-16, BX
-	CMPQ      BX, $+16
-	JGT       step2
+	CMPQ      BX, $+17
+	JGE       again2
 
-last3:
+fewer3:
 	MOVQ         $+16, SI
 	CMPQ         BX, SI
 	CMOVQLT      BX, SI

@@ -18,9 +18,9 @@ TEXT ·tilesFloat32ToFloat32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -200,9 +200,9 @@ replace6:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -768,9 +768,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer56
 	CMP $16, R2
-	BLT narrower58
+	BLT fewer58
 
-tile57:
+again57:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -897,9 +897,9 @@ replace60:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile57
+	BGE again57
 
-narrower58:
+fewer58:
 
 edge61:
 	CMP $0, R2
@@ -1388,9 +1388,9 @@ fewer56:
 	CMP $4, R6
 	BNE fewer104
 	CMP $16, R2
-	BLT narrower106
+	BLT fewer106
 
-tile105:
+again105:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1497,9 +1497,9 @@ replace108:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile105
+	BGE again105
 
-narrower106:
+fewer106:
 
 edge109:
 	CMP $0, R2
@@ -1911,9 +1911,9 @@ fewer104:
 	CMP $3, R6
 	BNE fewer146
 	CMP $16, R2
-	BLT narrower148
+	BLT fewer148
 
-tile147:
+again147:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -1998,9 +1998,9 @@ replace150:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile147
+	BGE again147
 
-narrower148:
+fewer148:
 
 edge151:
 	CMP $0, R2
@@ -2335,9 +2335,9 @@ fewer146:
 	CMP $2, R6
 	BNE fewer182
 	CMP $16, R2
-	BLT narrower184
+	BLT fewer184
 
-tile183:
+again183:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -2402,9 +2402,9 @@ replace186:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile183
+	BGE again183
 
-narrower184:
+fewer184:
 
 edge187:
 	CMP $0, R2
@@ -2659,18 +2659,38 @@ piece211:
 
 fewer182:
 	CMP $16, R2
-	BLT narrower214
+	BLT fewer214
 
-tile213:
+again213:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD a+8(FP), R3
 	MOVD R1, R6
-	MOVD terms+80(FP), R7
+	MOVD R5, R7
+	MOVD terms+80(FP), R8
+	MUL R8, R7, R7
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $4, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps215
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $64, R8
 
-again215:
+gaps215:
+	MOVD terms+80(FP), R9
+
+again216:
 	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
 	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
 	WORD $0xbd40006a // ldr s10, [x3, #0]
@@ -2678,13 +2698,15 @@ again215:
 	WORD $0x4f8a10e3 // fmla v3.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R7, R7
-	CBNZ R7, again215
+	SUB $1, R9, R9
+	CBNZ R9, again216
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace216
+	BEQ replace217
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
@@ -2692,7 +2714,7 @@ again215:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-replace216:
+replace217:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
@@ -2700,11 +2722,11 @@ replace216:
 	MOVD bNext+56(FP), R3
 	ADD R3, R1, R1
 	CMP $16, R2
-	BGE tile213
+	BGE again213
 
-narrower214:
+fewer214:
 
-edge217:
+edge218:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -2716,15 +2738,15 @@ edge217:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again218:
+again219:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole219
+	BEQ whole220
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece221
+	BEQ piece222
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<2, R7, R9
@@ -2732,11 +2754,11 @@ again218:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece221:
+piece222:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<2, R7, R9
@@ -2744,11 +2766,11 @@ piece221:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece222:
+piece223:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece224
+	BEQ piece225
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
@@ -2756,38 +2778,38 @@ piece222:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded223
+	B loaded224
 
-piece224:
+piece225:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded223:
-	B loaded220
+loaded224:
+	B loaded221
 
-whole219:
+whole220:
 	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 
-loaded220:
+loaded221:
 	WORD $0xbd4000c6 // ldr s6, [x6, #0]
 	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again218
+	CBNZ R8, again219
 	MOVD R0, R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace225
+	BEQ replace226
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole226
+	BEQ whole227
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -2795,11 +2817,11 @@ loaded220:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece228:
+piece229:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece229
+	BEQ piece230
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -2807,11 +2829,11 @@ piece228:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece229:
+piece230:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece231
+	BEQ piece232
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -2819,63 +2841,63 @@ piece229:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded230
+	B loaded231
 
-piece231:
+piece232:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded230:
-	B loaded227
+loaded231:
+	B loaded228
 
-whole226:
+whole227:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded227:
+loaded228:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-replace225:
+replace226:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece232
+	BEQ piece233
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece232:
+piece233:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece233
+	BEQ piece234
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece233:
+piece234:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece234
+	BEQ piece235
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece234:
+piece235:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece235
+	BEQ piece236
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece235:
+piece236:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $32, R1, R1
-	B edge217
+	B edge218
 
 done1:
 	RET
@@ -2888,17 +2910,17 @@ TEXT ·dotsFloat32ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -2922,9 +2944,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -2955,9 +2977,9 @@ terms5:
 	ADD $32, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -3367,13 +3389,14 @@ replace45:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows46:
+fewer4:
 	CMP $1, R6
-	BLT lower47
+	BLT fewer47
+
+again46:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3387,33 +3410,44 @@ rows46:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $4, R14
+	MUL R14, R13, R13
+	MOVD $128, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last49
+	BLT fewer49
 
-terms48:
+again48:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0xad40352c // ldp q12, q13, [x9, #0]
 	WORD $0x4e2ccd42 // fmla v2.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd63 // fmla v3.4s, v11.4s, v13.4s
-	ADD R2<<0, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd65 // fmla v5.4s, v11.4s, v13.4s
-	ADD R2<<1, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e2ccd46 // fmla v6.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd67 // fmla v7.4s, v11.4s, v13.4s
 	WORD $0xad40354c // ldp q12, q13, [x10, #0]
 	WORD $0x4e2ccd48 // fmla v8.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms48
+	BGE again48
 
-last49:
+fewer49:
 	CMP $0, R7
 	BEQ done50
 	MOVD $8, R11
@@ -3728,26 +3762,28 @@ replace81:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows46
+	CMP $1, R6
+	BGE again46
 
-lower47:
+fewer47:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns82:
+fewer2:
 	CMP $1, R3
-	BLT narrower83
+	BLT fewer83
+
+again82:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows84:
 	CMP $2, R6
-	BLT lower85
+	BLT fewer85
+
+again84:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -3757,9 +3793,9 @@ rows84:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last87
+	BLT fewer87
 
-terms86:
+again86:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -3768,15 +3804,13 @@ terms86:
 	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
 	WORD $0x4e2acd04 // fmla v4.4s, v8.4s, v10.4s
 	WORD $0x4e2bcd25 // fmla v5.4s, v9.4s, v11.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms86
+	BGE again86
 
-last87:
+fewer87:
 	CMP $0, R7
 	BEQ done88
 	MOVD $8, R11
@@ -3998,48 +4032,90 @@ replace108:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows84
+	CMP $2, R6
+	BGE again84
 
-lower85:
-
-rows109:
+fewer85:
 	CMP $1, R6
-	BLT lower110
+	BLT fewer110
+
+again109:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last112
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer112
 
-terms111:
+again111:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad40352c // ldp q12, q13, [x9, #0]
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd65 // fmla v5.4s, v11.4s, v13.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0xad41352c // ldp q12, q13, [x9, #32]
+	WORD $0x4e2ccd46 // fmla v6.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd67 // fmla v7.4s, v11.4s, v13.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0xad42352c // ldp q12, q13, [x9, #64]
+	WORD $0x4e2ccd48 // fmla v8.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0xad43352c // ldp q12, q13, [x9, #96]
+	WORD $0x4e2ccd42 // fmla v2.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd63 // fmla v3.4s, v11.4s, v13.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	WORD $0xf9822120 // prfm pldl1keep, [x9, #1088]
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again111
+
+fewer112:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer114
+
+again113:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
 	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms111
+	BGE again113
 
-last112:
+fewer114:
 	CMP $0, R7
-	BEQ done113
+	BEQ done115
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole114
+	BEQ whole116
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece116
+	BEQ piece118
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -4047,11 +4123,11 @@ last112:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece116:
+piece118:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece117
+	BEQ piece119
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -4059,11 +4135,11 @@ piece116:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece117:
+piece119:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece119
+	BEQ piece121
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -4071,27 +4147,27 @@ piece117:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded118
+	B loaded120
 
-piece119:
+piece121:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded118:
-	B loaded115
+loaded120:
+	B loaded117
 
-whole114:
+whole116:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded115:
+loaded117:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CMP $8, R10
-	BEQ whole120
+	BEQ whole122
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece122
+	BEQ piece124
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R9, R7
@@ -4099,11 +4175,11 @@ loaded115:
 	WORD $0x6e066106 // ext v6.16b, v8.16b, v6.16b, #12
 	WORD $0x6e076107 // ext v7.16b, v8.16b, v7.16b, #12
 
-piece122:
+piece124:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece123
+	BEQ piece125
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R9, R7
@@ -4111,10 +4187,10 @@ piece122:
 	WORD $0x6e064106 // ext v6.16b, v8.16b, v6.16b, #8
 	WORD $0x6e074107 // ext v7.16b, v8.16b, v7.16b, #8
 
-piece123:
+piece125:
 	AND $4, R10, R10
 	CMP $0, R10
-	BEQ piece125
+	BEQ piece127
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
@@ -4122,23 +4198,23 @@ piece123:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	B loaded124
+	B loaded126
 
-piece125:
+piece127:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 
-loaded124:
-	B loaded121
+loaded126:
+	B loaded123
 
-whole120:
+whole122:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 
-loaded121:
+loaded123:
 	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
 	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
 
-done113:
+done115:
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
 	WORD $0x4e833865 // zip1 v5.4s, v3.4s, v3.4s
 	WORD $0x4e827842 // zip2 v2.4s, v2.4s, v2.4s
@@ -4154,26 +4230,28 @@ done113:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace126
+	BEQ replace128
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-replace126:
+replace128:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows109
+	CMP $1, R6
+	BGE again109
 
-lower110:
+fewer110:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns82
+	CMP $1, R3
+	BGE again82
 
-narrower83:
+fewer83:
 	RET
 
 TEXT ·panelsOfFloat32NEON(SB), NOSPLIT, $0-56
@@ -4193,9 +4271,9 @@ again1:
 	MOVD columns+40(FP), R6
 	MOVD R1, R7
 	CMP $16, R6
-	BLT last3
+	BLT fewer3
 
-panel2:
+again2:
 	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
 	WORD $0xad410ce2 // ldp q2, q3, [x7, #32]
@@ -4207,9 +4285,9 @@ panel2:
 	ADD $64, R7, R7
 	ADD $-16, R6, R6
 	CMP $16, R6
-	BGE panel2
+	BGE again2
 
-last3:
+fewer3:
 	CMP $0, R6
 	BLE done4
 	MOVD $8, R8
@@ -4351,9 +4429,9 @@ TEXT ·tilesFloat64ToFloat64NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $8, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -4541,9 +4619,9 @@ replace6:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $8, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -4991,9 +5069,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer48
 	CMP $8, R2
-	BLT narrower50
+	BLT fewer50
 
-tile49:
+again49:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -5120,9 +5198,9 @@ replace52:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $8, R2
-	BGE tile49
+	BGE again49
 
-narrower50:
+fewer50:
 
 edge53:
 	CMP $0, R2
@@ -5510,9 +5588,9 @@ fewer48:
 	CMP $4, R6
 	BNE fewer89
 	CMP $8, R2
-	BLT narrower91
+	BLT fewer91
 
-tile90:
+again90:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -5619,9 +5697,9 @@ replace93:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $8, R2
-	BGE tile90
+	BGE again90
 
-narrower91:
+fewer91:
 
 edge94:
 	CMP $0, R2
@@ -5949,9 +6027,9 @@ fewer89:
 	CMP $3, R6
 	BNE fewer125
 	CMP $8, R2
-	BLT narrower127
+	BLT fewer127
 
-tile126:
+again126:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -6036,9 +6114,9 @@ replace129:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $8, R2
-	BGE tile126
+	BGE again126
 
-narrower127:
+fewer127:
 
 edge130:
 	CMP $0, R2
@@ -6305,9 +6383,9 @@ fewer125:
 	CMP $2, R6
 	BNE fewer156
 	CMP $8, R2
-	BLT narrower158
+	BLT fewer158
 
-tile157:
+again157:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -6372,9 +6450,9 @@ replace160:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $8, R2
-	BGE tile157
+	BGE again157
 
-narrower158:
+fewer158:
 
 edge161:
 	CMP $0, R2
@@ -6578,18 +6656,38 @@ piece181:
 
 fewer156:
 	CMP $8, R2
-	BLT narrower184
+	BLT fewer184
 
-tile183:
+again183:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD a+8(FP), R3
 	MOVD R1, R6
-	MOVD terms+80(FP), R7
+	MOVD R5, R7
+	MOVD terms+80(FP), R8
+	MUL R8, R7, R7
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $8, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps185
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $64, R8
 
-again185:
+gaps185:
+	MOVD terms+80(FP), R9
+
+again186:
 	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
 	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
 	WORD $0xfd40006a // ldr d10, [x3, #0]
@@ -6597,13 +6695,15 @@ again185:
 	WORD $0x4fca10e3 // fmla v3.2d, v7.2d, v10.d[0]
 	WORD $0x4fca1104 // fmla v4.2d, v8.2d, v10.d[0]
 	WORD $0x4fca1125 // fmla v5.2d, v9.2d, v10.d[0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R7, R7
-	CBNZ R7, again185
+	SUB $1, R9, R9
+	CBNZ R9, again186
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace186
+	BEQ replace187
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
@@ -6611,7 +6711,7 @@ again185:
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 
-replace186:
+replace187:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
@@ -6619,11 +6719,11 @@ replace186:
 	MOVD bNext+56(FP), R3
 	ADD R3, R1, R1
 	CMP $8, R2
-	BGE tile183
+	BGE again183
 
-narrower184:
+fewer184:
 
-edge187:
+edge188:
 	CMP $0, R2
 	BLE done1
 	MOVD $4, R3
@@ -6635,15 +6735,15 @@ edge187:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again188:
+again189:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $4, R3
-	BEQ whole189
+	BEQ whole190
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece191
+	BEQ piece192
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<3, R7, R9
@@ -6651,11 +6751,11 @@ again188:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece191:
+piece192:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece193
+	BEQ piece194
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
@@ -6663,38 +6763,38 @@ piece191:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded192
+	B loaded193
 
-piece193:
+piece194:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded192:
-	B loaded190
+loaded193:
+	B loaded191
 
-whole189:
+whole190:
 	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 
-loaded190:
+loaded191:
 	WORD $0xfd4000c6 // ldr d6, [x6, #0]
 	WORD $0x4fc61082 // fmla v2.2d, v4.2d, v6.d[0]
 	WORD $0x4fc610a3 // fmla v3.2d, v5.2d, v6.d[0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again188
+	CBNZ R8, again189
 	MOVD R0, R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace194
+	BEQ replace195
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $4, R3
-	BEQ whole195
+	BEQ whole196
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece197
+	BEQ piece198
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<3, R6, R7
@@ -6702,11 +6802,11 @@ loaded190:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece197:
+piece198:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece199
+	BEQ piece200
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -6714,53 +6814,53 @@ piece197:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded198
+	B loaded199
 
-piece199:
+piece200:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded198:
-	B loaded196
+loaded199:
+	B loaded197
 
-whole195:
+whole196:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded196:
+loaded197:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-replace194:
+replace195:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece200
+	BEQ piece201
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece200:
+piece201:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece201
+	BEQ piece202
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece201:
+piece202:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece202
+	BEQ piece203
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	ADD $8, R6, R6
 
-piece202:
+piece203:
 	ADD $32, R0, R0
 	ADD $-4, R2, R2
 	ADD $32, R1, R1
-	B edge187
+	B edge188
 
 done1:
 	RET
@@ -6773,17 +6873,17 @@ TEXT ·dotsFloat64ToFloat64NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -6807,9 +6907,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $4, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -6840,9 +6940,9 @@ terms5:
 	ADD $32, R11, R11
 	ADD $-4, R7, R7
 	CMP $4, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $4, R12
@@ -7183,13 +7283,14 @@ replace41:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows42:
+fewer4:
 	CMP $1, R6
-	BLT lower43
+	BLT fewer43
+
+again42:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -7203,33 +7304,44 @@ rows42:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $8, R14
+	MUL R14, R13, R13
+	MOVD $128, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $4, R7
-	BLT last45
+	BLT fewer45
 
-terms44:
+again44:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0xad40352c // ldp q12, q13, [x9, #0]
 	WORD $0x4e6ccd42 // fmla v2.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd63 // fmla v3.2d, v11.2d, v13.2d
-	ADD R2<<0, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd65 // fmla v5.2d, v11.2d, v13.2d
-	ADD R2<<1, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
 	WORD $0xad40354c // ldp q12, q13, [x10, #0]
 	WORD $0x4e6ccd48 // fmla v8.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-4, R7, R7
 	CMP $4, R7
-	BGE terms44
+	BGE again44
 
-last45:
+fewer45:
 	CMP $0, R7
 	BEQ done46
 	MOVD $4, R11
@@ -7485,26 +7597,28 @@ replace73:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows42
+	CMP $1, R6
+	BGE again42
 
-lower43:
+fewer43:
 	ADD $32, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns74:
+fewer2:
 	CMP $1, R3
-	BLT narrower75
+	BLT fewer75
+
+again74:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows76:
 	CMP $2, R6
-	BLT lower77
+	BLT fewer77
+
+again76:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -7514,9 +7628,9 @@ rows76:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $4, R7
-	BLT last79
+	BLT fewer79
 
-terms78:
+again78:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -7525,15 +7639,13 @@ terms78:
 	WORD $0x4e6bcce3 // fmla v3.2d, v7.2d, v11.2d
 	WORD $0x4e6acd04 // fmla v4.2d, v8.2d, v10.2d
 	WORD $0x4e6bcd25 // fmla v5.2d, v9.2d, v11.2d
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-4, R7, R7
 	CMP $4, R7
-	BGE terms78
+	BGE again78
 
-last79:
+fewer79:
 	CMP $0, R7
 	BEQ done80
 	MOVD $4, R11
@@ -7706,48 +7818,90 @@ replace97:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows76
+	CMP $2, R6
+	BGE again76
 
-lower77:
-
-rows98:
+fewer77:
 	CMP $1, R6
-	BLT lower99
+	BLT fewer99
+
+again98:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $4, R7
-	BLT last101
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $16, R7
+	BLT fewer101
 
-terms100:
+again100:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad40352c // ldp q12, q13, [x9, #0]
+	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd65 // fmla v5.2d, v11.2d, v13.2d
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0xad41352c // ldp q12, q13, [x9, #32]
+	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0xad42352c // ldp q12, q13, [x9, #64]
+	WORD $0x4e6ccd48 // fmla v8.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0xad43352c // ldp q12, q13, [x9, #96]
+	WORD $0x4e6ccd42 // fmla v2.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd63 // fmla v3.2d, v11.2d, v13.2d
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	WORD $0xf9822120 // prfm pldl1keep, [x9, #1088]
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $-16, R7, R7
+	CMP $16, R7
+	BGE again100
+
+fewer101:
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	WORD $0x4e63d523 // fadd v3.2d, v9.2d, v3.2d
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
+	CMP $4, R7
+	BLT fewer103
+
+again102:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	WORD $0x4e66cc82 // fmla v2.2d, v4.2d, v6.2d
 	WORD $0x4e67cca3 // fmla v3.2d, v5.2d, v7.2d
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $-4, R7, R7
 	CMP $4, R7
-	BGE terms100
+	BGE again102
 
-last101:
+fewer103:
 	CMP $0, R7
-	BEQ done102
+	BEQ done104
 	MOVD $4, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $4, R10
-	BEQ whole103
+	BEQ whole105
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece105
+	BEQ piece107
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<3, R8, R7
@@ -7755,11 +7909,11 @@ last101:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece105:
+piece107:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece107
+	BEQ piece109
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -7767,27 +7921,27 @@ piece105:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded106
+	B loaded108
 
-piece107:
+piece109:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded106:
-	B loaded104
+loaded108:
+	B loaded106
 
-whole103:
+whole105:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded104:
+loaded106:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CMP $4, R10
-	BEQ whole108
+	BEQ whole110
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece110
+	BEQ piece112
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<3, R9, R7
@@ -7795,10 +7949,10 @@ loaded104:
 	WORD $0x6e064106 // ext v6.16b, v8.16b, v6.16b, #8
 	WORD $0x6e074107 // ext v7.16b, v8.16b, v7.16b, #8
 
-piece110:
+piece112:
 	AND $2, R10, R10
 	CMP $0, R10
-	BEQ piece112
+	BEQ piece114
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
@@ -7806,23 +7960,23 @@ piece110:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	B loaded111
+	B loaded113
 
-piece112:
+piece114:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 
-loaded111:
-	B loaded109
+loaded113:
+	B loaded111
 
-whole108:
+whole110:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 
-loaded109:
+loaded111:
 	WORD $0x4e66cc82 // fmla v2.2d, v4.2d, v6.2d
 	WORD $0x4e67cca3 // fmla v3.2d, v5.2d, v7.2d
 
-done102:
+done104:
 	WORD $0x4ec23844 // zip1 v4.2d, v2.2d, v2.2d
 	WORD $0x4ec33865 // zip1 v5.2d, v3.2d, v3.2d
 	WORD $0x4ec27842 // zip2 v2.2d, v2.2d, v2.2d
@@ -7832,26 +7986,28 @@ done102:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace113
+	BEQ replace115
 	WORD $0xfd4000a3 // ldr d3, [x5, #0]
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-replace113:
+replace115:
 	WORD $0xfd0000a2 // str d2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows98
+	CMP $1, R6
+	BGE again98
 
-lower99:
+fewer99:
 	ADD $8, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns74
+	CMP $1, R3
+	BGE again74
 
-narrower75:
+fewer75:
 	RET
 
 TEXT ·panelsOfFloat64NEON(SB), NOSPLIT, $0-56
@@ -7871,9 +8027,9 @@ again1:
 	MOVD columns+40(FP), R6
 	MOVD R1, R7
 	CMP $8, R6
-	BLT last3
+	BLT fewer3
 
-panel2:
+again2:
 	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
 	WORD $0xad410ce2 // ldp q2, q3, [x7, #32]
@@ -7885,9 +8041,9 @@ panel2:
 	ADD $64, R7, R7
 	ADD $-8, R6, R6
 	CMP $8, R6
-	BGE panel2
+	BGE again2
 
-last3:
+fewer3:
 	CMP $0, R6
 	BLE done4
 	MOVD $4, R8
@@ -8004,9 +8160,9 @@ TEXT ·tilesFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -8156,9 +8312,9 @@ replace6:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -8716,9 +8872,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer55
 	CMP $16, R2
-	BLT narrower57
+	BLT fewer57
 
-tile56:
+again56:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -8848,9 +9004,9 @@ replace59:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile56
+	BGE again56
 
-narrower57:
+fewer57:
 
 edge60:
 	CMP $0, R2
@@ -9331,9 +9487,9 @@ fewer55:
 	CMP $4, R6
 	BNE fewer102
 	CMP $16, R2
-	BLT narrower104
+	BLT fewer104
 
-tile103:
+again103:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -9443,9 +9599,9 @@ replace106:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile103
+	BGE again103
 
-narrower104:
+fewer104:
 
 edge107:
 	CMP $0, R2
@@ -9849,9 +10005,9 @@ fewer102:
 	CMP $3, R6
 	BNE fewer143
 	CMP $16, R2
-	BLT narrower145
+	BLT fewer145
 
-tile144:
+again144:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -9939,9 +10095,9 @@ replace147:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile144
+	BGE again144
 
-narrower145:
+fewer145:
 
 edge148:
 	CMP $0, R2
@@ -10268,9 +10424,9 @@ fewer143:
 	CMP $2, R6
 	BNE fewer178
 	CMP $16, R2
-	BLT narrower180
+	BLT fewer180
 
-tile179:
+again179:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -10338,9 +10494,9 @@ replace182:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile179
+	BGE again179
 
-narrower180:
+fewer180:
 
 edge183:
 	CMP $0, R2
@@ -10587,9 +10743,9 @@ piece206:
 
 fewer178:
 	CMP $16, R2
-	BLT narrower209
+	BLT fewer209
 
-tile208:
+again208:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -10599,9 +10755,26 @@ tile208:
 	MOVD R5, R7
 	MOVD terms+80(FP), R8
 	MUL R8, R7, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $2, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps210
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $32, R8
 
-again210:
+gaps210:
+	MOVD terms+80(FP), R9
+
+again211:
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
@@ -10613,15 +10786,15 @@ again210:
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD R7<<0, R6, R9
-	WORD $0xf9800122 // prfm pldl2keep, [x9, #0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R8, R8
-	CBNZ R8, again210
+	SUB $1, R9, R9
+	CBNZ R9, again211
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace211
+	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
@@ -10629,18 +10802,18 @@ again210:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-replace211:
+replace212:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile208
+	BGE again208
 
-narrower209:
+fewer209:
 
-edge212:
+edge213:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -10652,49 +10825,49 @@ edge212:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again213:
+again214:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CMP $8, R3
-	BEQ whole214
+	BEQ whole215
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece216
+	BEQ piece217
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e0470a4 // ext v4.16b, v5.16b, v4.16b, #14
 
-piece216:
+piece217:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece217
+	BEQ piece218
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e0460a4 // ext v4.16b, v5.16b, v4.16b, #12
 
-piece217:
+piece218:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece218
+	BEQ piece219
 	MOVD R3, R9
 	AND $-8, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
 	WORD $0x6e0440a4 // ext v4.16b, v5.16b, v4.16b, #8
 
-piece218:
-	B loaded215
+piece219:
+	B loaded216
 
-whole214:
+whole215:
 	WORD $0x3dc000e4 // ldr q4, [x7, #0]
 
-loaded215:
+loaded216:
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0xbd4000c6 // ldr s6, [x6, #0]
@@ -10703,19 +10876,19 @@ loaded215:
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again213
+	CBNZ R8, again214
 	MOVD R0, R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace219
+	BEQ replace220
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole220
+	BEQ whole221
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -10723,11 +10896,11 @@ loaded215:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece222:
+piece223:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece223
+	BEQ piece224
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -10735,11 +10908,11 @@ piece222:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece223:
+piece224:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece225
+	BEQ piece226
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -10747,63 +10920,63 @@ piece223:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded224
+	B loaded225
 
-piece225:
+piece226:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded224:
-	B loaded221
+loaded225:
+	B loaded222
 
-whole220:
+whole221:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded221:
+loaded222:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-replace219:
+replace220:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece226
+	BEQ piece227
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece226:
+piece227:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece227
+	BEQ piece228
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece227:
+piece228:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece228:
+piece229:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece229
+	BEQ piece230
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece229:
+piece230:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $16, R1, R1
-	B edge212
+	B edge213
 
 done1:
 	RET
@@ -10816,17 +10989,17 @@ TEXT ·dotsFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -10850,9 +11023,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -10891,9 +11064,9 @@ terms5:
 	ADD $16, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -11271,13 +11444,14 @@ replace41:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows42:
+fewer4:
 	CMP $1, R6
-	BLT lower43
+	BLT fewer43
+
+again42:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -11291,24 +11465,32 @@ rows42:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $2, R14
+	MUL R14, R13, R13
+	MOVD $64, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last45
+	BLT fewer45
 
-terms44:
+again44:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
 	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
 	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
 	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
-	ADD R2<<0, R9, R11
-	WORD $0x3dc0016c // ldr q12, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0x3dc001ac // ldr q12, [x13, #0]
 	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
 	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
 	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
-	ADD R2<<1, R9, R11
-	WORD $0x3dc0016c // ldr q12, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0x3dc001ac // ldr q12, [x13, #0]
 	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
 	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
 	WORD $0x4e2dcd46 // fmla v6.4s, v10.4s, v13.4s
@@ -11318,14 +11500,16 @@ terms44:
 	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
 	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	ADD $16, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms44
+	BGE again44
 
-last45:
+fewer45:
 	CMP $0, R7
 	BEQ done46
 	MOVD $8, R11
@@ -11608,26 +11792,28 @@ replace73:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows42
+	CMP $1, R6
+	BGE again42
 
-lower43:
+fewer43:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns74:
+fewer2:
 	CMP $1, R3
-	BLT narrower75
+	BLT fewer75
+
+again74:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows76:
 	CMP $2, R6
-	BLT lower77
+	BLT fewer77
+
+again76:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -11637,9 +11823,9 @@ rows76:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last79
+	BLT fewer79
 
-terms78:
+again78:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -11650,15 +11836,13 @@ terms78:
 	WORD $0x4e2acce3 // fmla v3.4s, v7.4s, v10.4s
 	WORD $0x4e2bcd04 // fmla v4.4s, v8.4s, v11.4s
 	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $16, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms78
+	BGE again78
 
-last79:
+fewer79:
 	CMP $0, R7
 	BEQ done80
 	MOVD $8, R11
@@ -11872,50 +12056,99 @@ replace99:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows76
+	CMP $2, R6
+	BGE again76
 
-lower77:
-
-rows100:
+fewer77:
 	CMP $1, R6
-	BLT lower101
+	BLT fewer101
+
+again100:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last103
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer103
 
-terms102:
+again102:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0x3dc0012c // ldr q12, [x9, #0]
+	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	WORD $0x4e2dcd46 // fmla v6.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	ADD $128, R8, R8
+	ADD $64, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again102
+
+fewer103:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer105
+
+again104:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x3dc00126 // ldr q6, [x9, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms102
+	BGE again104
 
-last103:
+fewer105:
 	CMP $0, R7
-	BEQ done104
+	BEQ done106
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole105
+	BEQ whole107
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece107
+	BEQ piece109
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -11923,11 +12156,11 @@ last103:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece107:
+piece109:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece108
+	BEQ piece110
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -11935,11 +12168,11 @@ piece107:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece108:
+piece110:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece110
+	BEQ piece112
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -11947,66 +12180,66 @@ piece108:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded109
+	B loaded111
 
-piece110:
+piece112:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded109:
-	B loaded106
+loaded111:
+	B loaded108
 
-whole105:
+whole107:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded106:
+loaded108:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	CMP $8, R10
-	BEQ whole111
+	BEQ whole113
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece113
+	BEQ piece115
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<1, R9, R7
 	WORD $0x4d40c4e7 // ld1r {v7.8h}, [x7]
 	WORD $0x6e0670e6 // ext v6.16b, v7.16b, v6.16b, #14
 
-piece113:
+piece115:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece114
+	BEQ piece116
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<1, R9, R7
 	WORD $0x4d40c8e7 // ld1r {v7.4s}, [x7]
 	WORD $0x6e0660e6 // ext v6.16b, v7.16b, v6.16b, #12
 
-piece114:
+piece116:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece115
+	BEQ piece117
 	AND $-8, R10, R10
 	ADD R10<<1, R9, R10
 	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
 	WORD $0x6e0640e6 // ext v6.16b, v7.16b, v6.16b, #8
 
-piece115:
-	B loaded112
+piece117:
+	B loaded114
 
-whole111:
+whole113:
 	WORD $0x3dc00126 // ldr q6, [x9, #0]
 
-loaded112:
+loaded114:
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
 
-done104:
+done106:
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
 	WORD $0x4e833865 // zip1 v5.4s, v3.4s, v3.4s
 	WORD $0x4e827842 // zip2 v2.4s, v2.4s, v2.4s
@@ -12022,26 +12255,28 @@ done104:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace116
+	BEQ replace118
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-replace116:
+replace118:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows100
+	CMP $1, R6
+	BGE again100
 
-lower101:
+fewer101:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns74
+	CMP $1, R3
+	BGE again74
 
-narrower75:
+fewer75:
 	RET
 
 TEXT ·panelsOfFloat16NEON(SB), NOSPLIT, $0-56
@@ -12058,9 +12293,9 @@ again1:
 	MOVD columns+40(FP), R6
 	MOVD R1, R7
 	CMP $16, R6
-	BLT last3
+	BLT fewer3
 
-panel2:
+again2:
 	WORD $0x3dc000e0 // ldr q0, [x7, #0]
 	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
 	WORD $0x4e217800 // fcvtl2 v0.4s, v0.8h
@@ -12076,9 +12311,9 @@ panel2:
 	ADD $32, R7, R7
 	ADD $-16, R6, R6
 	CMP $16, R6
-	BGE panel2
+	BGE again2
 
-last3:
+fewer3:
 	CMP $0, R6
 	BLE done4
 	MOVD $8, R8
@@ -12205,9 +12440,9 @@ TEXT ·tilesBFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -12361,9 +12596,9 @@ replace6:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -12923,9 +13158,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer55
 	CMP $16, R2
-	BLT narrower57
+	BLT fewer57
 
-tile56:
+again56:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -13059,9 +13294,9 @@ replace59:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile56
+	BGE again56
 
-narrower57:
+fewer57:
 
 edge60:
 	CMP $0, R2
@@ -13544,9 +13779,9 @@ fewer55:
 	CMP $4, R6
 	BNE fewer102
 	CMP $16, R2
-	BLT narrower104
+	BLT fewer104
 
-tile103:
+again103:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -13660,9 +13895,9 @@ replace106:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile103
+	BGE again103
 
-narrower104:
+fewer104:
 
 edge107:
 	CMP $0, R2
@@ -14068,9 +14303,9 @@ fewer102:
 	CMP $3, R6
 	BNE fewer143
 	CMP $16, R2
-	BLT narrower145
+	BLT fewer145
 
-tile144:
+again144:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -14162,9 +14397,9 @@ replace147:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile144
+	BGE again144
 
-narrower145:
+fewer145:
 
 edge148:
 	CMP $0, R2
@@ -14493,9 +14728,9 @@ fewer143:
 	CMP $2, R6
 	BNE fewer178
 	CMP $16, R2
-	BLT narrower180
+	BLT fewer180
 
-tile179:
+again179:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -14567,9 +14802,9 @@ replace182:
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile179
+	BGE again179
 
-narrower180:
+fewer180:
 
 edge183:
 	CMP $0, R2
@@ -14818,9 +15053,9 @@ piece206:
 
 fewer178:
 	CMP $16, R2
-	BLT narrower209
+	BLT fewer209
 
-tile208:
+again208:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -14830,9 +15065,26 @@ tile208:
 	MOVD R5, R7
 	MOVD terms+80(FP), R8
 	MUL R8, R7, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $2, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps210
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $32, R8
 
-again210:
+gaps210:
+	MOVD terms+80(FP), R9
+
+again211:
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
@@ -14848,15 +15100,15 @@ again210:
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD R7<<0, R6, R9
-	WORD $0xf9800122 // prfm pldl2keep, [x9, #0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R8, R8
-	CBNZ R8, again210
+	SUB $1, R9, R9
+	CBNZ R9, again211
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace211
+	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
@@ -14864,18 +15116,18 @@ again210:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-replace211:
+replace212:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
 	CMP $16, R2
-	BGE tile208
+	BGE again208
 
-narrower209:
+fewer209:
 
-edge212:
+edge213:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -14887,49 +15139,49 @@ edge212:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again213:
+again214:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CMP $8, R3
-	BEQ whole214
+	BEQ whole215
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece216
+	BEQ piece217
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e0470a4 // ext v4.16b, v5.16b, v4.16b, #14
 
-piece216:
+piece217:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece217
+	BEQ piece218
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e0460a4 // ext v4.16b, v5.16b, v4.16b, #12
 
-piece217:
+piece218:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece218
+	BEQ piece219
 	MOVD R3, R9
 	AND $-8, R9, R9
 	ADD R9<<1, R7, R9
 	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
 	WORD $0x6e0440a4 // ext v4.16b, v5.16b, v4.16b, #8
 
-piece218:
-	B loaded215
+piece219:
+	B loaded216
 
-whole214:
+whole215:
 	WORD $0x3dc000e4 // ldr q4, [x7, #0]
 
-loaded215:
+loaded216:
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
@@ -14940,19 +15192,19 @@ loaded215:
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again213
+	CBNZ R8, again214
 	MOVD R0, R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace219
+	BEQ replace220
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole220
+	BEQ whole221
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -14960,11 +15212,11 @@ loaded215:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece222:
+piece223:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece223
+	BEQ piece224
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -14972,11 +15224,11 @@ piece222:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece223:
+piece224:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece225
+	BEQ piece226
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -14984,63 +15236,63 @@ piece223:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded224
+	B loaded225
 
-piece225:
+piece226:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded224:
-	B loaded221
+loaded225:
+	B loaded222
 
-whole220:
+whole221:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded221:
+loaded222:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-replace219:
+replace220:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece226
+	BEQ piece227
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece226:
+piece227:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece227
+	BEQ piece228
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece227:
+piece228:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece228:
+piece229:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece229
+	BEQ piece230
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece229:
+piece230:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $16, R1, R1
-	B edge212
+	B edge213
 
 done1:
 	RET
@@ -15053,17 +15305,17 @@ TEXT ·dotsBFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -15087,9 +15339,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -15136,9 +15388,9 @@ terms5:
 	ADD $16, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -15524,13 +15776,14 @@ replace41:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows42:
+fewer4:
 	CMP $1, R6
-	BLT lower43
+	BLT fewer43
+
+again42:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -15544,10 +15797,18 @@ rows42:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $2, R14
+	MUL R14, R13, R13
+	MOVD $64, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last45
+	BLT fewer45
 
-terms44:
+again44:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x3dc0012c // ldr q12, [x9, #0]
 	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
@@ -15556,16 +15817,16 @@ terms44:
 	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
 	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
-	ADD R2<<0, R9, R11
-	WORD $0x3dc0016c // ldr q12, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0x3dc001ac // ldr q12, [x13, #0]
 	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
 	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
 	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
 	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
-	ADD R2<<1, R9, R11
-	WORD $0x3dc0016c // ldr q12, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0x3dc001ac // ldr q12, [x13, #0]
 	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
 	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
@@ -15579,14 +15840,16 @@ terms44:
 	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
 	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	ADD $16, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms44
+	BGE again44
 
-last45:
+fewer45:
 	CMP $0, R7
 	BEQ done46
 	MOVD $8, R11
@@ -15877,26 +16140,28 @@ replace73:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows42
+	CMP $1, R6
+	BGE again42
 
-lower43:
+fewer43:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns74:
+fewer2:
 	CMP $1, R3
-	BLT narrower75
+	BLT fewer75
+
+again74:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows76:
 	CMP $2, R6
-	BLT lower77
+	BLT fewer77
+
+again76:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -15906,9 +16171,9 @@ rows76:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last79
+	BLT fewer79
 
-terms78:
+again78:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -15921,15 +16186,13 @@ terms78:
 	WORD $0x4e2acce3 // fmla v3.4s, v7.4s, v10.4s
 	WORD $0x4e2bcd04 // fmla v4.4s, v8.4s, v11.4s
 	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $16, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms78
+	BGE again78
 
-last79:
+fewer79:
 	CMP $0, R7
 	BEQ done80
 	MOVD $8, R11
@@ -16145,22 +16408,81 @@ replace99:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows76
+	CMP $2, R6
+	BGE again76
 
-lower77:
-
-rows100:
+fewer77:
 	CMP $1, R6
-	BLT lower101
+	BLT fewer101
+
+again100:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last103
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer103
 
-terms102:
+again102:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0x3dc0012c // ldr q12, [x9, #0]
+	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
+	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
+	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2dcd46 // fmla v6.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
+	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
+	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	ADD $128, R8, R8
+	ADD $64, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again102
+
+fewer103:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer105
+
+again104:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x3dc00126 // ldr q6, [x9, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
@@ -16169,28 +16491,26 @@ terms102:
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms102
+	BGE again104
 
-last103:
+fewer105:
 	CMP $0, R7
-	BEQ done104
+	BEQ done106
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole105
+	BEQ whole107
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece107
+	BEQ piece109
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -16198,11 +16518,11 @@ last103:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece107:
+piece109:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece108
+	BEQ piece110
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -16210,11 +16530,11 @@ piece107:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece108:
+piece110:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece110
+	BEQ piece112
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -16222,60 +16542,60 @@ piece108:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded109
+	B loaded111
 
-piece110:
+piece112:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded109:
-	B loaded106
+loaded111:
+	B loaded108
 
-whole105:
+whole107:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded106:
+loaded108:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	CMP $8, R10
-	BEQ whole111
+	BEQ whole113
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece113
+	BEQ piece115
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<1, R9, R7
 	WORD $0x4d40c4e7 // ld1r {v7.8h}, [x7]
 	WORD $0x6e0670e6 // ext v6.16b, v7.16b, v6.16b, #14
 
-piece113:
+piece115:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece114
+	BEQ piece116
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<1, R9, R7
 	WORD $0x4d40c8e7 // ld1r {v7.4s}, [x7]
 	WORD $0x6e0660e6 // ext v6.16b, v7.16b, v6.16b, #12
 
-piece114:
+piece116:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece115
+	BEQ piece117
 	AND $-8, R10, R10
 	ADD R10<<1, R9, R10
 	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
 	WORD $0x6e0640e6 // ext v6.16b, v7.16b, v6.16b, #8
 
-piece115:
-	B loaded112
+piece117:
+	B loaded114
 
-whole111:
+whole113:
 	WORD $0x3dc00126 // ldr q6, [x9, #0]
 
-loaded112:
+loaded114:
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
 	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
@@ -16283,7 +16603,7 @@ loaded112:
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
 
-done104:
+done106:
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
 	WORD $0x4e833865 // zip1 v5.4s, v3.4s, v3.4s
 	WORD $0x4e827842 // zip2 v2.4s, v2.4s, v2.4s
@@ -16299,26 +16619,28 @@ done104:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace116
+	BEQ replace118
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-replace116:
+replace118:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows100
+	CMP $1, R6
+	BGE again100
 
-lower101:
+fewer101:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns74
+	CMP $1, R3
+	BGE again74
 
-narrower75:
+fewer75:
 	RET
 
 TEXT ·panelsOfBFloat16NEON(SB), NOSPLIT, $0-56
@@ -16335,9 +16657,9 @@ again1:
 	MOVD columns+40(FP), R6
 	MOVD R1, R7
 	CMP $16, R6
-	BLT last3
+	BLT fewer3
 
-panel2:
+again2:
 	WORD $0x3dc000e0 // ldr q0, [x7, #0]
 	WORD $0x2f10a401 // uxtl v1.4s, v0.4h
 	WORD $0x6f10a400 // uxtl2 v0.4s, v0.8h
@@ -16357,9 +16679,9 @@ panel2:
 	ADD $32, R7, R7
 	ADD $-16, R6, R6
 	CMP $16, R6
-	BGE panel2
+	BGE again2
 
-last3:
+fewer3:
 	CMP $0, R6
 	BLE done4
 	MOVD $8, R8
@@ -16490,9 +16812,9 @@ TEXT ·tilesInt8ToFloat32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -16648,9 +16970,9 @@ replace6:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -17211,9 +17533,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer55
 	CMP $16, R2
-	BLT narrower57
+	BLT fewer57
 
-tile56:
+again56:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -17349,9 +17671,9 @@ replace59:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile56
+	BGE again56
 
-narrower57:
+fewer57:
 
 edge60:
 	CMP $0, R2
@@ -17835,9 +18157,9 @@ fewer55:
 	CMP $4, R6
 	BNE fewer102
 	CMP $16, R2
-	BLT narrower104
+	BLT fewer104
 
-tile103:
+again103:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -17953,9 +18275,9 @@ replace106:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile103
+	BGE again103
 
-narrower104:
+fewer104:
 
 edge107:
 	CMP $0, R2
@@ -18362,9 +18684,9 @@ fewer102:
 	CMP $3, R6
 	BNE fewer143
 	CMP $16, R2
-	BLT narrower145
+	BLT fewer145
 
-tile144:
+again144:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -18458,9 +18780,9 @@ replace147:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile144
+	BGE again144
 
-narrower145:
+fewer145:
 
 edge148:
 	CMP $0, R2
@@ -18790,9 +19112,9 @@ fewer143:
 	CMP $2, R6
 	BNE fewer178
 	CMP $16, R2
-	BLT narrower180
+	BLT fewer180
 
-tile179:
+again179:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -18866,9 +19188,9 @@ replace182:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile179
+	BGE again179
 
-narrower180:
+fewer180:
 
 edge183:
 	CMP $0, R2
@@ -19118,9 +19440,9 @@ piece206:
 
 fewer178:
 	CMP $16, R2
-	BLT narrower209
+	BLT fewer209
 
-tile208:
+again208:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -19130,9 +19452,26 @@ tile208:
 	MOVD R5, R7
 	MOVD terms+80(FP), R8
 	MUL R8, R7, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $1, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps210
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $16, R8
 
-again210:
+gaps210:
+	MOVD terms+80(FP), R9
+
+again211:
 	WORD $0xfd4000c6 // ldr d6, [x6, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
@@ -19150,15 +19489,15 @@ again210:
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD R7<<0, R6, R9
-	WORD $0xf9800122 // prfm pldl2keep, [x9, #0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R8, R8
-	CBNZ R8, again210
+	SUB $1, R9, R9
+	CBNZ R9, again211
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace211
+	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
@@ -19166,18 +19505,18 @@ again210:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-replace211:
+replace212:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile208
+	BGE again208
 
-narrower209:
+fewer209:
 
-edge212:
+edge213:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -19189,49 +19528,49 @@ edge212:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again213:
+again214:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CMP $8, R3
-	BEQ whole214
+	BEQ whole215
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece216
+	BEQ piece217
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c125 // ld1r {v5.16b}, [x9]
 	WORD $0x6e0478a4 // ext v4.16b, v5.16b, v4.16b, #15
 
-piece216:
+piece217:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece217
+	BEQ piece218
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e0470a4 // ext v4.16b, v5.16b, v4.16b, #14
 
-piece217:
+piece218:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece218
+	BEQ piece219
 	MOVD R3, R9
 	AND $-8, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e0460a4 // ext v4.16b, v5.16b, v4.16b, #12
 
-piece218:
-	B loaded215
+piece219:
+	B loaded216
 
-whole214:
+whole215:
 	WORD $0xfd4000e4 // ldr d4, [x7, #0]
 
-loaded215:
+loaded216:
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a485 // sxtl v5.4s, v4.4h
 	WORD $0x4f10a484 // sxtl2 v4.4s, v4.8h
@@ -19243,19 +19582,19 @@ loaded215:
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again213
+	CBNZ R8, again214
 	MOVD R0, R6
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace219
+	BEQ replace220
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole220
+	BEQ whole221
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -19263,11 +19602,11 @@ loaded215:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece222:
+piece223:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece223
+	BEQ piece224
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -19275,11 +19614,11 @@ piece222:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece223:
+piece224:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece225
+	BEQ piece226
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -19287,63 +19626,63 @@ piece223:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded224
+	B loaded225
 
-piece225:
+piece226:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded224:
-	B loaded221
+loaded225:
+	B loaded222
 
-whole220:
+whole221:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded221:
+loaded222:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-replace219:
+replace220:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece226
+	BEQ piece227
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece226:
+piece227:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece227
+	BEQ piece228
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece227:
+piece228:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece228:
+piece229:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece229
+	BEQ piece230
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece229:
+piece230:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $8, R1, R1
-	B edge212
+	B edge213
 
 done1:
 	RET
@@ -19356,17 +19695,17 @@ TEXT ·dotsInt8ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -19390,9 +19729,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -19443,9 +19782,9 @@ terms5:
 	ADD $8, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -19835,13 +20174,14 @@ replace41:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows42:
+fewer4:
 	CMP $1, R6
-	BLT lower43
+	BLT fewer43
+
+again42:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -19855,10 +20195,18 @@ rows42:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $1, R14
+	MUL R14, R13, R13
+	MOVD $32, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last45
+	BLT fewer45
 
-terms44:
+again44:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0xfd40012c // ldr d12, [x9, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
@@ -19868,8 +20216,8 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
-	ADD R2<<0, R9, R11
-	WORD $0xfd40016c // ldr d12, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xfd4001ac // ldr d12, [x13, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
@@ -19877,8 +20225,8 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
-	ADD R2<<1, R9, R11
-	WORD $0xfd40016c // ldr d12, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xfd4001ac // ldr d12, [x13, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
@@ -19894,14 +20242,16 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $8, R9, R9
 	ADD $8, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms44
+	BGE again44
 
-last45:
+fewer45:
 	CMP $0, R7
 	BEQ done46
 	MOVD $8, R11
@@ -20196,26 +20546,28 @@ replace73:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows42
+	CMP $1, R6
+	BGE again42
 
-lower43:
+fewer43:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns74:
+fewer2:
 	CMP $1, R3
-	BLT narrower75
+	BLT fewer75
+
+again74:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows76:
 	CMP $2, R6
-	BLT lower77
+	BLT fewer77
+
+again76:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -20225,9 +20577,9 @@ rows76:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last79
+	BLT fewer79
 
-terms78:
+again78:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -20241,15 +20593,13 @@ terms78:
 	WORD $0x4e2acce3 // fmla v3.4s, v7.4s, v10.4s
 	WORD $0x4e2bcd04 // fmla v4.4s, v8.4s, v11.4s
 	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $8, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms78
+	BGE again78
 
-last79:
+fewer79:
 	CMP $0, R7
 	BEQ done80
 	MOVD $8, R11
@@ -20466,22 +20816,85 @@ replace99:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows76
+	CMP $2, R6
+	BGE again76
 
-lower77:
-
-rows100:
+fewer77:
 	CMP $1, R6
-	BLT lower101
+	BLT fewer101
+
+again100:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last103
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer103
 
-terms102:
+again102:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xfd40012c // ldr d12, [x9, #0]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0xfd40052c // ldr d12, [x9, #8]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd46 // fmla v6.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0xfd40092c // ldr d12, [x9, #16]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0xfd400d2c // ldr d12, [x9, #24]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	ADD $128, R8, R8
+	ADD $32, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again102
+
+fewer103:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer105
+
+again104:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0xfd400126 // ldr d6, [x9, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
@@ -20491,28 +20904,26 @@ terms102:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $8, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms102
+	BGE again104
 
-last103:
+fewer105:
 	CMP $0, R7
-	BEQ done104
+	BEQ done106
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole105
+	BEQ whole107
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece107
+	BEQ piece109
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -20520,11 +20931,11 @@ last103:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece107:
+piece109:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece108
+	BEQ piece110
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -20532,11 +20943,11 @@ piece107:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece108:
+piece110:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece110
+	BEQ piece112
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -20544,60 +20955,60 @@ piece108:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded109
+	B loaded111
 
-piece110:
+piece112:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded109:
-	B loaded106
+loaded111:
+	B loaded108
 
-whole105:
+whole107:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded106:
+loaded108:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	CMP $8, R10
-	BEQ whole111
+	BEQ whole113
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece113
+	BEQ piece115
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<0, R9, R7
 	WORD $0x4d40c0e7 // ld1r {v7.16b}, [x7]
 	WORD $0x6e0678e6 // ext v6.16b, v7.16b, v6.16b, #15
 
-piece113:
+piece115:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece114
+	BEQ piece116
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<0, R9, R7
 	WORD $0x4d40c4e7 // ld1r {v7.8h}, [x7]
 	WORD $0x6e0670e6 // ext v6.16b, v7.16b, v6.16b, #14
 
-piece114:
+piece116:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece115
+	BEQ piece117
 	AND $-8, R10, R10
 	ADD R10<<0, R9, R10
 	WORD $0x4d40c947 // ld1r {v7.4s}, [x10]
 	WORD $0x6e0660e6 // ext v6.16b, v7.16b, v6.16b, #12
 
-piece115:
-	B loaded112
+piece117:
+	B loaded114
 
-whole111:
+whole113:
 	WORD $0xfd400126 // ldr d6, [x9, #0]
 
-loaded112:
+loaded114:
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
@@ -20606,7 +21017,7 @@ loaded112:
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
 
-done104:
+done106:
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
 	WORD $0x4e833865 // zip1 v5.4s, v3.4s, v3.4s
 	WORD $0x4e827842 // zip2 v2.4s, v2.4s, v2.4s
@@ -20622,26 +21033,28 @@ done104:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace116
+	BEQ replace118
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-replace116:
+replace118:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows100
+	CMP $1, R6
+	BGE again100
 
-lower101:
+fewer101:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns74
+	CMP $1, R3
+	BGE again74
 
-narrower75:
+fewer75:
 	RET
 
 TEXT ·panelsOfInt8NEON(SB), NOSPLIT, $0-56
@@ -20658,9 +21071,9 @@ again1:
 	MOVD columns+40(FP), R6
 	MOVD R1, R7
 	CMP $16, R6
-	BLT last3
+	BLT fewer3
 
-panel2:
+again2:
 	WORD $0xfd4000e0 // ldr d0, [x7, #0]
 	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
 	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
@@ -20682,9 +21095,9 @@ panel2:
 	ADD $16, R7, R7
 	ADD $-16, R6, R6
 	CMP $16, R6
-	BGE panel2
+	BGE again2
 
-last3:
+fewer3:
 	CMP $0, R6
 	BLE done4
 	MOVD $8, R8
@@ -20817,9 +21230,9 @@ TEXT ·tilesFloat32ToInt32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	MOVD outRow+24(FP), R6
 	ADD R6<<1, R0, R7
 	ADD R6, R7, R7
@@ -21023,9 +21436,9 @@ replace6:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -21603,9 +22016,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer56
 	CMP $16, R2
-	BLT narrower58
+	BLT fewer58
 
-tile57:
+again57:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -21752,9 +22165,9 @@ replace60:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile57
+	BGE again57
 
-narrower58:
+fewer58:
 
 edge61:
 	CMP $0, R2
@@ -22253,9 +22666,9 @@ fewer56:
 	CMP $4, R6
 	BNE fewer104
 	CMP $16, R2
-	BLT narrower106
+	BLT fewer106
 
-tile105:
+again105:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -22378,9 +22791,9 @@ replace108:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile105
+	BGE again105
 
-narrower106:
+fewer106:
 
 edge109:
 	CMP $0, R2
@@ -22800,9 +23213,9 @@ fewer104:
 	CMP $3, R6
 	BNE fewer146
 	CMP $16, R2
-	BLT narrower148
+	BLT fewer148
 
-tile147:
+again147:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -22899,9 +23312,9 @@ replace150:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile147
+	BGE again147
 
-narrower148:
+fewer148:
 
 edge151:
 	CMP $0, R2
@@ -23242,9 +23655,9 @@ fewer146:
 	CMP $2, R6
 	BNE fewer182
 	CMP $16, R2
-	BLT narrower184
+	BLT fewer184
 
-tile183:
+again183:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -23317,9 +23730,9 @@ replace186:
 	MOVD bNext+56(FP), R6
 	ADD R6, R1, R1
 	CMP $16, R2
-	BGE tile183
+	BGE again183
 
-narrower184:
+fewer184:
 
 edge187:
 	CMP $0, R2
@@ -23578,18 +23991,38 @@ piece211:
 
 fewer182:
 	CMP $16, R2
-	BLT narrower214
+	BLT fewer214
 
-tile213:
+again213:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD a+8(FP), R3
 	MOVD R1, R6
-	MOVD terms+80(FP), R7
+	MOVD R5, R7
+	MOVD terms+80(FP), R8
+	MUL R8, R7, R7
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $4, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps215
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $64, R8
 
-again215:
+gaps215:
+	MOVD terms+80(FP), R9
+
+again216:
 	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
 	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
 	WORD $0xbd40006a // ldr s10, [x3, #0]
@@ -23597,17 +24030,19 @@ again215:
 	WORD $0x4f8a10e3 // fmla v3.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R7, R7
-	CBNZ R7, again215
+	SUB $1, R9, R9
+	CBNZ R9, again216
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
 	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace216
+	BEQ replace217
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
@@ -23615,7 +24050,7 @@ again215:
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 
-replace216:
+replace217:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
@@ -23623,11 +24058,11 @@ replace216:
 	MOVD bNext+56(FP), R3
 	ADD R3, R1, R1
 	CMP $16, R2
-	BGE tile213
+	BGE again213
 
-narrower214:
+fewer214:
 
-edge217:
+edge218:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -23639,15 +24074,15 @@ edge217:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again218:
+again219:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole219
+	BEQ whole220
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece221
+	BEQ piece222
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<2, R7, R9
@@ -23655,11 +24090,11 @@ again218:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece221:
+piece222:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<2, R7, R9
@@ -23667,11 +24102,11 @@ piece221:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece222:
+piece223:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece224
+	BEQ piece225
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000e6 // ldr q6, [x7, #0]
@@ -23679,40 +24114,40 @@ piece222:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded223
+	B loaded224
 
-piece224:
+piece225:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded223:
-	B loaded220
+loaded224:
+	B loaded221
 
-whole219:
+whole220:
 	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 
-loaded220:
+loaded221:
 	WORD $0xbd4000c6 // ldr s6, [x6, #0]
 	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again218
+	CBNZ R8, again219
 	MOVD R0, R6
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace225
+	BEQ replace226
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole226
+	BEQ whole227
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -23720,11 +24155,11 @@ loaded220:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece228:
+piece229:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece229
+	BEQ piece230
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -23732,11 +24167,11 @@ piece228:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece229:
+piece230:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece231
+	BEQ piece232
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -23744,63 +24179,63 @@ piece229:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded230
+	B loaded231
 
-piece231:
+piece232:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded230:
-	B loaded227
+loaded231:
+	B loaded228
 
-whole226:
+whole227:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded227:
+loaded228:
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 
-replace225:
+replace226:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece232
+	BEQ piece233
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece232:
+piece233:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece233
+	BEQ piece234
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece233:
+piece234:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece234
+	BEQ piece235
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece234:
+piece235:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece235
+	BEQ piece236
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece235:
+piece236:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $32, R1, R1
-	B edge217
+	B edge218
 
 done1:
 	RET
@@ -23813,17 +24248,17 @@ TEXT ·dotsFloat32ToInt32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -23847,9 +24282,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -23880,9 +24315,9 @@ terms5:
 	ADD $32, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -24308,13 +24743,14 @@ replace45:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows46:
+fewer4:
 	CMP $1, R6
-	BLT lower47
+	BLT fewer47
+
+again46:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -24328,33 +24764,44 @@ rows46:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $4, R14
+	MUL R14, R13, R13
+	MOVD $128, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last49
+	BLT fewer49
 
-terms48:
+again48:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0xad40352c // ldp q12, q13, [x9, #0]
 	WORD $0x4e2ccd42 // fmla v2.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd63 // fmla v3.4s, v11.4s, v13.4s
-	ADD R2<<0, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd65 // fmla v5.4s, v11.4s, v13.4s
-	ADD R2<<1, R9, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
 	WORD $0x4e2ccd46 // fmla v6.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd67 // fmla v7.4s, v11.4s, v13.4s
 	WORD $0xad40354c // ldp q12, q13, [x10, #0]
 	WORD $0x4e2ccd48 // fmla v8.4s, v10.4s, v12.4s
 	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms48
+	BGE again48
 
-last49:
+fewer49:
 	CMP $0, R7
 	BEQ done50
 	MOVD $8, R11
@@ -24677,26 +25124,28 @@ replace81:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows46
+	CMP $1, R6
+	BGE again46
 
-lower47:
+fewer47:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns82:
+fewer2:
 	CMP $1, R3
-	BLT narrower83
+	BLT fewer83
+
+again82:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows84:
 	CMP $2, R6
-	BLT lower85
+	BLT fewer85
+
+again84:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -24706,9 +25155,9 @@ rows84:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last87
+	BLT fewer87
 
-terms86:
+again86:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -24717,15 +25166,13 @@ terms86:
 	WORD $0x4e2bcce3 // fmla v3.4s, v7.4s, v11.4s
 	WORD $0x4e2acd04 // fmla v4.4s, v8.4s, v10.4s
 	WORD $0x4e2bcd25 // fmla v5.4s, v9.4s, v11.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $32, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms86
+	BGE again86
 
-last87:
+fewer87:
 	CMP $0, R7
 	BEQ done88
 	MOVD $8, R11
@@ -24951,48 +25398,90 @@ replace108:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows84
+	CMP $2, R6
+	BGE again84
 
-lower85:
-
-rows109:
+fewer85:
 	CMP $1, R6
-	BLT lower110
+	BLT fewer110
+
+again109:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last112
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer112
 
-terms111:
+again111:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad40352c // ldp q12, q13, [x9, #0]
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd65 // fmla v5.4s, v11.4s, v13.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0xad41352c // ldp q12, q13, [x9, #32]
+	WORD $0x4e2ccd46 // fmla v6.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd67 // fmla v7.4s, v11.4s, v13.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0xad42352c // ldp q12, q13, [x9, #64]
+	WORD $0x4e2ccd48 // fmla v8.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0xad43352c // ldp q12, q13, [x9, #96]
+	WORD $0x4e2ccd42 // fmla v2.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd63 // fmla v3.4s, v11.4s, v13.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	WORD $0xf9822120 // prfm pldl1keep, [x9, #1088]
+	ADD $128, R8, R8
+	ADD $128, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again111
+
+fewer112:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer114
+
+again113:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
 	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $32, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms111
+	BGE again113
 
-last112:
+fewer114:
 	CMP $0, R7
-	BEQ done113
+	BEQ done115
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole114
+	BEQ whole116
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece116
+	BEQ piece118
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -25000,11 +25489,11 @@ last112:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece116:
+piece118:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece117
+	BEQ piece119
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -25012,11 +25501,11 @@ piece116:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece117:
+piece119:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece119
+	BEQ piece121
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -25024,27 +25513,27 @@ piece117:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded118
+	B loaded120
 
-piece119:
+piece121:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded118:
-	B loaded115
+loaded120:
+	B loaded117
 
-whole114:
+whole116:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded115:
+loaded117:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CMP $8, R10
-	BEQ whole120
+	BEQ whole122
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece122
+	BEQ piece124
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R9, R7
@@ -25052,11 +25541,11 @@ loaded115:
 	WORD $0x6e066106 // ext v6.16b, v8.16b, v6.16b, #12
 	WORD $0x6e076107 // ext v7.16b, v8.16b, v7.16b, #12
 
-piece122:
+piece124:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece123
+	BEQ piece125
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R9, R7
@@ -25064,10 +25553,10 @@ piece122:
 	WORD $0x6e064106 // ext v6.16b, v8.16b, v6.16b, #8
 	WORD $0x6e074107 // ext v7.16b, v8.16b, v7.16b, #8
 
-piece123:
+piece125:
 	AND $4, R10, R10
 	CMP $0, R10
-	BEQ piece125
+	BEQ piece127
 	WORD $0x4e611cc6 // bic v6.16b, v6.16b, v1.16b
 	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00128 // ldr q8, [x9, #0]
@@ -25075,23 +25564,23 @@ piece123:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	B loaded124
+	B loaded126
 
-piece125:
+piece127:
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 
-loaded124:
-	B loaded121
+loaded126:
+	B loaded123
 
-whole120:
+whole122:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 
-loaded121:
+loaded123:
 	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
 	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
 
-done113:
+done115:
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
@@ -25109,26 +25598,28 @@ done113:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace126
+	BEQ replace128
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 
-replace126:
+replace128:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows109
+	CMP $1, R6
+	BGE again109
 
-lower110:
+fewer110:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns82
+	CMP $1, R3
+	BGE again82
 
-narrower83:
+fewer83:
 	RET
 
 TEXT ·tilesInt8ToInt32NEON(SB), NOSPLIT, $0-89
@@ -25145,9 +25636,9 @@ TEXT ·tilesInt8ToInt32NEON(SB), NOSPLIT, $0-89
 	CMP $6, R6
 	BNE fewer2
 	CMP $16, R2
-	BLT narrower4
+	BLT fewer4
 
-tile3:
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -25327,9 +25818,9 @@ replace6:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile3
+	BGE again3
 
-narrower4:
+fewer4:
 
 edge7:
 	CMP $0, R2
@@ -25902,9 +26393,9 @@ fewer2:
 	CMP $5, R6
 	BNE fewer55
 	CMP $16, R2
-	BLT narrower57
+	BLT fewer57
 
-tile56:
+again56:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -26060,9 +26551,9 @@ replace59:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile56
+	BGE again56
 
-narrower57:
+fewer57:
 
 edge60:
 	CMP $0, R2
@@ -26556,9 +27047,9 @@ fewer55:
 	CMP $4, R6
 	BNE fewer102
 	CMP $16, R2
-	BLT narrower104
+	BLT fewer104
 
-tile103:
+again103:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -26690,9 +27181,9 @@ replace106:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile103
+	BGE again103
 
-narrower104:
+fewer104:
 
 edge107:
 	CMP $0, R2
@@ -27107,9 +27598,9 @@ fewer102:
 	CMP $3, R6
 	BNE fewer143
 	CMP $16, R2
-	BLT narrower145
+	BLT fewer145
 
-tile144:
+again144:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -27215,9 +27706,9 @@ replace147:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile144
+	BGE again144
 
-narrower145:
+fewer145:
 
 edge148:
 	CMP $0, R2
@@ -27553,9 +28044,9 @@ fewer143:
 	CMP $2, R6
 	BNE fewer178
 	CMP $16, R2
-	BLT narrower180
+	BLT fewer180
 
-tile179:
+again179:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -27637,9 +28128,9 @@ replace182:
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile179
+	BGE again179
 
-narrower180:
+fewer180:
 
 edge183:
 	CMP $0, R2
@@ -27893,9 +28384,9 @@ piece206:
 
 fewer178:
 	CMP $16, R2
-	BLT narrower209
+	BLT fewer209
 
-tile208:
+again208:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -27905,9 +28396,26 @@ tile208:
 	MOVD R5, R7
 	MOVD terms+80(FP), R8
 	MUL R8, R7, R7
-	MOVD terms+80(FP), R8
+	MOVD R5, R8
+	ADD R1, R7, R7
+	MOVD columns+72(FP), R9
+	MOVD $1, R10
+	MUL R10, R9, R9
+	CMP R8, R9
+	BNE gaps210
+	MOVD R1, R8
+	MOVD b+16(FP), R9
+	SUB R9, R8, R8
+	SUB R8, R7, R7
+	MOVD terms+80(FP), R9
+	MUL R9, R8, R8
+	ADD R8, R7, R7
+	MOVD $16, R8
 
-again210:
+gaps210:
+	MOVD terms+80(FP), R9
+
+again211:
 	WORD $0xfd4000c6 // ldr d6, [x6, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
@@ -27925,19 +28433,19 @@ again210:
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD R7<<0, R6, R9
-	WORD $0xf9800122 // prfm pldl2keep, [x9, #0]
+	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
+	ADD R8, R7, R7
 	ADD R4, R3, R3
 	ADD R5, R6, R6
-	SUB $1, R8, R8
-	CBNZ R8, again210
+	SUB $1, R9, R9
+	CBNZ R9, again211
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
 	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
 	MOVBU add+88(FP), R3
 	CMP $0, R3
-	BEQ replace211
+	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
@@ -27945,18 +28453,18 @@ again210:
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 
-replace211:
+replace212:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
 	CMP $16, R2
-	BGE tile208
+	BGE again208
 
-narrower209:
+fewer209:
 
-edge212:
+edge213:
 	CMP $0, R2
 	BLE done1
 	MOVD $8, R3
@@ -27968,49 +28476,49 @@ edge212:
 	MOVD R1, R7
 	MOVD terms+80(FP), R8
 
-again213:
+again214:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CMP $8, R3
-	BEQ whole214
+	BEQ whole215
 	MOVD R3, R9
 	AND $1, R9, R9
 	CMP $0, R9
-	BEQ piece216
+	BEQ piece217
 	MOVD R3, R9
 	AND $-2, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c125 // ld1r {v5.16b}, [x9]
 	WORD $0x6e0478a4 // ext v4.16b, v5.16b, v4.16b, #15
 
-piece216:
+piece217:
 	MOVD R3, R9
 	AND $2, R9, R9
 	CMP $0, R9
-	BEQ piece217
+	BEQ piece218
 	MOVD R3, R9
 	AND $-4, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e0470a4 // ext v4.16b, v5.16b, v4.16b, #14
 
-piece217:
+piece218:
 	MOVD R3, R9
 	AND $4, R9, R9
 	CMP $0, R9
-	BEQ piece218
+	BEQ piece219
 	MOVD R3, R9
 	AND $-8, R9, R9
 	ADD R9<<0, R7, R9
 	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e0460a4 // ext v4.16b, v5.16b, v4.16b, #12
 
-piece218:
-	B loaded215
+piece219:
+	B loaded216
 
-whole214:
+whole215:
 	WORD $0xfd4000e4 // ldr d4, [x7, #0]
 
-loaded215:
+loaded216:
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a485 // sxtl v5.4s, v4.4h
 	WORD $0x4f10a484 // sxtl2 v4.4s, v4.8h
@@ -28022,21 +28530,21 @@ loaded215:
 	ADD R4, R6, R6
 	ADD R5, R7, R7
 	SUB $1, R8, R8
-	CBNZ R8, again213
+	CBNZ R8, again214
 	MOVD R0, R6
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace219
+	BEQ replace220
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R3
-	BEQ whole220
+	BEQ whole221
 	MOVD R3, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece222
+	BEQ piece223
 	MOVD R3, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R6, R7
@@ -28044,11 +28552,11 @@ loaded215:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece222:
+piece223:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece223
+	BEQ piece224
 	MOVD R3, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R6, R7
@@ -28056,11 +28564,11 @@ piece222:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece223:
+piece224:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece225
+	BEQ piece226
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc000c6 // ldr q6, [x6, #0]
@@ -28068,63 +28576,63 @@ piece223:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded224
+	B loaded225
 
-piece225:
+piece226:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded224:
-	B loaded221
+loaded225:
+	B loaded222
 
-whole220:
+whole221:
 	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
 
-loaded221:
+loaded222:
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 
-replace219:
+replace220:
 	MOVD R3, R7
 	AND $8, R7, R7
 	CMP $0, R7
-	BEQ piece226
+	BEQ piece227
 	WORD $0xad000cc2 // stp q2, q3, [x6, #0]
 	ADD $32, R6, R6
 
-piece226:
+piece227:
 	MOVD R3, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece227
+	BEQ piece228
 	WORD $0x3d8000c2 // str q2, [x6, #0]
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x4ea41c83 // mov v3.16b, v4.16b
 	ADD $16, R6, R6
 
-piece227:
+piece228:
 	MOVD R3, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece228
+	BEQ piece229
 	WORD $0xfd0000c2 // str d2, [x6, #0]
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	ADD $8, R6, R6
 
-piece228:
+piece229:
 	AND $1, R3, R3
 	CMP $0, R3
-	BEQ piece229
+	BEQ piece230
 	WORD $0xbd0000c2 // str s2, [x6, #0]
 	ADD $4, R6, R6
 
-piece229:
+piece230:
 	ADD $32, R0, R0
 	ADD $-8, R2, R2
 	ADD $8, R1, R1
-	B edge212
+	B edge213
 
 done1:
 	RET
@@ -28137,17 +28645,17 @@ TEXT ·dotsInt8ToInt32NEON(SB), NOSPLIT, $0-89
 	MOVD b+16(FP), R1
 	MOVD bNext+56(FP), R2
 	MOVD columns+72(FP), R3
-
-columns1:
 	CMP $4, R3
-	BLT narrower2
+	BLT fewer2
+
+again1:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows3:
 	CMP $2, R6
-	BLT lower4
+	BLT fewer4
+
+again3:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -28171,9 +28679,9 @@ rows3:
 	ADD R2<<1, R10, R11
 	ADD R2, R11, R11
 	CMP $8, R7
-	BLT last6
+	BLT fewer6
 
-terms5:
+again5:
 	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	ADD R8<<0, R9, R12
 	WORD $0xad405594 // ldp q20, q21, [x12, #0]
@@ -28224,9 +28732,9 @@ terms5:
 	ADD $8, R11, R11
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms5
+	BGE again5
 
-last6:
+fewer6:
 	CMP $0, R7
 	BEQ done7
 	MOVD $8, R12
@@ -28632,13 +29140,14 @@ replace41:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows3
+	CMP $2, R6
+	BGE again3
 
-lower4:
-
-rows42:
+fewer4:
 	CMP $1, R6
-	BLT lower43
+	BLT fewer43
+
+again42:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -28652,10 +29161,18 @@ rows42:
 	MOVD R1, R9
 	ADD R2<<1, R9, R10
 	ADD R2, R10, R10
+	ADD R2<<2, R1, R11
+	MOVD $0, R12
+	MOVD R7, R13
+	MOVD $1, R14
+	MUL R14, R13, R13
+	MOVD $32, R14
+	CMP R2, R13
+	CSEL EQ, R14, R12, R12
 	CMP $8, R7
-	BLT last45
+	BLT fewer45
 
-terms44:
+again44:
 	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0xfd40012c // ldr d12, [x9, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
@@ -28665,8 +29182,8 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
-	ADD R2<<0, R9, R11
-	WORD $0xfd40016c // ldr d12, [x11, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xfd4001ac // ldr d12, [x13, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
@@ -28674,8 +29191,8 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
-	ADD R2<<1, R9, R11
-	WORD $0xfd40016c // ldr d12, [x11, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xfd4001ac // ldr d12, [x13, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
@@ -28691,14 +29208,16 @@ terms44:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
 	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R12, R11, R11
 	ADD $32, R8, R8
 	ADD $8, R9, R9
 	ADD $8, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms44
+	BGE again44
 
-last45:
+fewer45:
 	CMP $0, R7
 	BEQ done46
 	MOVD $8, R11
@@ -29001,26 +29520,28 @@ replace73:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows42
+	CMP $1, R6
+	BGE again42
 
-lower43:
+fewer43:
 	ADD $16, R0, R0
 	ADD R2<<2, R1, R1
 	ADD $-4, R3, R3
-	B columns1
+	CMP $4, R3
+	BGE again1
 
-narrower2:
-
-columns74:
+fewer2:
 	CMP $1, R3
-	BLT narrower75
+	BLT fewer75
+
+again74:
 	MOVD a+8(FP), R4
 	MOVD R0, R5
 	MOVD rows+64(FP), R6
-
-rows76:
 	CMP $2, R6
-	BLT lower77
+	BLT fewer77
+
+again76:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -29030,9 +29551,9 @@ rows76:
 	MOVD R4, R9
 	MOVD R1, R10
 	CMP $8, R7
-	BLT last79
+	BLT fewer79
 
-terms78:
+again78:
 	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
 	ADD R8<<0, R9, R11
 	WORD $0xad402568 // ldp q8, q9, [x11, #0]
@@ -29046,15 +29567,13 @@ terms78:
 	WORD $0x4e2acce3 // fmla v3.4s, v7.4s, v10.4s
 	WORD $0x4e2bcd04 // fmla v4.4s, v8.4s, v11.4s
 	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
-	WORD $0xf9820140 // prfm pldl1keep, [x10, #1024]
 	ADD $32, R9, R9
 	ADD $8, R10, R10
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms78
+	BGE again78
 
-last79:
+fewer79:
 	CMP $0, R7
 	BEQ done80
 	MOVD $8, R11
@@ -29275,22 +29794,85 @@ replace99:
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-2, R6, R6
-	B rows76
+	CMP $2, R6
+	BGE again76
 
-lower77:
-
-rows100:
+fewer77:
 	CMP $1, R6
-	BLT lower101
+	BLT fewer101
+
+again100:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD terms+80(FP), R7
 	MOVD R4, R8
 	MOVD R1, R9
-	CMP $8, R7
-	BLT last103
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $32, R7
+	BLT fewer103
 
-terms102:
+again102:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xfd40012c // ldr d12, [x9, #0]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd44 // fmla v4.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd65 // fmla v5.4s, v11.4s, v12.4s
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
+	WORD $0xfd40052c // ldr d12, [x9, #8]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd46 // fmla v6.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xad422d0a // ldp q10, q11, [x8, #64]
+	WORD $0xfd40092c // ldr d12, [x9, #16]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd48 // fmla v8.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	WORD $0xad432d0a // ldp q10, q11, [x8, #96]
+	WORD $0xfd400d2c // ldr d12, [x9, #24]
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2dcd42 // fmla v2.4s, v10.4s, v13.4s
+	WORD $0x4e2ccd63 // fmla v3.4s, v11.4s, v12.4s
+	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
+	WORD $0xf9822100 // prfm pldl1keep, [x8, #1088]
+	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
+	ADD $128, R8, R8
+	ADD $32, R9, R9
+	ADD $-32, R7, R7
+	CMP $32, R7
+	BGE again102
+
+fewer103:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	CMP $8, R7
+	BLT fewer105
+
+again104:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0xfd400126 // ldr d6, [x9, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
@@ -29300,28 +29882,26 @@ terms102:
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	WORD $0xf9820100 // prfm pldl1keep, [x8, #1024]
-	WORD $0xf9820120 // prfm pldl1keep, [x9, #1024]
 	ADD $32, R8, R8
 	ADD $8, R9, R9
 	ADD $-8, R7, R7
 	CMP $8, R7
-	BGE terms102
+	BGE again104
 
-last103:
+fewer105:
 	CMP $0, R7
-	BEQ done104
+	BEQ done106
 	MOVD $8, R10
 	CMP R10, R7
 	CSEL LT, R7, R10, R10
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $8, R10
-	BEQ whole105
+	BEQ whole107
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece107
+	BEQ piece109
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<2, R8, R7
@@ -29329,11 +29909,11 @@ last103:
 	WORD $0x6e0460c4 // ext v4.16b, v6.16b, v4.16b, #12
 	WORD $0x6e0560c5 // ext v5.16b, v6.16b, v5.16b, #12
 
-piece107:
+piece109:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece108
+	BEQ piece110
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<2, R8, R7
@@ -29341,11 +29921,11 @@ piece107:
 	WORD $0x6e0440c4 // ext v4.16b, v6.16b, v4.16b, #8
 	WORD $0x6e0540c5 // ext v5.16b, v6.16b, v5.16b, #8
 
-piece108:
+piece110:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece110
+	BEQ piece112
 	WORD $0x4e611c84 // bic v4.16b, v4.16b, v1.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x3dc00106 // ldr q6, [x8, #0]
@@ -29353,60 +29933,60 @@ piece108:
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	B loaded109
+	B loaded111
 
-piece110:
+piece112:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 
-loaded109:
-	B loaded106
+loaded111:
+	B loaded108
 
-whole105:
+whole107:
 	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 
-loaded106:
+loaded108:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	CMP $8, R10
-	BEQ whole111
+	BEQ whole113
 	MOVD R10, R7
 	AND $1, R7, R7
 	CMP $0, R7
-	BEQ piece113
+	BEQ piece115
 	MOVD R10, R7
 	AND $-2, R7, R7
 	ADD R7<<0, R9, R7
 	WORD $0x4d40c0e7 // ld1r {v7.16b}, [x7]
 	WORD $0x6e0678e6 // ext v6.16b, v7.16b, v6.16b, #15
 
-piece113:
+piece115:
 	MOVD R10, R7
 	AND $2, R7, R7
 	CMP $0, R7
-	BEQ piece114
+	BEQ piece116
 	MOVD R10, R7
 	AND $-4, R7, R7
 	ADD R7<<0, R9, R7
 	WORD $0x4d40c4e7 // ld1r {v7.8h}, [x7]
 	WORD $0x6e0670e6 // ext v6.16b, v7.16b, v6.16b, #14
 
-piece114:
+piece116:
 	MOVD R10, R7
 	AND $4, R7, R7
 	CMP $0, R7
-	BEQ piece115
+	BEQ piece117
 	AND $-8, R10, R10
 	ADD R10<<0, R9, R10
 	WORD $0x4d40c947 // ld1r {v7.4s}, [x10]
 	WORD $0x6e0660e6 // ext v6.16b, v7.16b, v6.16b, #12
 
-piece115:
-	B loaded112
+piece117:
+	B loaded114
 
-whole111:
+whole113:
 	WORD $0xfd400126 // ldr d6, [x9, #0]
 
-loaded112:
+loaded114:
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
@@ -29415,7 +29995,7 @@ loaded112:
 	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
 	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
 
-done104:
+done106:
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4e823844 // zip1 v4.4s, v2.4s, v2.4s
@@ -29433,26 +30013,28 @@ done104:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	MOVBU add+88(FP), R7
 	CMP $0, R7
-	BEQ replace116
+	BEQ replace118
 	WORD $0xbd4000a3 // ldr s3, [x5, #0]
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 
-replace116:
+replace118:
 	WORD $0xbd0000a2 // str s2, [x5, #0]
 	MOVD aRow+32(FP), R7
 	ADD R7, R4, R4
 	MOVD outRow+24(FP), R7
 	ADD R7, R5, R5
 	ADD $-1, R6, R6
-	B rows100
+	CMP $1, R6
+	BGE again100
 
-lower101:
+fewer101:
 	ADD $4, R0, R0
 	ADD R2<<0, R1, R1
 	ADD $-1, R3, R3
-	B columns74
+	CMP $1, R3
+	BGE again74
 
-narrower75:
+fewer75:
 	RET
 
 DATA constants<>+0(SB)/8, $0xffffffffffffffff

@@ -15,7 +15,7 @@ const (
 )
 
 // A GemmLoop multiplies rows of a by b, and writes the result to out or adds it there. No size is
-// zero, and the steps count bytes. A result's bits do not depend on its neighbours.
+// zero, and the steps count bytes. Cutting b into panels changes no bits, and nor does cutting a for Tiles.
 type GemmLoop func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
 
 // A Gemm has the loops for one kind of b. They widen a narrow b to float32, which a then is.

@@ -83,7 +83,7 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 	switch {
 	case rows <= fewRows && right.Term == size && p.inner.Size > 1:
 		m.loop, m.rightNext, m.loopRows, m.leftRows, m.streams = gemms[right.Kind].Dots, right.Side, rows, rows, true
-		if m.chunkTerms = longTerms; rows <= 2 && p.columns.Size > fewRows {
+		if m.chunkTerms = longTerms; rows <= 2 {
 			m.chunkTerms *= 4 // which the first cache still holds
 		}
 		m.loopTerms, m.packLeft = m.chunkTerms, left.Kind != m.packed || left.Term != left.Kind.Size()
