@@ -42,3 +42,16 @@ func ExampleConv2D() {
 	fmt.Println(edges.Shape(), edges.Reshape(-1))
 	// Output: [1 2 2 2] [0. 5. 0. 5. 0. 0. 1. 1.]
 }
+
+func ExampleMaxPool2D() {
+	x := tensor.Arange[uint8](device.Default(), 16).Reshape(4, 4)
+	fmt.Println(nn.MaxPool2D(x, nn.PoolOptions{Size: [2]int{2, 2}}).Reshape(-1))
+	// Output: [ 5  7 13 15]
+}
+
+// A photo's bytes are (height, width, channels), and the result has its channels first.
+func ExampleResize() {
+	photo := tensor.FromSlice(device.Default(), []uint8{0, 0, 200, 100, 50, 0}, 1, 2, 3)
+	fmt.Println(nn.Resize(photo.MoveAxis(-1, -3), nn.ResizeOptions{Size: [2]int{1, 4}}).Select(0, 0))
+	// Output: [[  0  25  75 100]]
+}

@@ -31,10 +31,12 @@ func restored[T tensor.Float](h *core.Handle) *tensor.Tensor[T] {
 	return (*tensor.Tensor[T])(core.Restore[T](h))
 }
 
-func untyped[T tensor.Float](t *tensor.Tensor[T]) *core.Tensor {
+func untyped[T tensor.Element](t *tensor.Tensor[T]) *core.Tensor {
 	return (*core.Typed[T])(t).Untyped()
 }
 
-func failed[T tensor.Float](err error) *tensor.Tensor[T] {
-	return (*tensor.Tensor[T])(core.As[T](core.Failed(err)))
+func typed[T tensor.Element](t *core.Tensor) *tensor.Tensor[T] {
+	return (*tensor.Tensor[T])(core.As[T](t))
 }
+
+func failed[T tensor.Float](err error) *tensor.Tensor[T] { return typed[T](core.Failed(err)) }
