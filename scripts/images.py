@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from timing import heading, median_seconds, parse_arguments, read_testdata, row, run_benchmarks
+from timing import (
+    heading,
+    median_seconds,
+    parse_arguments,
+    read_testdata,
+    row,
+    run_benchmarks,
+)
 from torch.nn import functional
 from torch_programs import uniform
 
@@ -21,7 +28,8 @@ CPU_PART = 16
 
 
 def drawn(case: Case, *shape: int) -> torch.Tensor:
-    values = uniform(*shape, dtype=getattr(torch, case["type"]))
+    dtype = getattr(torch, case["type"])
+    values = uniform(*shape, dtype=dtype) if dtype.is_floating_point else torch.randint(256, shape, dtype=dtype)
     return values.contiguous(memory_format=torch.channels_last) if case.get("last") else values
 
 
@@ -31,7 +39,18 @@ def conv(case: Case) -> Work:
     return lambda x: functional.conv2d(x, weight, **options)
 
 
-OPS: dict[str, Callable[[Case], Work]] = {"conv": conv}
+def pool(case: Case) -> Work:
+    function = functional.max_pool2d if case["op"] == "max" else functional.avg_pool2d
+    return lambda x: function(x, case["window"], case["stride"], case["padding"])
+
+
+def resize(case: Case) -> Work:
+    """Antialiasing is slower, and changes nothing where an image grows. On a GPU it takes no bytes."""
+    shrinks = case["size"][0] < case["shape"][2]
+    return lambda x: functional.interpolate(x.float() if x.is_cuda else x, case["size"], mode="bilinear", antialias=shrinks)
+
+
+OPS: dict[str, Callable[[Case], Work]] = {"conv": conv, "max": pool, "mean": pool, "resize": resize}
 
 
 def peer_seconds(case: Case, shape: list[int], on_cpu: bool) -> float:
