@@ -44,7 +44,14 @@ func sunset() image.Image {
 	for y := range height {
 		for x := range width {
 			glow := math.Exp(-math.Hypot(float64(x-width/2), float64(y-height*3/4)) / height)
-			photo.SetRGBA(x, y, color.RGBA{R: uint8(255 * glow), G: uint8(220 * glow * glow), B: uint8(160 - 140*y/height), A: 255})
+			pixel := color.RGBA{R: uint8(255 * glow), G: uint8(220 * glow * glow), B: uint8(160 - 140*y/height), A: 255}
+			if hills := 800 + 50*math.Sin(float64(x)/170) + 15*math.Sin(float64(x)/37); float64(y) > hills {
+				// The furrows are too fine for a smaller picture, and would alias.
+				pixel = color.RGBA{R: 30, G: uint8(20 + 60*((x+y)/2%2)), B: 40, A: 255}
+			} else if glow > 0.85 {
+				pixel = color.RGBA{R: 255, G: 245, B: 200, A: 255}
+			}
+			photo.SetRGBA(x, y, pixel)
 		}
 	}
 	return photo

@@ -1,8 +1,9 @@
 // Photo prepares a photo for a neural network: from height × width × channels in bytes
 // to channels × height × width in float32, normalised with ImageNet's means and standard
-// deviations. That is one fused kernel, on the GPU if there is one.
+// deviations. That is one fused kernel, on the GPU if there is one. It then resizes the
+// photo, and draws it four times on one sheet: plain, blurred, sharpened, and as its edges.
 //
-//	go run ./examples/photo [-o result.npy] [photo.jpg | photo.png]
+//	go run ./examples/photo [-o result.npy] [-png sheet.png] [-size 512] [photo.jpg | photo.png]
 //
 // Without a file it draws a picture of its own. Grey is repeated in the three channels,
 // transparent pixels are laid over white, and 16-bit samples keep their precision. Pixels
@@ -20,6 +21,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/interop/tensorimage"
@@ -91,12 +93,43 @@ func check(photo image.Image, result *tensor.Tensor[float32], step float64) erro
 	return err
 }
 
-func run(out io.Writer, dev *device.Device, paths []string, savePath string) error {
-	if len(paths) > 1 {
+// options are the flags. An empty path saves nothing.
+type options struct {
+	npy, png string
+	size     int
+}
+
+// maxSize keeps the sheet within maxPixels.
+const maxSize = 1 << 13
+
+// validate refuses what would fail late, or lose a file.
+func (o options) validate(paths []string) error {
+	switch {
+	case len(paths) > 1:
 		return errors.New("expected one photo at most, after the flags")
+	case o.size < 1 || o.size > maxSize:
+		return fmt.Errorf("-size is %d, and must be from 1 to %d", o.size, maxSize)
+	case len(paths) == 1 && (sameFile(paths[0], o.npy) || sameFile(paths[0], o.png)):
+		return fmt.Errorf("%s is the photo, and is not written over: name another file", paths[0])
+	case o.png != "" && (filepath.Clean(o.npy) == filepath.Clean(o.png) || sameFile(o.npy, o.png)):
+		return errors.New("-o and -png name the same file")
+	}
+	return nil
+}
+
+// sameFile sees through links.
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func run(out io.Writer, dev *device.Device, paths []string, o options) error {
+	err := o.validate(paths)
+	if err != nil {
+		return err
 	}
 	var photo image.Image
-	var err error
 	if len(paths) == 0 {
 		photo = sunset()
 	} else if photo, err = load(paths[0]); err != nil {
@@ -113,17 +146,32 @@ func run(out io.Writer, dev *device.Device, paths []string, savePath string) err
 	}
 	fmt.Fprintf(out, "normalised float32 %v, with the channel means %.3f\n", result.Layout(), ops.Mean(result, 1, 2))
 	fmt.Fprintln(out, "every pixel agrees with package image, in the file's order: EXIF orientation is not applied")
-	if savePath == "" {
+	if o.npy != "" {
+		if err := tensorio.SaveNPY(o.npy, result); err != nil {
+			return err
+		}
+	}
+
+	picture, err := drawSheet(dev, photo, o.size)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "resized, blurred, sharpened and outlined on a sheet of %d × %d pixels\n", picture.Bounds().Dx(), picture.Bounds().Dy())
+	if o.png == "" {
+		fmt.Fprintln(out, "to see it, add -png sheet.png")
 		return nil
 	}
-	return tensorio.SaveNPY(savePath, result)
+	return savePNG(o.png, picture)
 }
 
 func main() {
-	savePath := flag.String("o", "", "save the result as this .npy `file`")
+	var o options
+	flag.StringVar(&o.npy, "o", "", "save the normalised photo as this .npy `file`")
+	flag.StringVar(&o.png, "png", "", "save the sheet as this PNG `file`")
+	flag.IntVar(&o.size, "size", 512, "the longer side of each picture on the sheet, in `pixels`")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(os.Stdout, device.Default(), flag.Args(), *savePath); err != nil {
+	if err := run(os.Stdout, device.Default(), flag.Args(), o); err != nil {
 		log.Fatal("photo: ", err)
 	}
 }

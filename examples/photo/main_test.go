@@ -70,7 +70,7 @@ func TestEveryKindOfPhotoTakesOneLaunch(t *testing.T) {
 			{asPNG(t, painted(image.NewPaletted(small, color.Palette{color.Transparent, color.NRGBA{9, 99, 199, 200}}), 0)), "NRGBA uint8 (23,37,4)"},
 		} {
 			var out strings.Builder
-			require.NoError(t, run(&out, dev, saved(t, c.file), ""), c.want)
+			require.NoError(t, run(&out, dev, saved(t, c.file), options{size: 8}), c.want)
 			assert.Contains(t, out.String(), c.want)
 			assert.Contains(t, out.String(), "float32 (3,23,37):(851,37,1)")
 			assert.Equal(t, 1, strings.Count(out.String(), "launch:"), out.String())
@@ -92,7 +92,7 @@ func TestTheSavedResultHasTheRightValues(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		redAndClear := &image.NRGBA{Pix: []uint8{255, 0, 0, 255, 0, 0, 0, 0}, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}
 		path := filepath.Join(t.TempDir(), "result.npy")
-		require.NoError(t, run(io.Discard, dev, saved(t, asPNG(t, redAndClear)), path))
+		require.NoError(t, run(io.Discard, dev, saved(t, asPNG(t, redAndClear)), options{npy: path, size: 8}))
 		result, err := tensorio.LoadNPY[float32](dev, path)
 		require.NoError(t, err)
 		values, err := result.ToSlice()
@@ -104,8 +104,9 @@ func TestTheSavedResultHasTheRightValues(t *testing.T) {
 
 func TestWithoutAFileAPictureIsDrawn(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, run(&out, device.Default(), nil, ""))
+	require.NoError(t, run(&out, device.Default(), nil, options{size: 512}))
 	assert.Contains(t, out.String(), "(3,1080,1920)")
+	assert.Contains(t, out.String(), "sheet of 1024 × 576 pixels")
 }
 
 func TestBadFilesAreRefused(t *testing.T) {
@@ -120,6 +121,56 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"missing.png":            {filepath.Join(t.TempDir(), "missing.png")},
 		"one photo at most":      {"a.png", "b.png"},
 	} {
-		assert.ErrorContains(t, run(io.Discard, device.CPU(), paths, ""), want)
+		assert.ErrorContains(t, run(io.Discard, device.CPU(), paths, options{size: 8}), want)
 	}
+}
+
+func TestTheSheetShowsAStepFourWays(t *testing.T) {
+	// The left half is grey, from stripes that must not alias. The right is a red that is hidden, and so white.
+	photo := image.NewNRGBA(image.Rect(0, 0, 64, 32))
+	for i := range 32 * 32 {
+		grey := uint8(i / 32 % 2 * 128)
+		photo.SetNRGBA(i%32, i/32, color.NRGBA{R: grey, G: grey, B: grey, A: 255})
+		photo.SetNRGBA(32+i%32, i/32, color.NRGBA{R: 255})
+	}
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		path := filepath.Join(t.TempDir(), "sheet.png")
+		require.NoError(t, run(io.Discard, dev, saved(t, asPNG(t, photo)), options{png: path, size: 32}))
+		picture, err := load(path)
+		require.NoError(t, err)
+		require.Equal(t, image.Rect(0, 0, 64, 32), picture.Bounds())
+		for corner, want := range map[image.Point][]uint8{
+			{0, 0}:   {64, 64, 64, 64, 88, 231, 255, 255, 255, 255},
+			{32, 0}:  {64, 64, 69, 88, 132, 187, 231, 250, 255, 255},
+			{0, 16}:  {64, 64, 59, 40, 44, 255, 255, 255, 255, 255},
+			{32, 16}: {0, 0, 0, 96, 255, 255, 96, 0, 0, 0},
+		} {
+			for i, x := range []int{0, 12, 13, 14, 15, 16, 17, 18, 19, 31} {
+				r, g, b, _ := picture.At(corner.X+x, corner.Y+8).RGBA()
+				assert.InDeltaSlice(t, []uint8{want[i], want[i], want[i]}, []uint32{r >> 8, g >> 8, b >> 8}, 1, "column %d from %v", x, corner)
+			}
+		}
+	})
+}
+
+func TestThePhotoIsNeverWrittenOver(t *testing.T) {
+	contents := asPNG(t, painted(image.NewRGBA(small), 0))
+	paths, other := saved(t, contents), filepath.Join(t.TempDir(), "other")
+	link := filepath.Join(filepath.Dir(paths[0]), "link.png")
+	require.NoError(t, os.Link(paths[0], link))
+	for _, c := range []struct {
+		o    options
+		want string
+	}{
+		{options{png: paths[0], size: 8}, "is not written over"},
+		{options{png: link, size: 8}, "is not written over"},
+		{options{npy: link, size: 8}, "is not written over"},
+		{options{npy: other, png: other, size: 8}, "the same file"},
+		{options{png: other}, "-size is 0"},
+	} {
+		require.ErrorContains(t, run(io.Discard, device.CPU(), paths, c.o), c.want)
+	}
+	after, err := os.ReadFile(paths[0])
+	require.NoError(t, err)
+	assert.Equal(t, contents, after)
 }
