@@ -28,10 +28,12 @@ func (d *Device) Info() *Info {
 	return d.info
 }
 
+var errNoDevice = fmt.Errorf("%w: no device was given", fault.ErrNil)
+
 // Err returns why the device cannot be used, or nil.
 func (d *Device) Err() error {
-	if d.Info() == nil {
-		return fmt.Errorf("%w: no device was given", fault.ErrNil)
+	if d == nil || d.info == nil {
+		return errNoDevice
 	}
 	if lost := d.info.Lost; lost != nil && lost.Load() != nil {
 		return *lost.Load()

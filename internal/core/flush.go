@@ -99,7 +99,8 @@ func (r *recording) flush() error {
 
 // reset ends the claims and the pins.
 func (r *recording) reset() {
-	for _, v := range r.values {
+	for i := range r.values {
+		v := &r.values[i]
 		if v.storage == nil {
 			continue
 		}

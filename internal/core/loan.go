@@ -43,6 +43,7 @@ func (s *scope) borrow(loans []loan) {
 		l.lent = l.handle.own()
 		if t := l.lent; t.unusable() == nil && !t.portable {
 			l.proxy = t.alias().within(s)
+			l.proxy.knownForm.Store(t.knownForm.Load())
 		}
 	}
 	lending.Lock()

@@ -3,9 +3,7 @@ package core
 import (
 	"sync/atomic"
 
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
-	"github.com/layouttensor/layouttensor/layout"
 )
 
 // A placeholder stands for a tensor that a short cut made, in a fraction of its memory. Most are only
@@ -52,7 +50,10 @@ func (p *placeholder) tensor(viewed *Tensor) *Tensor {
 	return p.full.Load()
 }
 
-func (p *placeholder) become(t *Tensor) { p.full.CompareAndSwap(nil, t.within(p.scope)) }
+func (p *placeholder) become(t *Tensor) {
+	t.knownForm.Store(p.form)
+	p.full.CompareAndSwap(nil, t.within(p.scope))
+}
 
 // pend gives a result its storage, unless its call has returned. The caller holds the recording's lock.
 func (p *placeholder) pend() {
@@ -71,52 +72,4 @@ func (d *draft) pendAll() {
 			p.pend()
 		}
 	}
-}
-
-// A form is a kind with a flat layout that is not empty. The turns of a loop share theirs.
-type form struct {
-	kind   dtype.Kind
-	layout layout.Layout
-	hash   uint64
-}
-
-// formRank is the highest rank of a form.
-const formRank = 6
-
-// recentForms has forms by a hash.
-var recentForms [1 << recentBits]atomic.Pointer[form]
-
-const recentBits = 10
-
-func hasForm(l *layout.Layout) bool { return l.NumLeaves() <= formRank && !nests(*l) && l.Size() > 0 }
-
-func mixLeaf(hash uint64, size, stride int) uint64 { return mix(hash, uint64(size)^uint64(stride)<<32) }
-
-// formOf takes sizes and strides that a tensor has shown to fit.
-func formOf(kind dtype.Kind, sizes, strides []int) *form {
-	hash := mix(0, uint64(kind))
-	for i, size := range sizes {
-		hash = mixLeaf(hash, size, strides[i])
-	}
-	place := &recentForms[hash>>(64-recentBits)]
-	f := place.Load()
-	same := f != nil && f.kind == kind && f.layout.NumLeaves() == len(sizes)
-	for i := 0; same && i < len(sizes); i++ {
-		size, stride := f.layout.Leaf(i)
-		same = size == sizes[i] && stride == strides[i]
-	}
-	if !same {
-		f = &form{kind, strided(sizes, strides), hash}
-		place.Store(f)
-	}
-	return f
-}
-
-// formLike takes a layout that has a form.
-func formLike(kind dtype.Kind, l *layout.Layout) *form {
-	var sizes, strides [formRank]int
-	for axis := range l.NumLeaves() {
-		sizes[axis], strides[axis] = l.Leaf(axis)
-	}
-	return formOf(kind, sizes[:l.NumLeaves()], strides[:l.NumLeaves()])
 }

@@ -1,35 +1,32 @@
 package core
 
 import (
-	"math/bits"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/fuse"
+	"github.com/layouttensor/layouttensor/internal/ir/loop"
 )
 
 // A precedent is what an op gave once it had passed its checks. It holds for any operands of the same
-// kinds and layouts on that device, and never changes.
+// forms on that device, and never changes.
 type precedent struct {
 	hash      uint64
 	name      string
 	arguments []int
 	device    *backend.Device
-	operands  []pattern
+	operands  []*form
 
 	// number is that of no other precedent.
 	number uint64
-	// step is the one that the op records, unless it gives a view.
-	step step
+	// step is the one that the op records, unless it gives a view. phrase is that step for the tape, or nil.
+	step   step
+	phrase *fuse.Phrase
 	// result is nil for an Assign. shift is how far the origin of a view is from that of its operand.
 	result *form
 	shift  int
-}
-
-// A pattern is all that an op's checks see of an operand.
-type pattern struct {
-	*form
-	constant bool
 }
 
 // precedents has the latest ones, each in one of two places.
@@ -40,90 +37,93 @@ var (
 
 const precedentBits = 12
 
-// An op with more operands or arguments than these has no precedents.
-const maxRecalled, maxArguments = 4, formRank
+// maxRecalled is the most operands of an op that has precedents.
+const maxRecalled = 4
 
-// A question is an op whose precedent is wanted. It has no slices, which would go to the heap with the tensors.
+// A question has the operands of an op whose precedent is wanted.
 type question struct {
-	name                string
-	device              *backend.Device
-	arguments, operands int
-	argument            [maxArguments]int
-	operand             [maxRecalled]plain
+	device   *backend.Device
+	hash     uint64
+	operands int
+	operand  [maxRecalled]plain
+	// at has the value and the origin of each, and of one more constant.
+	at [maxRecalled + 1]fuse.Place
 }
 
-// begin reports whether the op can have a precedent.
-func (q *question) begin(name string, arguments []int, operands int) bool {
-	if len(arguments) > maxArguments || operands > maxRecalled {
-		return false
+// placeOf returns one of the two places for a hash.
+func placeOf(hash uint64, second bool) *atomic.Pointer[precedent] {
+	if second {
+		hash <<= precedentBits
 	}
-	q.name, q.arguments, q.operands = name, len(arguments), operands
-	for i, argument := range arguments {
-		q.argument[i] = argument
-	}
-	return true
-}
-
-func mix(hash, word uint64) uint64 {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	return (bits.RotateLeft64(hash, 21) ^ word) * goldenRatio
-}
-
-func (q *question) hash() (hash uint64) {
-	for i := range len(q.name) {
-		hash = hash*31 + uint64(q.name[i])
-	}
-	for _, argument := range q.argument[:q.arguments] {
-		hash = mix(hash, uint64(argument))
-	}
-	for i := range q.operands {
-		hash = mix(hash, q.operand[i].hash())
-	}
-	return hash
-}
-
-func placesOf(hash uint64) (first, second *atomic.Pointer[precedent]) {
-	const mask = 1<<precedentBits - 1
-	return &precedents[hash>>(64-precedentBits)], &precedents[hash>>(64-2*precedentBits)&mask]
+	return &precedents[hash>>(64-precedentBits)]
 }
 
 // precedent returns nil if there is none.
-func (q *question) precedent() *precedent {
-	hash := q.hash()
-	first, second := placesOf(hash)
-	if p := first.Load(); p != nil && p.hash == hash && p.answers(q) {
-		return p
+func (q *question) precedent(name string, arguments []int) *precedent {
+	hash, operands := uint64(uintptr(unsafe.Pointer(q.device))), q.operand[:q.operands]
+	if name != "" {
+		hash = mix(hash, uint64(len(name))<<16|uint64(name[0])<<8|uint64(name[len(name)-1]))
 	}
-	if p := second.Load(); p != nil && p.hash == hash && p.answers(q) {
-		return p
+	for _, argument := range arguments {
+		hash = mix(hash, uint64(argument))
 	}
-	return nil
-}
-
-func (p *precedent) answers(q *question) bool {
-	if p.device != q.device || len(p.operands) != q.operands || p.name != q.name || !slices.Equal(p.arguments, q.argument[:q.arguments]) {
-		return false
+	for i := range operands {
+		hash = mix(hash, operands[i].form.hash)
 	}
-	for i, known := range p.operands {
-		o := &q.operand[i]
-		if known.constant != o.constant || known.form != o.form && (known.kind != o.kind || !known.layout.Equal(*o.layout)) {
-			return false
+	q.hash = hash
+	p := placeOf(hash, false).Load()
+	if p == nil || p.hash != hash {
+		if p = placeOf(hash, true).Load(); p == nil {
+			return nil
 		}
 	}
-	return true
+	if p.device != q.device || p.name != name || len(p.operands) != len(operands) || !slices.Equal(p.arguments, arguments) {
+		return nil
+	}
+	for i, f := range p.operands {
+		if own := operands[i].form; f != own && !f.equals(&own.outline) {
+			return nil
+		}
+	}
+	return p
 }
 
-// settle makes an outcome the question's precedent, in place of the older of two.
-func (q *question) settle(p *precedent) {
-	p.hash, p.number = q.hash(), precedentsMade.Add(1)
-	p.name, p.arguments, p.device = q.name, append([]int(nil), q.argument[:q.arguments]...), q.device
+// settle makes an outcome the precedent that was asked for in vain, in place of the older of two.
+func (q *question) settle(name string, arguments []int, p *precedent) {
+	p.hash, p.number = q.hash, precedentsMade.Add(1)
+	p.name, p.arguments, p.device = name, append([]int(nil), arguments...), q.device
 	for i := range q.operands {
-		o := &q.operand[i]
-		p.operands = append(p.operands, pattern{formLike(o.kind, o.layout), o.constant})
+		p.operands = append(p.operands, q.operand[i].form)
 	}
-	place, other := placesOf(p.hash)
-	if a, b := place.Load(), other.Load(); a != nil && (b == nil || b.number < a.number) {
-		place = other
+	a, b := placeOf(p.hash, false).Load(), placeOf(p.hash, true).Load()
+	placeOf(p.hash, a != nil && a.hash != p.hash && (b == nil || b.number < a.number)).Store(p)
+}
+
+// settleStep is settle for an op that records a step, which may have a constant as one more operand.
+func (q *question) settleStep(name string, arguments []int, st step, withConstant bool, result *form) {
+	p := &precedent{step: st, result: result}
+	if !st.readsAnywhere() {
+		var d draft
+		operands := q.asOperands(&st)
+		if withConstant {
+			operands = append(operands, operand{kind: operands[0].kind})
+		}
+		for i := range operands {
+			operands[i].value = fuse.Mask
+		}
+		if d.addStep(&st, operands); result != nil {
+			d.tape.Result(result.kind, &result.layout)
+		}
+		p.phrase = d.tape.Phrase()
 	}
-	place.Store(p)
+	q.settle(name, arguments, p)
+}
+
+func (q *question) asOperands(st *step) []operand {
+	operands := make([]operand, q.operands)
+	for i := range operands {
+		f := q.operand[i].form
+		operands[i] = operand{q.at[i].Value, f.kind, st.use(i), loop.View{Layout: f.layout, Origin: q.at[i].Origin}}
+	}
+	return operands
 }

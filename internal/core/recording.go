@@ -86,7 +86,6 @@ const (
 
 // A recordedCall is a step that may run as a job.
 type recordedCall struct {
-	step int
 	name string
 	// firstView is that of its first operand.
 	firstView    int
@@ -389,7 +388,11 @@ func (r *recording) lower(t *Tensor, lowered map[*deferred]int) (value int, ok b
 func (d *draft) addStep(st *step, operands []operand) {
 	for i := range operands {
 		o := &operands[i]
-		d.addOperand(st, o.value, o.kind, o.use, &o.view.Layout, o.view.Origin)
+		if st.readsAnywhere() && o.value >= 0 && !d.values[o.value].made {
+			d.tape.Anywhere(o.value, o.kind)
+		} else {
+			d.tape.Operand(o.value, o.kind, o.use, &o.view.Layout, o.view.Origin)
+		}
 	}
 	if st.mask != nil {
 		d.tape.Operand(fuse.Mask, dtype.Bool, fuse.Reads, &st.mask.Layout, st.mask.Origin)
@@ -397,26 +400,18 @@ func (d *draft) addStep(st *step, operands []operand) {
 	d.tape.Step(st.Head, st.starts...)
 }
 
-func (d *draft) addOperand(st *step, value int, kind dtype.Kind, use fuse.Use, l *layout.Layout, origin int) {
-	if st.readsAnywhere() && value >= 0 && !d.values[value].made {
-		d.tape.Anywhere(value, kind)
-	} else {
-		d.tape.Operand(value, kind, use, l, origin)
-	}
-}
-
 func (d *draft) addResult(st *storage, kind dtype.Kind, l *layout.Layout, worst doubt) (value int) {
 	d.tape.Result(kind, l)
-	d.values = append(d.values, recordedValue{storage: st, kind: kind, made: true, doubt: worst, bytes: min(l.Size(), maxCounted) * kind.Size()})
+	d.values = append(d.values, recordedValue{storage: st, kind: kind, made: true, doubt: worst, bytes: countedBytes(kind, l)})
 	return len(d.values) - 1
 }
 
-// maxCounted keeps the sum of the bytes of a recording's values within an int.
-const maxCounted = 1 << 40
+// countedBytes keeps the sum of the bytes of a recording's values within an int.
+func countedBytes(kind dtype.Kind, l *layout.Layout) int { return min(l.Size(), 1<<40) * kind.Size() }
 
 // addCall comes before the call's views and its step, and returns the step's Family.
 func (d *draft) addCall(name string, st *step, precedent uint64) int {
-	d.calls = append(d.calls, recordedCall{step: d.tape.Steps(), name: name, firstView: len(d.views), build: st.build, check: st.check, precedent: precedent})
+	d.calls = append(d.calls, recordedCall{name: name, firstView: len(d.views), build: st.build, check: st.check, precedent: precedent})
 	if !st.pure {
 		return 0
 	}

@@ -162,8 +162,8 @@ func (x *run) allocate(value int) (err error) {
 
 // call runs a step as a job, on tensors that stand in for its operands.
 func (x *run) call(task *fuse.Task) error {
-	place, _ := slices.BinarySearchFunc(x.calls, task.Step, func(c recordedCall, step int) int { return c.step - step })
-	c, s := &x.calls[place], &x.plan.Steps[task.Step]
+	s := &x.plan.Steps[task.Step]
+	c := &x.calls[s.CallsBefore]
 	views := x.views[c.firstView:][:len(s.Operands)]
 	x.flow.follow(task.Step)
 	failure := x.flow.failureOf(s)

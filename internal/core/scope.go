@@ -214,8 +214,9 @@ func (s *scope) end() error {
 	if s.flushesBefore != s.flushes {
 		s.firstValue = 0
 	}
-	for _, v := range s.values[s.firstValue:] {
-		if v.made && v.storage != nil && v.storage.scope.Load() == s {
+	values := s.values[s.firstValue:]
+	for i := range values {
+		if v := &values[i]; v.made && v.storage != nil && v.storage.scope.Load() == s {
 			v.storage.release()
 		}
 	}

@@ -5,11 +5,12 @@ package core
 // general way has anything else to decide.
 
 import (
+	"math"
+
 	"github.com/layouttensor/layouttensor/internal/fuse"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
-	"github.com/layouttensor/layouttensor/layout"
 )
 
 // Recall returns what general would, which is an op that under Fuse records one step on the inputs, in their
@@ -22,27 +23,41 @@ func Recall(name string, arguments []int, general func() *Tensor, inputs ...*Han
 // recall takes a constant that general has as one more operand, or nil.
 func recall(name string, arguments []int, constant *dtype.Value, general func() *Tensor, inputs []*Handle) *Handle {
 	s := runningScope(inputs...)
-	if s == nil {
+	if s == nil || len(inputs) > maxRecalled {
 		return As[bool](general())
 	}
 	var q question
-	if !q.begin(name, arguments, len(inputs)) {
-		return As[bool](general())
-	}
-	short, isNew := s.follow(&q, inputs, constant)
+	s.mu.Lock()
+	short, isNew := s.follow(&q, name, arguments, inputs, constant)
+	s.mu.Unlock()
 	if short != nil {
 		return short
 	}
 	out := general()
 	if isNew {
-		s.learn(&q, out)
+		if st, ok := s.stepOf(out); ok && out.form() != nil {
+			q.settleStep(name, arguments, st, constant != nil, out.form())
+		}
 	}
 	return As[bool](out)
 }
 
+// stepOf returns the step that has given a result, if that is the last and cannot fault.
+func (s *scope) stepOf(result *Tensor) (step, bool) {
+	if result.err != nil {
+		return step{}, false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := result.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result {
+		return s.last.step, !s.last.MayFault
+	}
+	return step{}, false
+}
+
 // ApplyTo is Apply for handles, and a formula without a map or a mask.
 func ApplyTo(f Formula, inputs ...*Handle) *Handle {
-	return recall("", []int{int(f.Op), int(f.Kind)}, nil, func() *Tensor {
+	return recall("", []int{int(f.Op)<<8 | int(f.Kind)}, nil, func() *Tensor {
 		tensors := make([]*Tensor, 0, op.MaxInputs)
 		for _, h := range inputs {
 			tensors = append(tensors, h.Untyped())
@@ -53,7 +68,7 @@ func ApplyTo(f Formula, inputs ...*Handle) *Handle {
 
 // ApplyScalar is ApplyTo for a handle and a Scalar of its kind.
 func ApplyScalar(f Formula, h *Handle, value dtype.Value) *Handle {
-	return recall("", []int{int(f.Op), int(f.Kind)}, &value, func() *Tensor { return Apply(f, h.Untyped(), scalarOf(f.Kind, value)) }, []*Handle{h})
+	return recall("", []int{int(f.Op)<<8 | int(f.Kind)}, &value, func() *Tensor { return Apply(f, h.Untyped(), scalarOf(f.Kind, value)) }, []*Handle{h})
 }
 
 // ReduceOf is Reduce for a handle.
@@ -72,14 +87,16 @@ func AssignTo(dst, src *Handle) error {
 	if s == nil {
 		return Assign(dst.Untyped(), src.Untyped())
 	}
-	q := question{name: "Assign", operands: 2}
-	short, isNew := s.follow(&q, []*Handle{dst, src}, nil)
+	var q question
+	s.mu.Lock()
+	short, isNew := s.follow(&q, "", nil, []*Handle{dst, src}, nil)
+	s.mu.Unlock()
 	if short != nil {
 		return nil
 	}
 	err := Assign(dst.Untyped(), src.Untyped())
 	if isNew && err == nil {
-		q.settle(&precedent{step: step{Head: fuse.Head{Role: fuse.Assign}, uses: assignUses}})
+		q.settleStep("", nil, step{Head: fuse.Head{Role: fuse.Assign}, uses: assignUses}, false, nil)
 	}
 	return err
 }
@@ -102,190 +119,175 @@ func runningScope(handles ...*Handle) (newest *scope) {
 	return newest
 }
 
-// A plain is a usable tensor that a form could describe, and that is not lazy. If it is portable, it is a constant.
+// A plain is a usable tensor that has a form.
 type plain struct {
-	kind     dtype.Kind
-	constant bool
-	layout   *layout.Layout
-	origin   int
-	// form may be nil. The elements are in the storage of memory, or else are a result that has none yet.
-	form   *form
+	form *form
+	// The elements are in the storage of memory, or else are a result that has none yet.
 	memory *Tensor
 	result *placeholder
-	// value is its number on the tape.
-	value int
 }
 
-func (p *plain) set(h *Handle) bool {
+// set returns the handle's origin, and its running scope if it has one. It fails unless the handle is plain.
+func (p *plain) set(h *Handle) (origin int, s *scope, ok bool) {
 	if h == nil {
-		return false
+		return 0, nil, false
 	}
-	held := h.placeholder
+	held, t := h.placeholder, h.tensor
 	if held == nil || held.full.Load() != nil {
-		return p.setTensor(h.Untyped())
+		t = h.Untyped()
+		if t.unusable() != nil {
+			return 0, nil, false
+		}
+		p.form, p.memory = t.form(), t
+		return t.view.Origin, scopeOf(t), p.form != nil
 	}
-	p.kind, p.layout, p.origin, p.form, p.memory = held.form.kind, &held.form.layout, held.origin, held.form, h.tensor
-	if p.memory == nil {
-		if p.memory = held.result.full.Load(); p.memory == nil {
+	if t == nil {
+		if t = held.result.full.Load(); t == nil {
 			p.result = held.result
 		}
 	}
-	return !held.scope.ended.Load() && (p.memory == nil || !p.memory.storage.released())
+	p.form, p.memory = held.form, t
+	return held.origin, held.scope, !held.scope.ended.Load() && (t == nil || !t.storage.released())
 }
 
-func (p *plain) setTensor(t *Tensor) bool {
-	if t.unusable() != nil || t.lazy || t.deferred != nil {
-		return false
-	}
-	p.kind, p.constant, p.layout, p.origin, p.memory = t.kind, t.portable, &t.view.Layout, t.view.Origin, t
-	return hasForm(p.layout) && (!t.portable || t.isConstant())
-}
-
-func (p *plain) hash() uint64 {
-	if p.form != nil {
-		return p.form.hash
-	}
-	hash := mix(0, uint64(p.kind))
-	for i := range p.layout.NumLeaves() {
-		size, stride := p.layout.Leaf(i)
-		hash = mixLeaf(hash, size, stride)
-	}
-	return hash
-}
+// unknown is the value of an operand that needs a closer look.
+const unknown = math.MaxInt
 
 // follow records an op as its precedent did, and returns its result, or the destination of an Assign. If
-// it returns nil, it says whether that is for lack of a precedent.
-func (s *scope) follow(q *question, inputs []*Handle, constant *dtype.Value) (out *Handle, isNew bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ended.Load() || s.draft == nil || s.tape.Steps()+1 >= maxSteps || !s.ask(q, inputs) {
+// it returns nil, it says whether that is for lack of a precedent. The caller holds the lock.
+func (s *scope) follow(q *question, name string, arguments []int, inputs []*Handle, constant *dtype.Value) (out *Handle, isNew bool) {
+	r, d := s.recording, s.draft
+	if s.ended.Load() || d == nil || d.tape.Steps()+1 >= maxSteps {
 		return nil, false
 	}
-	p := q.precedent()
+	q.device, q.operands = d.device, len(inputs)
+	known := true
+	for i, h := range inputs {
+		o, at := &q.operand[i], &q.at[i]
+		origin, from, ok := o.set(h)
+		if !ok || o.result != nil && from.recording != r {
+			return nil, false
+		}
+		at.Origin = origin
+		if o.result != nil {
+			at.Value = o.result.value
+			continue
+		}
+		memory := o.memory.storage
+		if c := memory.claims.Load(); c != nil && c.by == r && c.next == nil && !memory.shared() && !o.form.constant && d.values[c.value].kind == o.form.kind {
+			at.Value = int(c.value)
+			continue
+		}
+		at.Value, known = unknown, false
+		if !o.form.constant && q.device != memory.device {
+			if q.device != nil {
+				return nil, false
+			}
+			q.device = memory.device
+		}
+	}
+	if q.device == nil || q.device.Err() != nil {
+		return nil, false
+	}
+	p := q.precedent(name, arguments)
 	if p == nil {
 		return nil, true
 	}
-	worst, ok := s.find(q, p.step.uses != nil)
-	if !ok {
+	assigns, worst := p.result == nil, sound
+	if assigns && !r.mayWrite(q) || !known && !r.takeAll(q) {
 		return nil, false
 	}
-	head := p.step.Head
-	if p.step.build != nil {
-		head.Family = s.addCall(s.nameOf(p.step.name), &p.step, p.number)
-	}
-	for i := range q.operands {
-		o := &q.operand[i]
-		if p.step.build != nil {
-			s.views = append(s.views, loop.View{Layout: *o.layout, Origin: o.origin})
+	for i := 0; d.doubted && i < len(inputs); i++ {
+		if value := q.at[i].Value; value >= 0 {
+			worst = max(worst, d.values[value].doubt)
 		}
-		s.addOperand(&p.step, o.value, o.kind, p.step.use(i), o.layout, o.origin)
 	}
 	if constant != nil {
-		s.tape.Operand(s.addConstant(*constant), q.operand[0].kind, fuse.Reads, &layout.Layout{}, 0)
+		q.at[len(inputs)].Value = d.addConstant(*constant)
 	}
-	s.tape.Step(head, p.step.starts...)
-	if p.result == nil {
+	if p.step.build == nil {
+		d.tape.Repeat(p.phrase, 0, q.at[:])
+	} else {
+		s.followCall(q, p)
+	}
+	if assigns {
+		if to := q.operand[0].memory; to != nil && !to.storage.claimOf(r).writes {
+			r.claim(to.storage, q.at[0].Value, writing)
+		}
 		return inputs[0], false
 	}
-	result := newResult(s, p.result, s.addResult(nil, p.result.kind, &p.result.layout, worst))
-	s.values[result.value].placeholder = result
+	result := newResult(s, p.result, len(d.values))
+	d.values = append(d.values, recordedValue{placeholder: result, kind: p.result.kind, made: true, doubt: worst, bytes: p.result.bytes})
 	return &result.typed, false
 }
 
-// ask fills in the operands, and their device if that is the recording's. The caller holds the lock.
-func (r *recording) ask(q *question, inputs []*Handle) bool {
-	q.device = r.device
+func (s *scope) followCall(q *question, p *precedent) {
+	family := s.addCall(s.nameOf(p.step.name), &p.step, p.number)
 	for i := range q.operands {
-		switch o := &q.operand[i]; {
-		case !o.set(inputs[i]), o.result != nil && o.result.scope.recording != r:
-			return false
-		case o.result != nil, o.constant:
-		case q.device == nil:
-			q.device = o.memory.storage.device
-		case q.device != o.memory.storage.device:
-			return false
-		}
+		s.views = append(s.views, loop.View{Layout: q.operand[i].form.layout, Origin: q.at[i].Origin})
 	}
-	return q.device != nil && q.device.Err() == nil
+	if p.phrase != nil {
+		s.tape.Repeat(p.phrase, family, q.at[:])
+		return
+	}
+	s.addStep(&p.step, q.asOperands(&p.step))
+	s.tape.Result(p.result.kind, &p.result.layout)
 }
 
-// find gives the operands their values, unless the general way would have to look at their memory. With
-// assigns, the first is written.
-func (r *recording) find(q *question, assigns bool) (worst doubt, ok bool) {
+// mayWrite reports whether an Assign has no fault to look at, and nobody to flush or to tell.
+func (r *recording) mayWrite(q *question) bool {
 	for i := range q.operands {
-		if o := &q.operand[i]; o.result == nil && !r.mayTake(o, access(assigns && i == 0)) {
-			return sound, false
-		}
-	}
-	r.device = q.device
-	constants := len(r.constants)
-	for i := range q.operands {
-		o := &q.operand[i]
-		if o.result != nil {
-			o.value = o.result.value
-		} else if !r.take(o) {
-			r.constants = r.constants[:constants]
-			return sound, false
-		}
-		if r.doubted && o.value >= 0 {
-			worst = max(worst, r.values[o.value].doubt)
-		}
-	}
-	if to := &q.operand[0]; assigns && worst != sound {
-		r.constants = r.constants[:constants]
-		return sound, false
-	} else if assigns && to.result == nil && !to.memory.storage.claimOf(r).writes {
-		r.claim(to.memory.storage, to.value, writing)
-	}
-	return worst, true
-}
-
-// mayTake reports whether an access needs nothing flushed, nobody told, and no room measured.
-func (r *recording) mayTake(o *plain, how access) bool {
-	memory := o.memory.storage
-	if memory.shared() || (o.constant || how == writing) && memory.notes.Load() != nil {
-		return false
-	}
-	if o.constant {
-		return how == reading && memory.claims.Load() == nil
-	}
-	known := false
-	for c := memory.claims.Load(); c != nil; c = c.next {
-		if c.by != r && (c.writes || how == writing) || c.by == r && r.values[c.value].kind != o.kind {
+		memory, value := q.operand[i].memory, q.at[i].Value
+		if memory != nil && (i == 0 || value == unknown) && memory.storage.notes.Load() != nil {
 			return false
 		}
-		known = known || c.by == r
-	}
-	return known || r.freshBytes <= littleMemory || !r.isFresh(memory)
-}
-
-// take is resolve for an operand in memory.
-func (r *recording) take(o *plain) bool {
-	memory := o.memory.storage
-	if c := memory.claimOf(r); c != nil {
-		o.value = int(c.value)
-		return r.values[o.value].kind == o.kind
-	}
-	switch {
-	case !memory.pin():
-		return false
-	case o.constant:
-		o.value, o.origin = r.addConstant(o.memory.loadHost(o.origin)), 0
-		memory.unpin()
-	default:
-		o.value = r.addGiven(memory, o.kind)
+		if value == unknown {
+			if memory.storage.claims.Load() != nil || i == 0 && memory.portable {
+				return false
+			}
+		} else if r.values[value].doubt != sound {
+			return false
+		}
 	}
 	return true
 }
 
-// learn makes a precedent of the last step, if that has given out.
-func (s *scope) learn(q *question, out *Tensor) {
-	if out.err != nil || !hasForm(&out.view.Layout) {
-		return
+// takeAll is resolve for the unknown operands, unless one needs something flushed or the room measured.
+func (r *recording) takeAll(q *question) bool {
+	for i := range q.operands {
+		if q.at[i].Value == unknown && !r.mayRead(&q.operand[i]) {
+			return false
+		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c := out.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result && !s.last.MayFault {
-		q.settle(&precedent{step: s.last.step, result: formLike(out.kind, &out.view.Layout)})
+	r.device = q.device
+	for i := range q.operands {
+		o, at := &q.operand[i], &q.at[i]
+		switch {
+		case at.Value != unknown:
+		case !o.memory.storage.pin():
+			return false
+		case o.form.constant:
+			at.Value, at.Origin = r.addConstant(o.memory.loadHost(at.Origin)), 0
+			o.memory.storage.unpin()
+		default:
+			// Two operands may be new views of one storage.
+			if at.Value = r.addGiven(o.memory.storage, o.form.kind); r.values[at.Value].kind != o.form.kind {
+				return false
+			}
+		}
 	}
+	return true
+}
+
+func (r *recording) mayRead(o *plain) bool {
+	memory := o.memory.storage
+	for c := memory.claims.Load(); c != nil; c = c.next {
+		if c.by != r && c.writes || o.form.constant {
+			return false
+		}
+	}
+	if o.form.constant {
+		return !memory.shared() && memory.notes.Load() == nil
+	}
+	return !memory.shared() && (r.freshBytes <= littleMemory || !r.isFresh(memory))
 }

@@ -7,34 +7,38 @@ import "slices"
 
 // recallView is Recall for an op that gives a view, or else is not recalled.
 func recallView(name string, arguments []int, h *Handle, general func(*Tensor) *Tensor) *Handle {
-	var q question
-	from := &q.operand[0]
-	s := from.viewed(h)
-	if s == nil || !q.begin(name, arguments, 1) {
+	var from plain
+	origin, s := from.viewed(h)
+	if s == nil {
 		return As[bool](general(h.Untyped()))
 	}
-	if p := q.precedent(); p != nil {
-		return from.view(s, p.result, p.shift)
+	q := question{operands: 1}
+	q.operand[0] = from
+	if p := q.precedent(name, arguments); p != nil {
+		return from.view(s, p.result, origin+p.shift)
 	}
 	t := h.Untyped()
 	out := general(t)
-	if out.err == nil && out.storage == t.storage && hasForm(&out.view.Layout) {
-		q.settle(&precedent{result: formLike(out.kind, &out.view.Layout), shift: out.view.Origin - t.view.Origin})
+	if out.storage == t.storage && out.form() != nil {
+		q.settle(name, arguments, &precedent{result: out.form(), shift: out.view.Origin - origin})
 	}
 	return As[bool](out)
 }
 
-// viewed returns the scope of a view of the handle, or nil if that has no short cut.
-func (p *plain) viewed(h *Handle) *scope {
-	s := runningScope(h)
-	if s == nil || !p.set(h) || p.constant || p.memory != nil && p.memory.storage.device.Err() != nil {
-		return nil
+// viewed is set for the operand of a view. The scope is nil if that has no short cut.
+func (p *plain) viewed(h *Handle) (origin int, s *scope) {
+	if h == nil || h.placeholder == nil && (h.tensor == nil || h.tensor.made == nil && h.tensor.loans.Load() == nil) {
+		return 0, nil
 	}
-	return s
+	origin, s, ok := p.set(h)
+	if !ok || p.form.constant || p.memory != nil && p.memory.storage.device.Err() != nil {
+		return 0, nil
+	}
+	return origin, s
 }
 
-func (p *plain) view(s *scope, f *form, shift int) *Handle {
-	view := &placeholder{scope: s, form: f, origin: p.origin + shift, result: p.result}
+func (p *plain) view(s *scope, f *form, origin int) *Handle {
+	view := &placeholder{scope: s, form: f, origin: origin, result: p.result}
 	view.typed.tensor, view.typed.placeholder = p.memory, view
 	return &view.typed
 }
@@ -82,7 +86,7 @@ func NarrowOf(h *Handle, axis, start, stop int) *Handle {
 func SplitOf(h *Handle, axis int, sizes []int) []*Handle {
 	var whole plain
 	parts := make([]*Handle, 0, len(sizes))
-	if whole.viewed(h) != nil && len(sizes) > 0 && checkSplit(*whole.layout, axis, sizes) == nil {
+	if _, s := whole.viewed(h); s != nil && len(sizes) > 0 && checkSplit(whole.form.layout, axis, sizes) == nil {
 		for i, start := 0, 0; i < len(sizes); i, start = i+1, start+sizes[i] {
 			parts = append(parts, sliceShort(h, axis, []Range{{Start: start, Stop: start + sizes[i], HasStop: true}}))
 		}
@@ -100,30 +104,25 @@ func SplitOf(h *Handle, axis int, sizes []int) []*Handle {
 // sliceShort takes ranges for the axes from the first on, which may count from the end.
 func sliceShort(h *Handle, first int, ranges []Range) *Handle {
 	var from plain
-	s := from.viewed(h)
+	origin, s := from.viewed(h)
 	if s == nil {
 		return nil
 	}
-	rank := from.layout.NumLeaves()
+	part := from.form.outline
 	if first < 0 {
-		first += rank
+		first += part.rank
 	}
-	if first < 0 || first > rank-len(ranges) {
+	if first < 0 || first > part.rank-len(ranges) {
 		return nil
 	}
-	var sizes, strides [formRank]int
-	for axis := range rank {
-		sizes[axis], strides[axis] = from.layout.Leaf(axis)
-	}
-	shift := 0
 	for i := range ranges {
-		axis := first + i
-		start, count, step, err := ranges[i].resolve(axis, sizes[axis])
+		axis := &part.axes[first+i]
+		start, count, step, err := ranges[i].resolve(first+i, axis.size)
 		if err != nil || count == 0 {
 			return nil
 		}
-		shift += start * strides[axis]
-		sizes[axis], strides[axis] = count, step*strides[axis]
+		origin += start * axis.stride
+		axis.size, axis.stride = count, step*axis.stride
 	}
-	return from.view(s, formOf(from.kind, sizes[:rank], strides[:rank]), shift)
+	return from.view(s, part.form(), origin)
 }

@@ -104,6 +104,8 @@ type Tensor struct {
 	original *Tensor
 	// loans lists the running calls that have the handle as a parameter, the newest first.
 	loans atomic.Pointer[loan]
+	// knownForm is set once a short cut has asked for it.
+	knownForm atomic.Pointer[form]
 }
 
 // Err returns why the tensor cannot be used, or nil. It waits for work that may yet fault.

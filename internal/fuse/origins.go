@@ -21,17 +21,21 @@ const anywhereBit = 1 << 31
 // Anywhere adds an operand that may read any elements of a given value. The next step is a call
 // that is like no other, and that absorbs nothing.
 func (t *Tape) Anywhere(value int, kind dtype.Kind) {
-	t.words = append(t.words, operandRecord|int64(kind)<<8|1<<16|anywhereBit|int64(value)<<32, 0, everything, 1)
+	t.words = append(t.words, operandRecord|int64(kind)<<8|1<<16|anywhereBit|int64(value)<<valueShift, 0, everything, 1)
 	t.operands++
 }
 
 // lower notes the lowest offset of an operand of a given value.
-func (t *Tape) lower(value int, kind dtype.Kind, words []int64) {
-	lowest := words[1]
-	for leaf := words[2:]; len(leaf) > 0; leaf = leaf[2:] {
-		lowest += (leaf[0] - 1) * min(leaf[1], 0)
+func (t *Tape) lower(value int, kind dtype.Kind, lowest int) {
+	t.bases[value] = min(t.bases[value], lowest&^(alignment/kind.Size()-1))
+}
+
+// lowestOf returns the lowest offset of some sizes and strides.
+func lowestOf(leaves []int64) (lowest int) {
+	for ; len(leaves) > 0; leaves = leaves[2:] {
+		lowest += int((leaves[0] - 1) * min(leaves[1], 0))
 	}
-	t.bases[value] = min(t.bases[value], int(lowest)&^(alignment/kind.Size()-1))
+	return lowest
 }
 
 // Rebase counts the origins on each given value from its base. No step may follow.
@@ -45,7 +49,7 @@ func (t *Tape) Rebase() {
 		}
 	}
 	for words := t.words; moved && len(words) > 0; words = words[lengthOf(words[0]):] {
-		if value := words[0] >> 32; uint8(words[0]) == operandRecord && value >= 0 && words[0]&anywhereBit == 0 {
+		if value := words[0] >> valueShift; uint8(words[0]) == operandRecord && value >= 0 && words[0]&anywhereBit == 0 {
 			words[1] -= int64(t.bases[value])
 		}
 	}

@@ -100,6 +100,9 @@ const (
 	combineRecord
 )
 
+// The high bits of the first word have the value of an operand or a need, and the family of a step.
+const valueShift, familyShift = 32, 34
+
 // Reset empties the tape, and keeps its memory.
 func (t *Tape) Reset() { *t = Tape{words: t.words[:0], bases: t.bases[:0]} }
 
@@ -117,20 +120,20 @@ func (t *Tape) Operand(value int, kind dtype.Kind, use Use, l *layout.Layout, or
 	leaves, first := l.NumLeaves(), len(t.words)
 	t.words = slices.Grow(t.words, 2+2*leaves)[:first+2+2*leaves]
 	words := t.words[first:]
-	words[0], words[1] = operandRecord|int64(kind)<<8|int64(leaves)<<16|int64(use)<<24|int64(value)<<32, int64(origin)
+	words[0], words[1] = operandRecord|int64(kind)<<8|int64(leaves)<<16|int64(use)<<24|int64(value)<<valueShift, int64(origin)
 	for i := range leaves {
 		size, stride := l.Leaf(i)
 		words[2+2*i], words[3+2*i] = int64(size), int64(stride)
 	}
 	if value >= 0 && t.bases[value] > 0 {
-		t.lower(value, kind, words)
+		t.lower(value, kind, origin+lowestOf(words[2:]))
 	}
 	t.operands++
 }
 
 // Step adds a step with the operands since the last one.
 func (t *Tape) Step(h Head, starts ...int) {
-	word := stepRecord | int64(h.Role)<<8 | int64(h.Op)<<16 | int64(h.Reduction)<<24 | int64(h.Family)<<34
+	word := stepRecord | int64(h.Role)<<8 | int64(h.Op)<<16 | int64(h.Reduction)<<24 | int64(h.Family)<<familyShift
 	if h.MayFault {
 		word |= 1 << 32
 	}
@@ -158,7 +161,7 @@ func (t *Tape) Result(kind dtype.Kind, l *layout.Layout) {
 }
 
 // Need says that a value must be in memory after the last step.
-func (t *Tape) Need(value int) { t.words = append(t.words, neededRecord|int64(value)<<32) }
+func (t *Tape) Need(value int) { t.words = append(t.words, neededRecord|int64(value)<<valueShift) }
 
 // key is valid until the tape changes.
 func (t *Tape) key() string {
@@ -169,7 +172,7 @@ func (t *Tape) key() string {
 func (t *Tape) decode(p *planner) {
 	p.steps, p.values = make([]Step, 0, t.steps), make([]value, 0, len(t.bases))
 	operands := make([]View, 0, t.operands)
-	axes := make([]Axis, 0, len(t.words)/2)
+	axes, calls := make([]Axis, 0, len(t.words)/2), 0
 	for words := t.words; len(words) > 0; words = words[lengthOf(words[0]):] {
 		word := words[0]
 		kind, leaves, first := dtype.Kind(word>>8), int(uint8(word>>16)), len(axes)
@@ -180,10 +183,13 @@ func (t *Tape) decode(p *planner) {
 			for i := range leaves {
 				axes = append(axes, Axis{int(words[2+2*i]), int(words[3+2*i])})
 			}
-			operands = append(operands, View{Value: int(word >> 32), Kind: kind, Use: Use(word &^ anywhereBit >> 24), Origin: int(words[1]), Axes: axes[first:]})
+			operands = append(operands, View{Value: int(word >> valueShift), Kind: kind, Use: Use(word &^ anywhereBit >> 24), Origin: int(words[1]), Axes: axes[first:]})
 		case stepRecord:
-			head := Head{Role(word >> 8), op.Code(word >> 16), op.Reduction(word >> 24), word>>32&1 != 0, word>>33&1 != 0, int(words[1]), int(word >> 34), 0}
-			p.steps = append(p.steps, Step{Head: head, Operands: operands[:len(operands):len(operands)]})
+			head := Head{Role(word >> 8), op.Code(word >> 16), op.Reduction(word >> 24), word>>32&1 != 0, word>>33&1 != 0, int(words[1]), int(word >> familyShift), 0}
+			p.steps = append(p.steps, Step{Head: head, Operands: operands[:len(operands):len(operands)], CallsBefore: calls})
+			if head.Role >= Softmax {
+				calls++
+			}
 			operands = operands[len(operands):]
 		case resultRecord:
 			for _, size := range words[1:][:leaves] {
@@ -199,7 +205,7 @@ func (t *Tape) decode(p *planner) {
 		case combineRecord:
 			p.steps[len(p.steps)-1].Combine = int(words[1])
 		case neededRecord:
-			p.values[word>>32].needed = true
+			p.values[word>>valueShift].needed = true
 		}
 	}
 }

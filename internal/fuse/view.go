@@ -13,6 +13,8 @@ type Step struct {
 	Operands, Results []View
 	// Starts says where the operand of a Pad starts on each axis of the result.
 	Starts []int
+	// CallsBefore counts the earlier steps of the tape whose roles may be calls.
+	CallsBefore int
 	// move is set if the role moves, once the roots are chosen.
 	move *move
 }
