@@ -72,11 +72,11 @@ def cycles(loop, core):
 
 
 def main():
-    print("| float32 |", " | ".join(CORES.values()), "|")
+    print("| float32, estimated cycles |", " | ".join(CORES.values()), "|")
     print("|---" * (1 + len(CORES)) + "|")
     for title, family, name, elements in LOOPS:
         loop = max(innermost_loops(instructions(family, name)), key=elements)
-        print(f"| {title} |", " | ".join(f"{cycles(loop, core) / elements(loop):.3f}" for core in CORES), "|")
+        print(f"| {title} |", " | ".join(f"{cycles(loop, core) / elements(loop):.2g}" for core in CORES), "|")
 
 
 if __name__ == "__main__":

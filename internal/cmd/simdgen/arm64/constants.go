@@ -41,12 +41,12 @@ const sharedWithin = 4
 // at each use. A copy of one is always a load, which leaves the vector units free.
 func (f *Function) withConstants(file *File, held []Register) []instruction {
 	pool := f.Word()
-	code := []instruction{{text: "MOVD $" + poolSymbol + "(SB), R%d", operands: []operand{out(pool, 0)}}}
+	code := []instruction{{text: "MOVD $" + poolSymbol + "(SB), R%d", operands: []operand{out(pool)}}}
 	load := func(to, from Register) {
 		if c := f.constants[from]; c != (constant{}) {
 			code = append(code, transfer(true, 16, to, pool, file.offsetOf(c)))
 		} else {
-			code = append(code, instruction{text: "movi v%d.2d, #0", encoding: 0x6f00e400, operands: []operand{out(to, rd)}})
+			code = append(code, instruction{text: "movi v%d.2d, #0", encoding: 0x6f00e400, operands: []operand{out(to)}})
 		}
 	}
 	for _, r := range held {

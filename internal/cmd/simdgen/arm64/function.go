@@ -36,8 +36,8 @@ type operand struct {
 	shift int
 }
 
-func in(r Register, shift int) operand  { return operand{r, reads, shift} }
-func out(r Register, shift int) operand { return operand{r, writes, shift} }
+func in(r Register, shift int) operand { return operand{r, reads, shift} }
+func out(r Register) operand           { return operand{r, writes, rd} }
 
 // These are the places of the registers in an encoding, by Arm's names.
 const (
@@ -113,7 +113,7 @@ func (f *Function) Go(text string, result Register, inputs ...Register) {
 	var operands []operand
 	var places []any
 	if result != 0 {
-		operands = append(operands, out(result, 0))
+		operands = append(operands, out(result))
 	}
 	for _, r := range inputs {
 		operands = append(operands, in(r, 0))
@@ -152,7 +152,7 @@ func (f *Function) Return() { f.add(instruction{text: "RET", form: ending}) }
 
 // Copy sets a register to another of its bank.
 func (f *Function) Copy(to, from Register) {
-	i := instruction{text: "MOVD R%[2]d, R%[1]d", operands: []operand{out(to, rd), in(from, rn), in(from, rm)}, form: copying}
+	i := instruction{text: "MOVD R%[2]d, R%[1]d", operands: []operand{out(to), in(from, rn), in(from, rm)}, form: copying}
 	if f.banks[to] == vectors {
 		i.text, i.encoding = "mov v%[1]d.16b, v%[2]d.16b", lanewise["orr"].bits
 	}

@@ -55,7 +55,7 @@ func (f *Function) based(at Address) Register {
 func transfer(loads bool, bytes int, v, base Register, offset int) instruction {
 	i := instruction{text: "st", encoding: 0x3c000000 | uint32(log2(bytes))&3<<30 | uint32(bytes/16)<<23, operands: []operand{in(v, rd), in(base, rn)}}
 	if loads {
-		i.text, i.encoding, i.operands[0] = "ld", i.encoding|1<<22, out(v, rd)
+		i.text, i.encoding, i.operands[0] = "ld", i.encoding|1<<22, out(v)
 	}
 	if offset >= 0 && offset%bytes == 0 {
 		i.encoding |= 1<<24 | uint32(offset/bytes)<<10

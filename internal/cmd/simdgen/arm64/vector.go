@@ -25,8 +25,7 @@ const (
 
 var lanewise = map[string]opcode{
 	"add": {0x4e208400, anySize}, "sub": {0x6e208400, anySize}, "mul": {0x4e209c00, narrowSizes}, "mla": {0x4e209400, narrowSizes},
-	"cmeq": {0x6e208c00, anySize},
-	"cmgt": {0x4e203400, anySize}, "cmge": {0x4e203c00, anySize}, "cmhi": {0x6e203400, anySize}, "cmhs": {0x6e203c00, anySize},
+	"cmeq": {0x6e208c00, anySize}, "cmgt": {0x4e203400, anySize}, "cmge": {0x4e203c00, anySize}, "cmhi": {0x6e203400, anySize}, "cmhs": {0x6e203c00, anySize},
 	"smax": {0x4e206400, narrowSizes}, "smin": {0x4e206c00, narrowSizes}, "umax": {0x6e206400, narrowSizes}, "umin": {0x6e206c00, narrowSizes},
 	"sshl": {0x4e204400, anySize}, "ushl": {0x6e204400, anySize}, "umaxp": {0x6e20a400, narrowSizes},
 
@@ -55,7 +54,7 @@ var (
 	narrowing = map[string]opcode{"sqxtn": {0x0e214800, narrowSizes}, "uqxtn": {0x2e214800, narrowSizes}, "fcvtn": {0x0e216800, 2 | 4}}
 )
 
-var shifts = map[string]uint32{"shl": 0x4f005400, "ushr": 0x6f000400, "sshr": 0x4f000400}
+var shifts = map[string]uint32{"shl": 0x4f005400, "ushr": 0x6f000400}
 
 func log2(size int) int { return bits.TrailingZeros(uint(size)) }
 
@@ -72,15 +71,10 @@ func lookUp(table map[string]opcode, name string, size int) opcode {
 	return o
 }
 
-// sized returns the encoding with a size. That of floats takes one bit, since there are two.
-func (o opcode) sized(name string, size int) uint32 {
-	switch {
-	case name[0] != 'f' && o.sizes != floatSizes:
-		return o.bits | uint32(log2(size))<<22
-	case o.sizes&8 == 0:
-		return o.bits | uint32(size/4)<<22
-	}
-	return o.bits | uint32(size/8)<<22
+// sized returns the encoding with a size. Its field counts from the least that it takes.
+func (o opcode) sized(size int) uint32 {
+	least := o.sizes & -o.sizes
+	return o.bits | uint32(log2(size/least))<<22
 }
 
 // sources places one or two inputs.
@@ -91,7 +85,7 @@ func sources(inputs []Register) []operand {
 // fresh emits an instruction whose first operand is a new vector.
 func (f *Function) fresh(text string, encoding uint32, inputs ...operand) Register {
 	result := f.register(vectors)
-	f.add(instruction{text: text, encoding: encoding, operands: append([]operand{out(result, rd)}, inputs...)})
+	f.add(instruction{text: text, encoding: encoding, operands: append([]operand{out(result)}, inputs...)})
 	return result
 }
 
@@ -114,7 +108,7 @@ func (f *Function) Do(name string, size int, inputs ...Register) Register {
 	if lanewise[name].sizes == onBits {
 		size = 1
 	}
-	encoding := lookUp(lanewise, name, size).sized(name, size)
+	encoding := lookUp(lanewise, name, size).sized(size)
 	text := name + " " + lanes(16, size) + strings.Repeat(", "+lanes(16, size), min(len(inputs), 2))
 	if len(inputs) < 3 {
 		return f.fresh(text, encoding, sources(inputs)...)
@@ -143,7 +137,7 @@ func (f *Function) Shift(name string, size int, x Register, count int) Register 
 // Widen returns lanes of twice the size, from half of those of one or two inputs.
 func (f *Function) Widen(name string, size int, upper bool, inputs ...Register) Register {
 	o, bytes := lookUp(widening, name, size), 8
-	encoding := o.sized(name, size)
+	encoding := o.sized(size)
 	if strings.HasSuffix(name, "xtl") {
 		encoding = o.bits | uint32(8*size)<<16 // a shift by nothing
 	}
@@ -155,7 +149,7 @@ func (f *Function) Widen(name string, size int, upper bool, inputs ...Register) 
 
 // Narrow returns the lanes of one or two vectors at half their size.
 func (f *Function) Narrow(name string, size int, wide ...Register) Register {
-	encoding := lookUp(narrowing, name, size/2).sized(name, size/2)
+	encoding := lookUp(narrowing, name, size/2).sized(size / 2)
 	result := f.fresh(name+" "+lanes(8, size/2)+", "+lanes(16, size), encoding, in(wide[0], rn))
 	if len(wide) == 1 {
 		return result
@@ -198,6 +192,6 @@ func (f *Function) SpreadWord(size int, word Register) Register {
 // LowWord returns the first eight bytes of a vector.
 func (f *Function) LowWord(x Register) Register {
 	result := f.Word()
-	f.add(instruction{text: "fmov x%d, d%d", encoding: 0x9e660000, operands: []operand{out(result, rd), in(x, rn)}})
+	f.add(instruction{text: "fmov x%d, d%d", encoding: 0x9e660000, operands: []operand{out(result), in(x, rn)}})
 	return result
 }
