@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/explain"
 	"github.com/layouttensor/layouttensor/internal/test/devicetest"
 	"github.com/layouttensor/layouttensor/nn"
 	"github.com/layouttensor/layouttensor/ops"
@@ -189,10 +190,22 @@ func TestWindowsUnderFuseTellTheirOptionsApart(t *testing.T) {
 	})
 }
 
+func TestAGPUPlansOneLaunchForWindowsThatAreNotLong(t *testing.T) {
+	gpu := explain.GPU()
+	photo := tensor.Zeros[uint8](gpu, 2160, 3840, 3).MoveAxis(-1, -3)
+	for _, x := range []*tensor.Tensor[uint8]{photo, photo.Flip(0).Flip(2), photo.Contiguous(), photo.Select(0, 1)} {
+		for size, want := range map[int]int{5000: 1, 224: 1, 1: 2} {
+			launches, err := explain.Launches(gpu, func() error { return nn.Resize(x, nn.ResizeOptions{Size: both(size)}).Err() })
+			require.NoError(t, err)
+			assert.Len(t, launches, want, "%v to %d", x.Layout(), size)
+		}
+	}
+}
+
 func TestWindowsRefuseBadInput(t *testing.T) {
 	dev := device.CPU()
 	x, two := tensor.Ones[float32](dev, 3, 4, 5), both(2)
-	long := tensor.Ones[float32](dev).BroadcastTo(1, 1<<40+1)
+	endless := tensor.Ones[float32](dev).BroadcastTo(1, 1<<40+1)
 	for message, c := range map[string]struct{ got, sentinel error }{
 		"x needs the axes (…, height, width)":    {nn.MaxPool2D(x.Reshape(-1), nn.PoolOptions{Size: two}).Err(), tensor.ErrShape},
 		"an image of 0 × 5 has no pixels":        {nn.AvgPool2D(x.Narrow(1, 0, 0), nn.PoolOptions{}).Err(), tensor.ErrShape},
@@ -206,7 +219,7 @@ func TestWindowsRefuseBadInput(t *testing.T) {
 		"a window misses the image's height":     {nn.MaxPool2D(x, nn.PoolOptions{Size: two, Padding: both(1), Dilation: both(5)}).Err(), tensor.ErrShape},
 		"Size is [0 0]":                          {nn.Resize(x, nn.ResizeOptions{}).Err(), tensor.ErrShape},
 		"no filter 3":                            {nn.Resize(x, nn.ResizeOptions{Size: two, Filter: 3}).Err(), tensor.ErrValue},
-		"past the limit of 2^60":                 {nn.Resize(long, nn.ResizeOptions{Size: [2]int{1, 1 << 21}}).Err(), tensor.ErrShape},
+		"past the limit of 2^60":                 {nn.Resize(endless, nn.ResizeOptions{Size: [2]int{1, 1 << 21}}).Err(), tensor.ErrShape},
 		"Nearest for masks and labels":           {nn.Resize(ops.Cast[int64](x), nn.ResizeOptions{Size: two}).Err(), tensor.ErrValue},
 		"Resize at":                              {nn.Resize[float32](nil, nn.ResizeOptions{Size: two}).Err(), tensor.ErrNil},
 		"AvgPool2D at":                           {nn.AvgPool2D[float32](nil, nn.PoolOptions{Size: two}).Err(), tensor.ErrNil},

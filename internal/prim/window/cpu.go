@@ -77,7 +77,7 @@ func (t *task) OnCPU(q *cpu.Queue) error {
 
 func (t *task) workKind() dtype.Kind {
 	switch {
-	case t.kind == dtype.Float64, t.mean && !(t.down.isShort() && t.across.isShort()):
+	case t.kind == dtype.Float64, t.mean && !t.isShort():
 		return dtype.Float64
 	case t.mean, t.kind.IsFloat():
 		return dtype.Float32
@@ -93,8 +93,7 @@ func (t *task) cutForCPU(size int) tile {
 		of.planes = evenPart(t.planes.Size, 64)
 	}
 	width := func() int { return max(t.across.maxSpan(of.columns), of.columns) }
-	// A result that takes many pixels pays for a call with fewer lines.
-	lines := max(min(tileLines/ints.CeilDiv(t.across.pitch, 2*t.across.unit), of.planes*t.down.length), of.planes*of.rows)
+	lines := max(min(tileLines, of.planes*t.down.length), of.planes*of.rows)
 	for of.columns > 1 && width() > room/lines {
 		of.columns = ints.CeilDiv(of.columns, 2)
 	}

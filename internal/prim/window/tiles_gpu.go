@@ -80,12 +80,13 @@ func (t *task) cutForGPU(gpu launch.GPU, room int) (tile, bool) {
 	for t.tiles(of) < blocksEach*gpu.Multiprocessors {
 		row := t.rowShape(of)
 		busy := max(row.lines*row.slots, of.planes*of.columns/kernels.Batch)*of.rows > kernels.Threads
-		if busy && of.planes > least {
-			of.planes = ints.RoundUp(of.planes/2, least)
-		} else if busy && of.rows > 1 {
-			of.rows = ints.CeilDiv(of.rows, 2)
-		} else {
+		if !busy || of.planes == least && of.rows == 1 {
 			break
+		}
+		if of.planes > least {
+			of.planes = ints.RoundUp(of.planes/2, least)
+		} else {
+			of.rows = ints.CeilDiv(of.rows, 2)
 		}
 	}
 	return of, size <= room
@@ -109,18 +110,32 @@ func rowGroups(slots, rows int) (best int) {
 // planTiles reports false if the kernel's shared memory, floats or indices do not suffice.
 func (t *task) planTiles(gpu launch.GPU) (plan launch.Plan, d kernels.WindowTiles, ok bool) {
 	const maxStride = 1 << 26
-	size, valueSize := t.kind.Size(), max(t.kind.Size(), 4)
-	if !t.down.isShort() || !t.across.isShort() || ints.Abs(t.column) > maxStride {
+	if !t.isShort() || ints.Abs(t.column) > maxStride {
 		return plan, d, false
 	}
-	of, fits := t.cutForGPU(gpu, min(tileBytes, gpu.SharedBytes/blocksEach-tableBytes)/valueSize)
-	row, counts := t.rowShape(of), t.counts(of)
+	of, fits := t.cutForGPU(gpu, min(tileBytes, gpu.SharedBytes/blocksEach-tableBytes)/t.valueSize())
 	if !fits || t.tiles(of) > math.MaxInt32 {
 		return plan, d, false
 	}
+	variant := "max_"
+	if t.mean {
+		variant = "mean_"
+	}
+	d = t.describeTiles(of)
+	return launch.Plan{
+		Kernel: kernels.Kernel{Family: kernels.Window, Traversal: kernels.Tiles, Variant: variant + launch.ByArithmetic(t.kind)},
+		Grid:   t.tiles(of), Block: [2]int{kernels.Threads, 1}, Shared: of.rows * int(d.RowPitch),
+	}, d, true
+}
+
+// valueSize returns the bytes of a value in shared memory.
+func (t *task) valueSize() int { return max(t.kind.Size(), 4) }
+
+func (t *task) describeTiles(of tile) kernels.WindowTiles {
+	size, row, counts := t.kind.Size(), t.rowShape(of), t.counts(of)
 	bytes := func(stride int) int64 { return int64(stride * size) }
-	pitch := func(values int) uint32 { return uint32(values * valueSize) }
-	d = kernels.WindowTiles{
+	pitch := func(values int) uint32 { return uint32(values * t.valueSize()) }
+	d := kernels.WindowTiles{
 		Out:  launch.Array{Kind: t.kind, Address: t.out.Address}.At(t.origins[loop.Out]),
 		In:   launch.Array{Kind: t.kind, Address: t.in.Address}.At(t.origins[loop.In]),
 		Down: t.down.descriptor(), Across: t.across.descriptor(),
@@ -128,7 +143,8 @@ func (t *task) planTiles(gpu launch.GPU) (plan launch.Plan, d kernels.WindowTile
 		InSet: bytes(t.sets.Strides[loop.In]), InPlane: bytes(t.planes.Strides[loop.In]), InRow: bytes(t.row), InColumn: bytes(t.column),
 		PlaneCount: uint64(t.planes.Size), Planes: uint32(of.planes), Rows: uint32(of.rows), Columns: kernels.NewDivisor(of.columns),
 		PlaneTiles: kernels.NewDivisor(counts.planes), RowTiles: kernels.NewDivisor(counts.rows), ColumnTiles: kernels.NewDivisor(counts.columns),
-		Lines: kernels.NewDivisor(row.lines), Slots: kernels.NewDivisor(row.slots), InTap: bytes(t.row * t.down.gap), RowGroups: uint32(rowGroups(row.lines*row.slots, of.rows)),
+		Lines: kernels.NewDivisor(row.lines), Slots: kernels.NewDivisor(row.slots),
+		InTap: bytes(t.row * t.down.gap), RowGroups: uint32(rowGroups(row.lines*row.slots, of.rows)),
 		RowPitch: pitch(row.size()), LinePitch: pitch(row.line), PlanePitch: pitch(row.plane), ColumnPitch: pitch(row.column),
 	}
 	switch t.runs() {
@@ -143,6 +159,7 @@ func (t *task) planTiles(gpu launch.GPU) (plan launch.Plan, d kernels.WindowTile
 	starts := int64(d.In) | d.InSet | d.InRow | d.InLine
 	d.Aligned = uint32(ints.OneIf(d.RunStride == 1 && starts%bytes(t.lanes()) == 0))
 
+	// Batches go along the planes or the rows, whichever fills them better.
 	filled := func(n int) float64 { return float64(n) / float64(ints.RoundUp(n, kernels.Batch)) }
 	d.Others, d.OutBatch, d.OutOther, d.BatchPitch, d.OtherPitch = kernels.NewDivisor(of.planes), bytes(t.across.length), d.OutPlane, d.RowPitch, d.PlanePitch
 	if filled(min(of.planes, t.planes.Size)) >= filled(of.rows) {
@@ -152,12 +169,5 @@ func (t *task) planTiles(gpu launch.GPU) (plan launch.Plan, d kernels.WindowTile
 	if t.kind.IsInteger() && t.kind.IsSigned() {
 		d.Flip = 1 << (8*min(size, 4) - 1)
 	}
-	variant := "max_"
-	if t.mean {
-		variant = "mean_"
-	}
-	return launch.Plan{
-		Kernel: kernels.Kernel{Family: kernels.Window, Traversal: kernels.Tiles, Variant: variant + launch.ByArithmetic(t.kind)},
-		Grid:   t.tiles(of), Block: [2]int{kernels.Threads, 1}, Shared: of.rows * row.size() * valueSize,
-	}, d, true
+	return d
 }

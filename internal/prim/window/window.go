@@ -27,6 +27,8 @@ type folding struct {
 	mean bool
 }
 
+func (f *folding) isShort() bool { return f.down.isShort() && f.across.isShort() }
+
 // A task is a folding of images that are not empty. They are sets of planes, and the result is row-major.
 type task struct {
 	folding
