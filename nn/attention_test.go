@@ -281,6 +281,17 @@ func TestAttentionInCorners(t *testing.T) {
 	everywhere(t, testCorners[tensor.BFloat16], testCorners[tensor.Float16], testCorners[float32], testCorners[float64])
 }
 
+// Enough queries take the dot products of AVX-512, which would flush a subnormal factor.
+func TestAttentionOnTheCPUKeepsSubnormals(t *testing.T) {
+	column := func(values ...float64) *tensor.Tensor[tensor.BFloat16] {
+		return ops.Cast[tensor.BFloat16](tensor.FromSlice(device.CPU(), values, 1, len(values), 1))
+	}
+	for _, pair := range [][2]float64{{0x1p-130, 0x1p100}, {0x1p100, 0x1p-130}} {
+		got := nn.Attention(column(pair[0]).BroadcastTo(1, 20, 1), column(pair[1], 0), column(2, 4), nn.AttentionOptions{Scale: 0x1p40})
+		assert.Equal(t, slices.Repeat([]float64{2}, 20), wide(t, got))
+	}
+}
+
 func TestAttentionOverSeveralBatchAxes(t *testing.T) {
 	everywhere(t, func(t *testing.T, dev *device.Device, rounding float64) {
 		q, k := tensor.Randn[tensor.BFloat16](dev, 1, 2, 3, 2, 4, 8), tensor.Randn[tensor.BFloat16](dev, 2, 3, 1, 9, 8)

@@ -7,11 +7,8 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
-// Package simd explains these.
-type (
-	Gemm     = simd.Gemm
-	GemmLoop = simd.GemmLoop
-)
+// A GemmLoop is explained in package simd.
+type GemmLoop = simd.GemmLoop
 
 // The micro-kernel's part of the result.
 const (
@@ -20,9 +17,9 @@ const (
 )
 
 func (t *Table) setGemms() {
-	t.Gemms[dtype.Float32] = Gemm{Tiles: multiplyTiles[float32, float32], Dots: multiplyDots[float32, float32]}
-	t.Gemms[dtype.Float64] = Gemm{Tiles: multiplyTiles[float64, float64], Dots: multiplyDots[float64, float64]}
-	t.IntegerGemms[dtype.Float32] = Gemm{Tiles: multiplyTiles[float32, int32], Dots: multiplyDots[float32, int32]}
+	t.Gemms[dtype.Float32] = simd.Gemm{Tiles: multiplyTiles[float32, float32], Dots: multiplyDots[float32, float32]}
+	t.Gemms[dtype.Float64] = simd.Gemm{Tiles: multiplyTiles[float64, float64], Dots: multiplyDots[float64, float64]}
+	t.IntegerGemms[dtype.Float32] = simd.Gemm{Tiles: multiplyTiles[float32, int32], Dots: multiplyDots[float32, int32]}
 	t.IntegerGemms[dtype.Int8] = t.widening(dtype.Int8, t.IntegerGemms[dtype.Float32])
 	for _, kind := range []dtype.Kind{dtype.Float16, dtype.BFloat16, dtype.Int8} {
 		t.Gemms[kind] = t.widening(kind, t.Gemms[dtype.Float32])
@@ -72,9 +69,9 @@ func (t *Table) panelsOf(kind dtype.Kind) simd.PanelLoop {
 }
 
 // widening returns the loops for a narrow b, which give it piece by piece to those for float32.
-func (t *Table) widening(kind dtype.Kind, wide Gemm) Gemm {
+func (t *Table) widening(kind dtype.Kind, wide simd.Gemm) simd.Gemm {
 	const size, pieceColumns, pieceTerms = 4, 32, len(Chunks{}) * ChunkElements * dtype.MaxSize / 4 / 32
-	return Gemm{
+	return simd.Gemm{
 		Tiles: func(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, _, rows, columns, terms int, add bool) {
 			room := IdleChunks.Get().(*Chunks)
 			defer IdleChunks.Put(room)

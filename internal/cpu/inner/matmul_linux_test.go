@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
@@ -51,7 +52,7 @@ func TestProductLoopsMatchANaiveProductAndStayInBounds(t *testing.T) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		for kind := range dtype.Count {
-			for sum, gemm := range map[dtype.Kind]Gemm{Wide(kind): table.Gemms[kind], dtype.Int32: table.IntegerGemms[kind]} {
+			for sum, gemm := range map[dtype.Kind]simd.Gemm{Wide(kind): table.Gemms[kind], dtype.Int32: table.IntegerGemms[kind]} {
 				if gemm.Tiles != nil {
 					checkProductLoops(t, table, gemm, kind, sum)
 				}
@@ -60,7 +61,7 @@ func TestProductLoopsMatchANaiveProductAndStayInBounds(t *testing.T) {
 	})
 }
 
-func checkProductLoops(t *testing.T, table *Table, gemm Gemm, kind, sum dtype.Kind) {
+func checkProductLoops(t *testing.T, table *Table, gemm simd.Gemm, kind, sum dtype.Kind) {
 	out, a, b := fencedOperands(t)
 	r, size := rand.New(rand.NewPCG(1, 2)), sum.Size()
 	for shape := range StripRows * 2 * 70 {
@@ -125,9 +126,10 @@ func checkPacking(t *testing.T, table *Table, p packing) {
 	group, bytes := Group(p.as)
 	for shape := range 150 * len(p.from) {
 		kind, rows, columns, terms := p.from[shape%len(p.from)], 1+r.IntN(StripRows), 1+r.IntN(140), 1+r.IntN(20)
-		if shape%7 == 0 { // past a piece of the staging
+		switch shape % 7 {
+		case 0: // past a piece of the staging
 			columns, terms = 1+r.IntN(9), 250+r.IntN(20)
-		} else if shape%7 == 1 {
+		case 1:
 			columns, terms = 250+r.IntN(20), 1+r.IntN(9)
 		}
 		x, left := draw(a, kind, rows, terms)

@@ -54,4 +54,7 @@ type ProductLoops struct {
 }
 
 // These report whether the processor has the instructions of Pairs and of Quads, given AVX-512.
-var HasPairs, HasQuads = cpuid.CPU.Supports(cpuid.AVX512BF16), cpuid.CPU.Supports(cpuid.AVX512VNNI)
+var (
+	HasPairs = cpuid.CPU.Supports(cpuid.AVX512BF16)
+	HasQuads = cpuid.CPU.Supports(cpuid.AVX512VNNI)
+)

@@ -24,6 +24,9 @@ func largest[F dtype.Float]() (finite, usual F) {
 	return math.MaxFloat32, 0x1p64
 }
 
+// within is false for NaN.
+func within[F dtype.Float](x, limit F) bool { return x < limit && x > -limit }
+
 // spoiled reports whether some sum is not finite, or could overflow when parts are merged.
 func (w *worker[F]) spoiled() bool {
 	// Nearly always, even their squares add up to a finite number.
@@ -38,7 +41,7 @@ func (w *worker[F]) spoiled() bool {
 			continue // the whole row is NaN
 		}
 		for _, sum := range w.sumsOf(row) {
-			if !(sum < limit && sum > -limit) {
+			if !within(sum, limit) {
 				return true
 			}
 		}
@@ -58,7 +61,7 @@ func (w *worker[F]) takeOutliers(n int) {
 	for key := range n {
 		values := w.valueRows[key*w.pitch:][:w.valueWidth.Size]
 		for column, value := range values {
-			if !(value < usual && value > -usual) {
+			if !within(value, usual) {
 				w.outliers, values[column] = append(w.outliers, outlier[F]{key, column, value / usual}), 0
 			}
 		}

@@ -128,9 +128,9 @@ func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Facto
 			tiny = b.packRightChunk(right.From(0, first), terms, groups, first > 0)
 		}
 		for row := 0; row < b.rows; row += b.leftRows {
-			rows, x, out := min(b.leftRows, b.rows-row), left.From(row, first), unsafe.Add(sums, row*pitch)
-			if offset >= 0 && terms == p.inner.Size {
-				out = sums
+			rows, x, out := min(b.leftRows, b.rows-row), left.From(row, first), sums
+			if offset < 0 || terms < p.inner.Size { // Else they are stored at once, and the next rows take their place.
+				out = unsafe.Add(sums, row*pitch)
 			}
 			if b.packLeft {
 				x = b.packLeftRows(x, rows, terms, bytes)

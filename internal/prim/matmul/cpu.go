@@ -33,7 +33,7 @@ func (t *task) OnCPU(q *cpu.Queue) error {
 		return backend.Trace{Op: t.name, Kernel: "gemm", Grid: [3]int{p.batch.Size(), 1, 1}, Block: [3]int{p.columns.Size, p.rows.Size, 1}}
 	})
 	switch {
-	case !hasBLAS(t.kind), t.casts(loop.In), t.casts(loop.In + 1):
+	case !hasBLAS(t.kind), t.casts(loop.In), t.casts(loop.In + 1): // A BLAS may have come since the cast was taken.
 		return multiplyInBlocks(q, t)
 	case t.kind == dtype.Float32:
 		return multiplyWithBLAS(q, t, blas32.Implementation().Sgemm)
