@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,9 @@ var directCases = []convCase{
 	{x: [4]int{2, 3, 23, 29}, weight: [4]int{20, 3, 7, 7}, o: nn.ConvOptions{Stride: [2]int{2, 2}, Padding: [2]int{3, 3}}, xForm: channelsLast},
 	{x: [4]int{1, 2, 150, 60}, weight: [4]int{2, 2, 8, 3}, o: nn.ConvOptions{Stride: [2]int{6, 4}, Dilation: [2]int{4, 10}, Padding: [2]int{9, 3}}},
 	{x: [4]int{1, 1, 9, 3000}, weight: [4]int{1, 1, 2, 3}, o: nn.ConvOptions{Stride: [2]int{1, 37}, Dilation: [2]int{5, 1000}}},
+	// These steps take 64-bit indices.
+	{x: [4]int{2, 2, 3, 4}, weight: [4]int{9, 2, 5, 2}, o: nn.ConvOptions{Stride: [2]int{1 << 30, 1}, Dilation: [2]int{1 << 29, 1}, Padding: [2]int{1<<31 - 1, 0}}},
+	{x: [4]int{2, 2, 20, 5}, weight: [4]int{2, 1, 3, 3}, o: nn.ConvOptions{Stride: [2]int{1, 1 << 29}, Dilation: [2]int{1, 2}, Padding: [2]int{1, 1 << 30}, Groups: 2}},
 	{x: [4]int{75, 5, 2, 3}, weight: [4]int{9, 5, 2, 2}, wForm: channelsLast},
 	{x: [4]int{1, 134, 4, 5}, weight: [4]int{278, 67, 2, 3}, o: nn.ConvOptions{Groups: 2}},
 }
@@ -55,12 +59,31 @@ func randomConvCases(count int) (cases []convCase) {
 	return cases
 }
 
-func testDirectConv[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
-	count := 10
-	if *long || isGPU(dev) && !testing.Short() {
-		count = 400
+// enlarged gives a case enough images for a GPU's threads to take their largest strips, if the reference can afford that.
+func enlarged(c convCase) (convCase, bool) {
+	results := c.weight[0]
+	for i := range 2 {
+		results *= (c.x[2+i]+2*c.o.Padding[i]-max(c.o.Dilation[i], 1)*(c.weight[2+i]-1)-1)/max(c.o.Stride[i], 1) + 1
 	}
-	runConvCases[T](t, dev, rounding, append(randomConvCases(count), directCases...))
+	c.x[0] = 1<<19/results + 1
+	return c, c.weight[1]*c.weight[2]*c.weight[3] < 450 && c.x[0]*c.x[1]*c.x[2]*c.x[3] < 1<<22
+}
+
+func testDirectConv[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
+	count, large := 10, 0
+	if isGPU(dev) {
+		large = len(directCases)
+	}
+	if *long || isGPU(dev) && !testing.Short() {
+		count, large = 300, 4*large
+	}
+	cases := slices.Concat(directCases, randomConvCases(count))
+	for _, c := range cases[:large] {
+		if c, ok := enlarged(c); ok {
+			cases = append(cases, c)
+		}
+	}
+	runConvCases[T](t, dev, rounding, cases)
 }
 
 func TestDirectConv2D(t *testing.T) {
@@ -70,6 +93,9 @@ func TestDirectConv2D(t *testing.T) {
 func TestDirectConv2DKeepsInfinitiesInTheirWindows(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		for _, c := range directCases {
+			if large, ok := enlarged(c); ok && isGPU(dev) && !testing.Short() {
+				c = large
+			}
 			x, weight := convOperands[float32](t, dev, c)
 			pixels := devicetest.Elements(t, x)
 			pixels[0], pixels[len(pixels)/3], pixels[len(pixels)-1] = float32(math.Inf(1)), float32(math.NaN()), float32(math.Inf(-1))

@@ -15,7 +15,7 @@ const (
 	// From manyFilters on, the product's micro-kernel pays for packing the terms.
 	manyFilters, blockFilters = 4, 22 * inner.StripRows
 	// These bound a block's staged pixels and its sums. With few filters, staging is much of the work, and stays nearer to the core.
-	productBytes, filterBytes = 256 << 10, 64 << 10
+	productBytes, filterBytes = 256 << 10, 32 << 10
 )
 
 // A fold is how a block stages one side of its windows. It makes some copies, each of pixels that are a
@@ -68,7 +68,7 @@ func (t *task) planOnCPU() *cpuPlan {
 	lines := func() int { return max(p.filters.chunk, p.channels.chunk*p.down.copies*p.across.copies) }
 	// The halos and the copies show only once there is a block, which so may have to shrink.
 	for results := room / max(p.filters.chunk, p.channels.chunk) / least; ; results = results * 3 / 4 {
-		w.results.limit(results / min(h.results.size, max(8, 2*h.taps.chunk)))
+		w.results.limit(results / min(h.results.size, max(8, 2*h.taps.chunk/h.stride)))
 		h.results.limit(results / w.results.chunk)
 		p.planes.limit(least * max(results/(w.results.chunk*h.results.chunk), 1))
 		if p.down, p.across = h.fold(1), w.fold(part); p.sharesWeights() {
