@@ -32,7 +32,8 @@ var attentionCases = []attentionCase{
 	{batch: 2, heads: 2, shared: 1, queries: 3, keys: 700, width: 8, valueWidth: 16, causal: true, mask: []int{2, 1, 1, 700}, kvForm: oneBatch},
 	{batch: 2, heads: 2, shared: 2, queries: 34, keys: 2, width: 256, valueWidth: 130, mask: []int{2, 34, 2}, qForm: nested, kvForm: flipped},
 	{batch: 3, heads: 3, shared: 1, queries: 4, keys: 6, width: 0, valueWidth: 4, mask: []int{4, 1}, qForm: oneBatch, kvForm: lazy},
-	{batch: 1, heads: 1, shared: 1, queries: 2, keys: 257, width: 72, valueWidth: 100, causal: true, mask: []int{2, 257}, kvForm: cached},
+	{batch: 1, heads: 1, shared: 1, queries: 2, keys: 257, width: 72, valueWidth: 30, causal: true, mask: []int{2, 257}, kvForm: cached},
+	{batch: 1, heads: 1, shared: 1, queries: 1, keys: 130, width: 20, valueWidth: 30, kvForm: shifted},
 	{batch: 1, heads: 2, shared: 1, queries: 3, keys: 0, width: 4, valueWidth: 4},
 	{batch: 1, heads: 2, shared: 1, queries: 0, keys: 3, width: 4, valueWidth: 4},
 }
@@ -115,7 +116,7 @@ var cardCases = []attentionCase{
 	{batch: 1, heads: 48, shared: 48, queries: 270, keys: 144, width: 64, valueWidth: 64, mask: []int{270, 144}},
 	{batch: 1, heads: 36, shared: 1, queries: 130, keys: 200, width: 256, valueWidth: 256},
 	{batch: 1, heads: 12, shared: 12, queries: 1, keys: 512, width: 64, valueWidth: 64},
-	{batch: 1, heads: 4, shared: 1, queries: 3, keys: 3000, width: 48, valueWidth: 48, causal: true, kvForm: byToken},
+	{batch: 1, heads: 4, shared: 1, queries: 3, keys: 1000, width: 48, valueWidth: 48, causal: true, kvForm: byToken},
 	{batch: 1, heads: 32, shared: 8, queries: 1, keys: 256, width: 64, valueWidth: 64, mask: []int{1, 256}, kvForm: cached},
 	{batch: 1, heads: 32, shared: 8, queries: 1, keys: 5000, width: 128, valueWidth: 128, mask: []int{1, 5000}, kvForm: cached},
 }

@@ -25,7 +25,10 @@ func (t *task) OnGPU(q *cuda.Queue) error {
 // InTiles is OnGPU for any card, and for the interpreter.
 func (t *task) InTiles(q prim.TileQueue, gpu launch.GPU, address func(*backend.Buffer) uint64) error {
 	r := run{task: t, plan: newPlan(gpu, t), queue: q, address: address}
-	r.columns = min(r.valueWidth.Size, r.lead.columns)
+	r.columns = r.valueWidth.Size
+	if r.careful != nil {
+		r.columns = min(r.columns, r.lead.columns)
+	}
 	if sizes := r.scratchSizes(); sizes != [3]int{} {
 		scratch, err := q.Scratch(t.kind.Partial(), sizes[0]+sizes[1]+sizes[2])
 		if err != nil {
@@ -154,10 +157,10 @@ func (r *run) enqueue(origins [loop.MaxOperands]int, column int) error {
 		}
 	}
 	tensors := []lower.Tensor{
-		results, states, matrices(inQ, r.kind, &r.rows, &r.width), matrices(inK, r.kind, &r.keys, &r.width), matrices(inV, r.kind, &r.keys, &columns), mask,
+		results, matrices(inQ, r.kind, &r.rows, &r.width), matrices(inK, r.kind, &r.keys, &r.width), matrices(inV, r.kind, &r.keys, &columns), mask,
 	}
 	if r.careful != nil {
-		tensors = append(tensors, r.regions, lower.Tensor{Kind: sum, Address: r.spoilt, Rank: 2, Sizes: [4]int{1, r.scratchSizes()[2]}, Strides: [4]int{0, 1}})
+		tensors = append(tensors, r.regions, states, lower.Tensor{Kind: sum, Address: r.spoilt, Rank: 2, Sizes: [4]int{1, r.scratchSizes()[2]}, Strides: [4]int{0, 1}})
 	}
 	for first, jobs := 0, r.jobs(r.ranks); first < jobs; first += tilecode.MaxBlocks {
 		end := min(first+tilecode.MaxBlocks, jobs)
@@ -166,7 +169,7 @@ func (r *run) enqueue(origins [loop.MaxOperands]int, column int) error {
 				continue
 			}
 			// The kernel does not read its fixed parameters, which come last.
-			l := &lower.Launch{Code: k.code, Grid: [3]int{cmp.Or(r.blocks, end-first), 1, 1}, Tensors: tensors, Values: [][]byte{r.work(first, end)}}
+			l := &lower.Launch{Code: k.code, Grid: [3]int{cmp.Or(r.blocks, end-first), ints.CeilDiv(r.columns, r.lead.columns), 1}, Tensors: tensors, Values: [][]byte{r.work(first, end)}}
 			if l.Tuning.Once = true; k.persistent {
 				l.Tuning.Stages, l.Tuning.Resident = 2, 1
 			}

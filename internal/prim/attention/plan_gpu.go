@@ -52,7 +52,7 @@ func newPlan(gpu launch.GPU, t *task) *plan {
 }
 
 func planWith(gpu launch.GPU, t *task, mostFolded int) *plan {
-	p := new(plan)
+	p := &plan{parts: 1}
 	p.arrange(t, mostFolded)
 	switch {
 	case !t.masked():
@@ -62,7 +62,8 @@ func planWith(gpu launch.GPU, t *task, mostFolded int) *plan {
 		p.masking = fullMask
 	}
 	stock := &storedKernels()[t.kind][p.masking]
-	if !p.takeAlone(gpu, t, stock.alone) {
+	p.lead = p.alone(gpu, t, stock.alone)
+	if p.lead == nil {
 		p.lead = p.choose(gpu, t, stock.fast, math.MaxInt)
 		p.careful = p.choose(gpu, t, stock.careful, p.lead.rows)
 		p.split(gpu, t)
@@ -71,23 +72,15 @@ func planWith(gpu launch.GPU, t *task, mostFolded int) *plan {
 	return p
 }
 
-// takeAlone gives each query its own blocks, if they all run at once and have little to do.
-func (p *plan) takeAlone(gpu launch.GPU, t *task, stock []kernel) bool {
-	i := slices.IndexFunc(stock, func(k kernel) bool { return k.width >= max(t.width.Size, t.valueWidth.Size) })
-	if i < 0 {
-		return false
+// alone returns the kernel that gives each query its own blocks, if they all run at once and have little to do.
+func (p *plan) alone(gpu launch.GPU, t *task, stock []kernel) *kernel {
+	for i := range stock {
+		k := &stock[i]
+		if k.width >= t.width.Size && t.keys.Size <= aloneElements/k.width && p.jobs(p.rows.Size) <= gpu.Multiprocessors/ints.CeilDiv(t.valueWidth.Size, k.columns) {
+			return k
+		}
 	}
-	k, room := &stock[i], min(gpu.Multiprocessors/p.jobs(p.rows.Size), maxParts)
-	needed := ints.CeilDiv(t.keys.Size, aloneElements/k.width)
-	if needed > room {
-		return false
-	}
-	if needed == 1 {
-		room = 1 // which saves the launch that merges
-	}
-	p.lead, p.partKeys = k, ints.RoundUp(ints.CeilDiv(t.keys.Size, room), k.keys)
-	p.parts = ints.CeilDiv(t.keys.Size, p.partKeys)
-	return true
+	return nil
 }
 
 // arrange folds the heads of a group into the rows if the strides allow it, so that they share the loads of the keys.
@@ -116,7 +109,7 @@ func (p *plan) arrange(t *task, mostFolded int) {
 }
 
 // jobs returns how many there are if each head has so many.
-func (p *plan) jobs(each int) int { return p.batch.Size * p.heads.Size * max(p.parts, 1) * each }
+func (p *plan) jobs(each int) int { return p.batch.Size * p.heads.Size * p.parts * each }
 
 // choose returns the kernel that wastes the least of those that suit the card.
 func (p *plan) choose(gpu launch.GPU, t *task, stock []kernel, mostRows int) (best *kernel) {

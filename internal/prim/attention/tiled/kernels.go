@@ -45,7 +45,7 @@ type Work struct {
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{64,128,64,64,false,false}|Sizes{64,64,64,64,false,false}|Sizes{64,64,128,128,false,false}|Sizes{64,32,256,256,false,false}|Sizes{16,64,64,64,false,false}|Sizes{16,32,128,128,false,false}|Sizes{16,16,256,256,false,false}
 //layouttensor:tile T=float32 S=float32 masking=0|1|2 s=Sizes{128,64,32,32,false,false}|Sizes{128,32,64,64,false,false}|Sizes{128,32,128,128,false,false}|Sizes{64,32,64,64,false,false}|Sizes{64,16,128,128,false,false}|Sizes{64,32,64,128,true,false}|Sizes{16,32,64,64,false,false}|Sizes{16,16,128,128,false,false}
 //layouttensor:tile T=float64 S=float64 masking=0|1|2 s=Sizes{64,32,64,64,false,false}|Sizes{64,16,128,128,false,false}|Sizes{64,16,32,64,true,false}|Sizes{16,16,64,64,true,false}
-func attend[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
+func attend[T tensor.Float, S wide](blk *tile.Block, out tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], states tile.Tensor4[S], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
 	all := tile.Zeros[S](s.Rows, 1)
 	eachJob(blk, q, w, s.Persistent, func(j job) {
 		all = tile.Add(all, tile.RowSum(attendTile(out, states, q, k, v, mask, regions, w, j, masking, s, false)))
@@ -59,7 +59,7 @@ func attend[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S]
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{64,64,64,64,true,false}|Sizes{64,64,128,128,true,false}|Sizes{16,32,64,64,true,false}
 //layouttensor:tile T=float32 S=float32 masking=0|1|2 s=Sizes{16,32,64,64,true,false}
 //layouttensor:tile T=float64 S=float64 masking=0|1|2 s=Sizes{16,16,64,64,true,false}
-func attendCarefully[T tensor.Float, S wide](blk *tile.Block, out, states tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
+func attendCarefully[T tensor.Float, S wide](blk *tile.Block, out tile.Tensor4[S], q, k, v tile.Tensor4[T], mask tile.Tensor4[bool], regions tile.Tensor4[uint8], states tile.Tensor4[S], spoilt tile.Tensor2[S], w Work, masking int, s Sizes) {
 	if isFinite(spoilt.At(0, blk.X)) {
 		return
 	}

@@ -71,15 +71,12 @@ func attendTile[T tensor.Float, S wide](out, states tile.Tensor4[S], q, k, v til
 		}
 	}
 
+	divisor := total
 	if careful {
-		return store(out, states, w, j, normalise[T](sum, tile.Scale(total, S(w.Unit)), S(w.Largest)), peak, total)
+		divisor = tile.Scale(total, S(w.Unit))
 	}
-	return store(out, states, w, j, normalise[T](sum, total, S(w.Largest)), peak, total)
-}
-
-// store returns the result, which it stores with what merge needs.
-func store[S wide](out, states tile.Tensor4[S], w Work, j job, result, peak, total tile.Tile[S]) tile.Tile[S] {
-	place, down := j.part*out.Size(0)/w.Parts+j.batch, j.top/result.Rows()
+	result := normalise[T](sum, divisor, S(w.Largest))
+	place := j.part*q.Size(0) + j.batch
 	out.Index(place).Index(j.head).Store(down, j.column, result)
 	if w.Parts > 1 {
 		states.Index(place).Index(j.head).Store(down, 0, peak)
