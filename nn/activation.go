@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/ops"
 	"github.com/layouttensor/layouttensor/tensor"
 )
@@ -12,19 +11,13 @@ import (
 // negative x the error is a few ulp of x, so the tiny values of the far tail become 0, as -Inf does.
 // Like an elementwise op, it gives a lazy result for a lazy x.
 func GELU[T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {
-	if err := core.Check("GELU", untyped(x)); err != nil {
-		return failed[T](err)
-	}
-	return fuseFor(gelu[float32, T], gelu[float64, T], x)
+	return fuseFor("GELU", gelu[float32, T], gelu[float64, T], x)
 }
 
 // SiLU returns x * sigmoid(x) for each element, and 0 for -Inf. Like an elementwise op, it gives a
 // lazy result for a lazy x.
 func SiLU[T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {
-	if err := core.Check("SiLU", untyped(x)); err != nil {
-		return failed[T](err)
-	}
-	return fuseFor(silu[float32, T], silu[float64, T], x)
+	return fuseFor("SiLU", silu[float32, T], silu[float64, T], x)
 }
 
 func gelu[W, T tensor.Float](x *tensor.Tensor[T]) *tensor.Tensor[T] {

@@ -14,13 +14,15 @@ import (
 )
 
 // fuseFor calls the form of a layer that computes in float32 or in float64, as a fused function.
-func fuseFor[T tensor.Float](in32, in64 func(x *tensor.Tensor[T]) *tensor.Tensor[T], x *tensor.Tensor[T]) *tensor.Tensor[T] {
-	return restored[T](core.CallFused(func() *core.Handle {
-		if dtype.Of[T]() == dtype.Float64 {
-			return erased(in64(x))
-		}
-		return erased(in32(x))
-	}, erased(x)))
+func fuseFor[T tensor.Float](name string, in32, in64 func(x *tensor.Tensor[T]) *tensor.Tensor[T], x *tensor.Tensor[T]) *tensor.Tensor[T] {
+	if _, usable := core.LayoutOf(erased(x)); !usable {
+		return failed[T](core.Check(name, untyped(x)))
+	}
+	f := in32
+	if dtype.Of[T]() == dtype.Float64 {
+		f = in64
+	}
+	return restored[T](core.CallFused(func(in [3]*core.Handle) *core.Handle { return erased(f(restored[T](in[0]))) }, [3]*core.Handle{erased(x)}))
 }
 
 func erased[T tensor.Element](t *tensor.Tensor[T]) *core.Handle {

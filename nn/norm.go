@@ -16,28 +16,27 @@ import (
 // weight and bias have one axis, as long as the last of x. Either may be nil, for none. eps, which
 // is commonly 1e-5, must not be negative.
 func LayerNorm[T tensor.Float](x, weight, bias *tensor.Tensor[T], eps float64) *tensor.Tensor[T] {
-	if err := checkNorm("LayerNorm", x, weight, bias, eps); err != nil {
-		return failed[T](err)
-	}
-	return fusedNorm(x, weight, bias, eps, true)
+	return fusedNorm("LayerNorm", x, weight, bias, eps, true)
 }
 
 // RMSNorm returns x / sqrt(mean(x²) + eps) * weight, with the mean of each line along the last
 // axis. weight and eps are as in [LayerNorm].
 func RMSNorm[T tensor.Float](x, weight *tensor.Tensor[T], eps float64) *tensor.Tensor[T] {
-	if err := checkNorm("RMSNorm", x, weight, nil, eps); err != nil {
-		return failed[T](err)
-	}
-	return fusedNorm(x, weight, nil, eps, false)
+	return fusedNorm("RMSNorm", x, weight, nil, eps, false)
 }
 
-func fusedNorm[T tensor.Float](x, weight, bias *tensor.Tensor[T], eps float64, centre bool) *tensor.Tensor[T] {
-	return restored[T](core.CallFused(func() *core.Handle {
+func fusedNorm[T tensor.Float](name string, x, weight, bias *tensor.Tensor[T], eps float64, centre bool) *tensor.Tensor[T] {
+	operands := [3]*core.Handle{erased(x), erased(weight), erased(bias)}
+	if err := checkNorm(name, operands, eps); err != nil {
+		return failed[T](err)
+	}
+	return restored[T](core.CallFused(func(in [3]*core.Handle) *core.Handle {
+		x, weight, bias := restored[T](in[0]), restored[T](in[1]), restored[T](in[2])
 		if dtype.Of[T]() == dtype.Float64 {
 			return erased(norm[float64](x, weight, bias, eps, centre))
 		}
 		return erased(norm[float32](x, weight, bias, eps, centre))
-	}, erased(x), erased(weight), erased(bias)))
+	}, operands))
 }
 
 // norm computes in the type W.
@@ -59,29 +58,41 @@ func norm[W, T tensor.Float](x, weight, bias *tensor.Tensor[T], eps float64, cen
 	return ops.Cast[T](y)
 }
 
-func checkNorm[T tensor.Float](name string, x, weight, bias *tensor.Tensor[T], eps float64) error {
-	operands := []*core.Tensor{untyped(x)}
-	for _, given := range []*tensor.Tensor[T]{weight, bias} {
-		if given != nil {
-			operands = append(operands, untyped(given))
+// checkNorm takes x, the weight and the bias.
+func checkNorm(name string, operands [3]*core.Handle, eps float64) error {
+	x, usable := core.LayoutOf(operands[0])
+	width := 0
+	if x.Rank() > 0 {
+		width = x.Mode(x.Rank() - 1).Size()
+	}
+	fits := func(h *core.Handle) bool {
+		if h == nil {
+			return true
 		}
+		l, ok := core.LayoutOf(h)
+		return ok && l.Rank() == 1 && l.Size() == width
 	}
-	if err := core.Check(name, operands...); err != nil {
-		return err
-	}
-	fits := func(t *tensor.Tensor[T]) bool { return t == nil || t.Layout().Rank() == 1 && t.Dim(0) == x.Dim(-1) }
 	var cause error
 	switch {
-	case x.Layout().Rank() == 0:
+	case !usable || x.Rank() == 0:
 		cause = fmt.Errorf("%w: x needs an axis to normalise", tensor.ErrShape)
-	case !fits(weight):
-		cause = fmt.Errorf("%w: the weight needs the shape (%d), for the last axis of x", tensor.ErrShape, x.Dim(-1))
-	case !fits(bias):
-		cause = fmt.Errorf("%w: the bias needs the shape (%d), for the last axis of x", tensor.ErrShape, x.Dim(-1))
+	case !fits(operands[1]):
+		cause = fmt.Errorf("%w: the weight needs the shape (%d), for the last axis of x", tensor.ErrShape, width)
+	case !fits(operands[2]):
+		cause = fmt.Errorf("%w: the bias needs the shape (%d), for the last axis of x", tensor.ErrShape, width)
 	case !(eps >= 0):
 		cause = fmt.Errorf("eps is %v, and must be 0 or more", eps)
 	default:
 		return nil
 	}
-	return core.Explain(name, cause, operands...)
+	given := []*core.Tensor{operands[0].Untyped()}
+	for _, h := range operands[1:] {
+		if h != nil {
+			given = append(given, h.Untyped())
+		}
+	}
+	if err := core.Check(name, given...); err != nil { // which comes before any other cause
+		return err
+	}
+	return core.Explain(name, cause, given...)
 }

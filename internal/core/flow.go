@@ -11,7 +11,7 @@ import (
 )
 
 // A flow passes faults from value to value as the recorded steps would have, one by one, however the
-// plan has merged them. Its zero value serves a recording without any doubt, and does nothing.
+// plan has merged them. One that has not begun serves a recording without any doubt, and does nothing.
 type flow struct {
 	steps []fuse.Step
 	tape  *fuse.Tape
@@ -30,13 +30,22 @@ type intact struct {
 	checks backend.Checks
 }
 
-func newFlow(steps []fuse.Step, values []recordedValue, tape *fuse.Tape) flow {
-	f := flow{steps: steps, tape: tape, storages: make([]*storage, len(values)), failures: make([]error, len(values))}
-	f.values, f.intact = values, make([]intact, len(values))
-	for i, v := range values {
-		f.storages[i] = v.storage
+// begin takes a flow that is new or has ended.
+func (f *flow) begin(steps []fuse.Step, values []recordedValue, tape *fuse.Tape) {
+	n := len(values)
+	f.steps, f.values, f.tape = steps, values, tape
+	f.storages, f.failures, f.intact = slices.Grow(f.storages, n)[:n], slices.Grow(f.failures, n)[:n], slices.Grow(f.intact, n)[:n]
+	for i := range values {
+		f.storages[i] = values[i].storage
 	}
-	return f
+}
+
+// end keeps only the flow's memory.
+func (f *flow) end() {
+	clear(f.storages)
+	clear(f.failures)
+	clear(f.intact)
+	*f = flow{storages: f.storages[:0], failures: f.failures[:0], intact: f.intact[:0]}
 }
 
 // follow goes on to a step.

@@ -55,7 +55,14 @@ func (f *Fused) Call(args []reflect.Value) (results []reflect.Value) {
 			parameters = append(parameters, loan{handle: h})
 		}
 	}
-	call := beginCall(parameters)
+	var outer *scope
+	for i := range parameters {
+		if s := scopeOf(parameters[i].handle.Untyped()); s != nil && (outer == nil || s.number > outer.number) {
+			outer = s
+		}
+	}
+	call := newScope(outer)
+	call.borrow(parameters)
 	defer func() { // also on a panic
 		giveBack(parameters)
 		for _, i := range f.lists {
@@ -82,33 +89,37 @@ func (f *Fused) Call(args []reflect.Value) (results []reflect.Value) {
 	return results
 }
 
-func beginCall(parameters []loan) *scope {
-	var outer *scope
-	for i := range parameters {
-		if s := scopeOf(parameters[i].handle.Untyped()); s != nil && (outer == nil || s.number > outer.number) {
-			outer = s
+// CallFused calls f as a fused function, without reflection and without loans: it gives f other handles on
+// the operands, some of which may be nil. f is the library's own, and does not sync.
+func CallFused(f func(in [3]*Handle) *Handle, operands [3]*Handle) (out *Handle) {
+	call := newScope(runningScope(operands[:]...))
+	defer func() { _ = call.end() }() // also on a panic. The result has the error.
+	for i, h := range operands {
+		var p plain
+		if origin, _, ok := p.set(h); ok && !p.form.constant {
+			operands[i] = p.view(call, p.form, origin)
+		} else if t := h.Untyped(); t.unusable() == nil && !t.portable {
+			operands[i] = As[bool](t.alias().within(call))
 		}
 	}
-	call := newScope(outer)
-	call.borrow(parameters)
-	return call
+	if out = f(operands); !call.handOver(out.placeholder) {
+		call.passOn(out.Untyped())
+	}
+	return out
 }
 
-// CallFused calls f as a fused function with those parameters, without the cost of reflection. f is
-// the library's own, and neither syncs nor overwrites them.
-func CallFused(f func() *Handle, handles ...*Handle) *Handle {
-	parameters := make([]loan, len(handles))
-	for i, h := range handles {
-		parameters[i].handle = h
+// handOver is passOn for a result that is still a placeholder, which only the caller has.
+func (s *scope) handOver(p *placeholder) bool {
+	if p == nil || s.parent == nil || p.scope != s || p.result != p {
+		return false
 	}
-	call := beginCall(parameters)
-	defer func() { // also on a panic
-		giveBack(parameters)
-		_ = call.end() // The result has the error.
-	}()
-	out := f()
-	call.passOn(out.Untyped())
-	return out
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.full.Load() != nil {
+		return false
+	}
+	p.scope = s.parent
+	return true
 }
 
 // insideFused reports whether the goroutine is running a fused function.

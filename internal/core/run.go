@@ -47,7 +47,8 @@ func (x *run) all(r *recording) (err error) {
 		clear(x.uses.In)
 		clear(x.uses.Out)
 		clear(x.taskBuffers[:cap(x.taskBuffers)])
-		x.recording, x.plan, x.on, x.script, x.flow, x.absorbed = nil, nil, nil, nil, flow{}, false
+		x.recording, x.plan, x.on, x.script, x.absorbed = nil, nil, nil, nil, false
+		x.flow.end()
 		x.buffers, x.uses.In, x.uses.Out = x.buffers[:0], x.uses.In[:0], x.uses.Out[:0]
 	}()
 	cause = x.queue()
@@ -83,7 +84,7 @@ func (x *run) queue() (err error) {
 	defer func() { err = cmp.Or(err, batch.End()) }()
 	x.on, x.script = cmp.Or(batch.Device(), x.device), batch.Script(x.plan.Number, len(x.plan.Tasks))
 	if x.doubted {
-		x.flow = newFlow(x.plan.Steps, x.values, &x.tape)
+		x.flow.begin(x.plan.Steps, x.values, &x.tape)
 	}
 	for x.at = range x.plan.Tasks {
 		if err := x.task(x.current()); err != nil {

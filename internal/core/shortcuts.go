@@ -164,8 +164,8 @@ func (s *scope) follow(q *question, name string, arguments []int, inputs []*Hand
 	known := true
 	for i, h := range inputs {
 		o, at := &q.operand[i], &q.at[i]
-		origin, from, ok := o.set(h)
-		if !ok || o.result != nil && from.recording != r {
+		origin, _, ok := o.set(h)
+		if !ok || o.result != nil && o.result.scope.recording != r {
 			return nil, false
 		}
 		at.Origin = origin

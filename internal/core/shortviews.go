@@ -1,19 +1,23 @@
 package core
 
-import "slices"
+import (
+	"slices"
 
-// This file has the short cuts of views. Those at a position need no precedent, since a loop may
+	"github.com/layouttensor/layouttensor/internal/ir/loop"
+	"github.com/layouttensor/layouttensor/layout"
+)
+
+// This file has the short cuts of views, which serve outside Fuse too. Those at a position need no precedent, since a loop may
 // never come back to one.
 
 // recallView is Recall for an op that gives a view, or else is not recalled.
 func recallView(name string, arguments []int, h *Handle, general func(*Tensor) *Tensor) *Handle {
-	var from plain
-	origin, s := from.viewed(h)
-	if s == nil {
+	q := question{operands: 1}
+	from := &q.operand[0]
+	origin, s, ok := from.set(h)
+	if !ok || !from.viewable() {
 		return As[bool](general(h.Untyped()))
 	}
-	q := question{operands: 1}
-	q.operand[0] = from
 	if p := q.precedent(name, arguments); p != nil {
 		return from.view(s, p.result, origin+p.shift)
 	}
@@ -25,22 +29,30 @@ func recallView(name string, arguments []int, h *Handle, general func(*Tensor) *
 	return As[bool](out)
 }
 
-// viewed is set for the operand of a view. The scope is nil if that has no short cut.
-func (p *plain) viewed(h *Handle) (origin int, s *scope) {
-	if h == nil || h.placeholder == nil && (h.tensor == nil || h.tensor.made == nil && h.tensor.loans.Load() == nil) {
-		return 0, nil
-	}
-	origin, s, ok := p.set(h)
-	if !ok || p.form.constant || p.memory != nil && p.memory.storage.device.Err() != nil {
-		return 0, nil
-	}
-	return origin, s
+func (p *plain) viewable() bool {
+	return !p.form.constant && (p.memory == nil || p.memory.storage.device.Err() == nil)
 }
 
+// view takes the scope of the operand, or nil.
 func (p *plain) view(s *scope, f *form, origin int) *Handle {
+	if s == nil {
+		t := &Tensor{source: source{p.memory.storage, loop.View{Layout: f.layout, Origin: origin}, f.kind}}
+		t.typed.tensor = t
+		return &t.typed
+	}
 	view := &placeholder{scope: s, form: f, origin: origin, result: p.result}
 	view.typed.tensor, view.typed.placeholder = p.memory, view
 	return &view.typed
+}
+
+// LayoutOf returns the layout of a handle that can be used, and leaves a placeholder as it is.
+func LayoutOf(h *Handle) (l layout.Layout, usable bool) {
+	var p plain
+	if _, _, ok := p.set(h); ok && p.viewable() {
+		return p.form.layout, true
+	}
+	t := h.Untyped()
+	return t.Layout(), t.unusable() == nil && t.storage.device.Err() == nil
 }
 
 // ReshapeOf is Reshape for a handle.
@@ -86,7 +98,7 @@ func NarrowOf(h *Handle, axis, start, stop int) *Handle {
 func SplitOf(h *Handle, axis int, sizes []int) []*Handle {
 	var whole plain
 	parts := make([]*Handle, 0, len(sizes))
-	if _, s := whole.viewed(h); s != nil && len(sizes) > 0 && checkSplit(whole.form.layout, axis, sizes) == nil {
+	if _, _, ok := whole.set(h); ok && len(sizes) > 0 && checkSplit(whole.form.layout, axis, sizes) == nil {
 		for i, start := 0, 0; i < len(sizes); i, start = i+1, start+sizes[i] {
 			parts = append(parts, sliceShort(h, axis, []Range{{Start: start, Stop: start + sizes[i], HasStop: true}}))
 		}
@@ -104,8 +116,8 @@ func SplitOf(h *Handle, axis int, sizes []int) []*Handle {
 // sliceShort takes ranges for the axes from the first on, which may count from the end.
 func sliceShort(h *Handle, first int, ranges []Range) *Handle {
 	var from plain
-	origin, s := from.viewed(h)
-	if s == nil {
+	origin, s, ok := from.set(h)
+	if !ok || !from.viewable() {
 		return nil
 	}
 	part := from.form.outline

@@ -110,7 +110,7 @@ func generateStep(dev *device.Device) func() error {
 		}
 		best, places := ops.TopK(ops.MatMulAs[float32](x.Select(0, -1), words.T()), 40, 0)
 		next := ops.Take(places, random.Categorical(g, ops.Softmax(ops.DivScalar(best, 0.8), 0), 1), 0)
-		return next, ops.Assign(position, ops.AddScalar(position, 1))
+		return next, ops.Assign(position, ops.Minimum(ops.AddScalar(position, 1), tensor.Scalar[int64](modelLength-1)))
 	})
 	token, position, window := tensor.Zeros[int64](dev, 1), tensor.Zeros[int64](dev, 1), tensor.Arange[int64](dev, 256)
 	return func() error {
