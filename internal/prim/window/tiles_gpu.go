@@ -19,6 +19,8 @@ const (
 	maxPixelStride = 15
 	// runPlanes is how many planes make a run. With a pitch of one more, a warp's stores to shared memory meet in no bank.
 	runPlanes = 32
+
+	cacheLineBytes = 128
 )
 
 // A runs says which way a block reads a row of the input.
@@ -150,6 +152,9 @@ func (t *task) describeTiles(of tile) kernels.WindowTiles {
 	switch t.runs() {
 	case alongColumns:
 		d.InLine, d.RunStride = d.InPlane, int32(t.column)
+		if row.slots*t.lanes()*size < cacheLineBytes { // rows that share a cache line are read together
+			d.RowGroups = uint32(of.rows)
+		}
 	case alongPlanes:
 		d.InLine, d.RunStride, d.ByPlanes = d.InColumn, int32(t.planes.Strides[loop.In]), 1
 	case alongPixels:
