@@ -30,9 +30,8 @@ var deepCases = []convCase{
 	{x: [4]int{2, 32, 30, 31}, weight: [4]int{48, 32, 2, 2}, o: nn.ConvOptions{Stride: [2]int{9, 10}}, xForm: channelsLast},
 	{x: [4]int{70, 80, 1, 1}, weight: [4]int{64, 80, 1, 1}},
 	{x: [4]int{2, 3, 37, 40}, weight: [4]int{64, 3, 7, 7}, o: nn.ConvOptions{Stride: both(2), Padding: both(3)}},
-	{x: [4]int{2, 5, 9, 11}, weight: [4]int{20, 5, 2, 3}, o: nn.ConvOptions{Dilation: [2]int{2, 1}, Padding: [2]int{2, 1}}, xForm: flipped, wForm: lazy},
-	{x: [4]int{3, 15, 6, 50}, weight: [4]int{16, 15, 1, 5}, o: nn.ConvOptions{Stride: [2]int{2, 12}}, xForm: lazy, wForm: nested},
 	{x: [4]int{2, 24, 12, 22}, weight: [4]int{17, 24, 1, 1}, wForm: shifted},
+	{x: [4]int{2, 16, 1, 264}, weight: [4]int{16, 16, 1, 1}, xForm: lazy, wForm: lazy},
 	{x: [4]int{9, 64, 5, 9}, weight: [4]int{64, 64, 3, 1}, o: nn.ConvOptions{Stride: [2]int{6, 2}, Padding: [2]int{1, 0}}},
 	{x: [4]int{9, 64, 5, 4}, weight: [4]int{64, 64, 1, 3}, o: nn.ConvOptions{Stride: [2]int{7, 2}}, xForm: channelsLast},
 }
@@ -140,7 +139,7 @@ func testFusedConv[T tensor.Float](t *testing.T, dev *device.Device) {
 	type images = *tensor.Tensor[T]
 	cases := convCases[1:2]
 	if isGPU(dev) {
-		cases = []convCase{deepCases[0], deepCases[1], deepCases[3], deepCases[5], deepCases[8]}
+		cases = []convCase{deepCases[0], deepCases[1], deepCases[3], deepCases[5], deepCases[9]}
 	}
 	for name, after := range map[string]fusedLayer[T]{
 		"bias":     func(y, _, bias images) images { return ops.Abs(ops.Add(y, bias)) },

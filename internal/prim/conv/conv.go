@@ -22,15 +22,9 @@ const name = "Conv2D"
 
 // Conv2D is nn.Conv2D.
 func Conv2D(x, weight *core.Tensor, o Options) *core.Tensor {
-	if filled, err := o.filled(); err == nil && core.Check(name, x, weight) == nil {
-		if other := rewriteFor(x, weight, filled); other != nil {
-			return core.Compose(name, func(in []*core.Tensor) (*core.Tensor, error) { return other(in[0], in[1], filled), nil }, x, weight)
-		}
+	if suitsProduct(x, weight, o) {
+		return core.Compose(name, asProduct, x, weight)
 	}
-	return record(x, weight, o)
-}
-
-func record(x, weight *core.Tensor, o Options) *core.Tensor {
 	build := func(j *core.Job) error { return convolve(j, o) }
 	return core.Record(core.Call{Name: name, Results: 1, Unique: true, Absorbs: true, Build: build}, x, weight)[0]
 }

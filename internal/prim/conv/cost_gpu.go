@@ -16,9 +16,11 @@ const (
 	// Bytes in a nanosecond. memoryRate is that of the card, and the others are those of a multiprocessor.
 	memoryRate, cacheRate, storeRate = 3500, 90, 30
 	// A multiprocessor's multiplications of halves in a nanosecond: with wgmma, with mma.sync, and in the direct kernels.
-	groupRate, warpRate, directRate = 3300, 700, 120
+	groupRate, warpRate, directRate = 3300, 700, 130
 	// The same for float64, on tensor cores and without.
 	float64Rate, directFloat64Rate = 200, 60
+	// A thread of those takes directTermTime for each term of its sums, however few they are.
+	directTermTime = 30
 	// groupRows is the rows that one wgmma multiplies. With mma.sync, a warp of a tile of tallRows uses each pixel twice.
 	groupRows, tallRows = 64, 256
 )
@@ -60,8 +62,8 @@ func (t *task) timeOfDirect(gpu launch.GPU) float64 {
 	if t.kind == dtype.Float64 {
 		rate = directFloat64Rate
 	}
-	multiplications := t.out.elements() * float64(t.groupChannels()) * float64(t.taps())
-	return 2*launchTime + multiplications/rate/float64(gpu.Multiprocessors) + t.timeToMove(&t.x) + t.timeToMove(&t.out)
+	term := max(t.out.elements()/rate/float64(gpu.Multiprocessors), directTermTime)
+	return 2*launchTime + float64(t.groupChannels()*t.taps())*term + t.timeToMove(&t.x) + t.timeToMove(&t.out)
 }
 
 func (t *task) timeToMove(o *operand) float64 {
