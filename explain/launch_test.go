@@ -52,7 +52,7 @@ func TestEveryKernelIsExplained(t *testing.T) {
 	for _, kernel := range []string{
 		"binary rows", "binary short", "binary tiles", "fused_elementwise tiles", "sum along", "sum small", "sum across", "fused_sum along",
 		"scan along", "scan tiles", "softmax along", "softmax tiles", "take rows", "take short", "take tiles", "sort flat", "scatter rows",
-		"matmul tiles", "matmul along", "matvec along", "matvec across", "generate flat",
+		"matmul tiles", "matmul along", "fused_matvec along", "fused_matvec across", "generate flat",
 	} {
 		assert.Contains(t, kernels, kernel)
 	}

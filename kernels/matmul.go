@@ -2,11 +2,8 @@ package kernels
 
 import "structs"
 
-// The families of matrix products. MatVec has the thin ones, of a few rows with a matrix.
-const (
-	MatMul Family = "matmul"
-	MatVec Family = "matvec"
-)
+// MatMul is the family of matrix products without tensor cores.
+const MatMul Family = "matmul"
 
 const (
 	// LargeTile is the side of a block's square of results in the tiles traversal.
@@ -15,16 +12,6 @@ const (
 	SmallTile = 64
 	// WorkerTerms is how many terms a thread loads at once in the along traversal.
 	WorkerTerms = 8
-	// FewRows is the rows that a block takes in a thin product of more than one.
-	FewRows = 4
-	// MoreRows is what it may take of float32, which has no tensor cores to turn to.
-	MoreRows = 8
-	// OneRowLines is how many vectors of the matrix a thread loads at once for one row.
-	OneRowLines = 8
-	// FewRowsLines is the same for more rows, which leave it fewer registers.
-	FewRowsLines = 4
-	// CastLanes is the lanes of a vector of int8 that meets more than one row of floats.
-	CastLanes = 8
 )
 
 // Factor locates one input of a product. Its strides count elements: Side is the
@@ -57,9 +44,6 @@ type Product struct {
 	Workers, Adjacent uint32
 	// Rounded, if it is not 0, rounds sums of a half kind to that kind. Partial results never are.
 	Rounded uint32
-	// Swapped, if it is not 0, says that the factors of a thin product have changed places, so
-	// that its results lie in the order batch, column, row.
-	Swapped uint32
 	Rank    uint32
 	Batch   [MaxAxes]Divisor
 }

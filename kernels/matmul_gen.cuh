@@ -6,11 +6,6 @@
 constexpr auto kLargeTile = 128;
 constexpr auto kSmallTile = 64;
 constexpr auto kWorkerTerms = 8;
-constexpr auto kFewRows = 4;
-constexpr auto kMoreRows = 8;
-constexpr auto kOneRowLines = 8;
-constexpr auto kFewRowsLines = 4;
-constexpr auto kCastLanes = 8;
 
 struct Factor {
   u64 address;
@@ -39,7 +34,6 @@ struct Product {
   u32 workers;
   u32 adjacent;
   u32 rounded;
-  u32 swapped;
   u32 rank;
   Divisor batch[16];
 };
@@ -57,7 +51,6 @@ static_assert(offsetof(Product, across) == 360);
 static_assert(offsetof(Product, workers) == 372);
 static_assert(offsetof(Product, adjacent) == 376);
 static_assert(offsetof(Product, rounded) == 380);
-static_assert(offsetof(Product, swapped) == 384);
-static_assert(offsetof(Product, rank) == 388);
-static_assert(offsetof(Product, batch) == 392);
+static_assert(offsetof(Product, rank) == 384);
+static_assert(offsetof(Product, batch) == 388);
 static_assert(sizeof(Product) == 584);

@@ -12,8 +12,8 @@ import (
 )
 
 // thinShapes are rows, terms and columns that reach each of the GPU's kernels for a few rows, with
-// narrow and wide blocks, and with and without split-K.
-var thinShapes = [][3]int{{1, 768, 96}, {1, 8, 5000}, {1, 20011, 33}, {2, 64, 1040}, {4, 9000, 40}, {5, 47, 257}, {8, 1027, 64}, {11, 200, 100}}
+// narrow and wide blocks, and with and without edges, and with split-K in a cluster and past one.
+var thinShapes = [][3]int{{1, 768, 96}, {1, 8, 5000}, {1, 20011, 33}, {2, 64, 1040}, {4, 9000, 40}, {5, 47, 257}, {8, 1027, 64}, {11, 200, 100}, {1, 8192, 64}, {3, 40000, 32}}
 
 func TestMatMulOfAFewRowsOrColumns(t *testing.T) {
 	dev, report := devicetest.GPU(t), reporter(t)

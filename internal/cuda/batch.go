@@ -116,6 +116,9 @@ func (b *batch) flush() error {
 	s := b.queue.stream
 	b.flushes++
 	if b.failed == nil && len(b.steps) > 0 {
+		if slices.ContainsFunc(b.steps, func(step driver.Step) bool { return step.Preloads }) {
+			b.steps[0].Early = false // so all earlier work has ended before any step starts
+		}
 		b.failed = s.expect(b.work)
 		for part := range slices.Chunk(b.steps, maxGraphSteps) {
 			if b.failed == nil {

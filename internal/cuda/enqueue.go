@@ -7,6 +7,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/cuda/traffic"
+	"github.com/layouttensor/layouttensor/internal/ir/scalar"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
@@ -33,22 +34,12 @@ var noExpression backend.Expression
 
 // enqueueBody queues a kernel, which if it is fused runs the expression.
 func enqueueBody[D comparable](q *Queue, name string, plan *launch.Plan, e *backend.Expression, descriptor *D, model traffic.Model[D]) error {
-	program, grid, block := e.Program, [3]int{plan.Grid, 1, 1}, [3]int{plan.Block[0], plan.Block[1], 1}
-	describe := func() backend.Trace {
-		return backend.Trace{Op: name, Kernel: plan.Kernel.String(), Grid: grid, Block: block}
-	}
-	q.card.tracer.Emit(describe)
-	q.card.Studies.Emit(func() Study {
-		if model == nil {
-			return Study{Trace: describe()}
-		}
-		plan, descriptor := *plan, *descriptor // only these copies escape to the heap
-		return Study{describe(), func() *traffic.Report { return traffic.Measure(model, plan, &descriptor, program) }}
-	})
+	report(q, name, plan, e.Program, descriptor, model)
 	if !kernels.Embedded {
 		return nil // the only GPU is then the stand-in, which runs nothing
 	}
 	start := func(f driver.Function) error {
+		grid, block := [3]int{plan.Grid, 1, 1}, [3]int{plan.Block[0], plan.Block[1], 1}
 		return q.launch(f, grid, block, plan.Shared, unsafe.Slice((*byte)(unsafe.Pointer(descriptor)), unsafe.Sizeof(*descriptor)), false)
 	}
 	return q.card.withRoom(func() error {
@@ -60,5 +51,21 @@ func enqueueBody[D comparable](q *Queue, name string, plan *launch.Plan, e *back
 			return err
 		}
 		return start(f)
+	})
+}
+
+// report tells any listeners of a launch.
+func report[D comparable](q *Queue, name string, plan *launch.Plan, program scalar.Program, descriptor *D, model traffic.Model[D]) {
+	grid, block := [3]int{plan.Grid, 1, 1}, [3]int{plan.Block[0], plan.Block[1], 1}
+	describe := func() backend.Trace {
+		return backend.Trace{Op: name, Kernel: plan.Kernel.String(), Grid: grid, Block: block}
+	}
+	q.card.tracer.Emit(describe)
+	q.card.Studies.Emit(func() Study {
+		if model == nil {
+			return Study{Trace: describe()}
+		}
+		plan, descriptor := *plan, *descriptor // only these copies escape to the heap
+		return Study{describe(), func() *traffic.Report { return traffic.Measure(model, plan, &descriptor, program) }}
 	})
 }

@@ -67,7 +67,7 @@ func (b *Backend) epiloguePiece(e *backend.Epilogue, sum dtype.Kind, codes []*go
 	if err != nil {
 		return ptx.Piece{}, err
 	}
-	return fusion.Epilogue(e.Program, e.Result, sum, functions)
+	return fusion.Epilogue(e.Program, e.Result, sum, functions, b.GPU.Capability)
 }
 
 // bytesOf shares the memory of the nodes.

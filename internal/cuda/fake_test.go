@@ -24,6 +24,8 @@ type fakeCard struct {
 	// The first stream.
 	*fakeStream
 	card driver.Card
+	// early counts the calls of LaunchEarly.
+	early atomic.Int64
 	// idle drops the launches.
 	idle bool
 	// launched, if set, sees each launch, also from a graph.

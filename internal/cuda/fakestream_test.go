@@ -77,6 +77,7 @@ func (*fakeStream) EncodeTensorMap(to []byte, m driver.TensorMap) error {
 }
 
 func (s *fakeStream) LaunchEarly(f driver.Function, grid, block [3]int, sharedBytes int, parameter []byte) error {
+	s.of.early.Add(1)
 	return s.Launch(f, grid, block, sharedBytes, parameter)
 }
 

@@ -79,7 +79,7 @@ func (b *Backend) newGroupPass(g *backend.Group, aligned bool, record uint64) (*
 			text, err = l.Kernel.PTX(b.GPU, functions)
 			return text, l.Kernel.Name, err
 		}
-		p.kernels = append(p.kernels, &jitRef{key, source, sweep.StartsEarly(b.GPU)})
+		p.kernels = append(p.kernels, &jitRef{key, source, b.GPU.StartsEarly()})
 	}
 	if p.Vectors {
 		p.unaligned = sync.OnceValues(func() (*groupPass, error) { return b.newGroupPass(g, false, record) })

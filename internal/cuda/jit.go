@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
+	"github.com/layouttensor/layouttensor/internal/cuda/fusion"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/cuda/ptx"
 	"github.com/layouttensor/layouttensor/kernels"
@@ -33,6 +34,7 @@ type jitCache struct {
 type jitKey struct {
 	kernel kernels.Kernel
 	joint  launch.Joint
+	ending fusion.Ending
 	// program has the bytes of the nodes. For a lookup it shares their memory.
 	program string
 	// functions has the numbers of the Go functions, and for a Go kernel its variant.

@@ -37,3 +37,47 @@ func TestALongProductFreesItsPartialResults(t *testing.T) {
 	a.Release()
 	assert.Zero(t, dev.Memory().InUse)
 }
+
+func TestTheAssemblerAcceptsThinProducts(t *testing.T) {
+	t.Setenv("LAYOUTTENSOR_CUBLAS", "off")
+	type halves = *tensor.Tensor[tensor.BFloat16]
+	gated := ops.Fuse(func(x, w halves, gate *tensor.Tensor[float64]) *tensor.Tensor[bool] {
+		return ops.Less(ops.MulScalar(ops.Cast[float64](ops.Sigmoid(ops.MatMul(x, w))), 3), gate)
+	})
+	for _, capability := range []int{75, 90} {
+		card := newFakeCard(1 << 30)
+		card.card.Major, card.card.Minor = capability/10, capability%10
+		dev := card.device(t)
+		for _, size := range [][2]int{{64, 64}, {4099, 256}, {1 << 16, 32}} {
+			x, w := tensor.Zeros[tensor.BFloat16](dev, 1, size[0]), tensor.Zeros[tensor.BFloat16](dev, size[0], size[1])
+			require.NoError(t, ops.MatMul(x, w.Reshape(size[1], size[0]).T()).Err())
+			require.NoError(t, gated(x, w, tensor.Zeros[float64](dev, size[1])).Err())
+		}
+		assemble(t, capability, card.fused)
+	}
+}
+
+func TestAThinProductStartsEarlyOnlyIfNothingMayWriteItsMatrix(t *testing.T) {
+	t.Setenv("LAYOUTTENSOR_CUBLAS", "off")
+	card := newFakeCard(1 << 30)
+	card.card.Major = 9
+	dev := card.device(t)
+	x, w := tensor.Zeros[float32](dev, 1, 64), tensor.Zeros[float32](dev, 64, 64)
+	for name, c := range map[string]struct {
+		early int
+		f     func(x, w matrix) matrix
+	}{
+		"after the first launch of its call": {1, func(x, w matrix) matrix { return ops.MatMul(ops.Abs(x), w) }},
+		"first in its call":                  {0, ops.MatMul[float32]},
+		// Here the group alone starts early.
+		"of a temporary": {1, func(x, w matrix) matrix { return ops.MatMul(x, ops.Abs(w)) }},
+		"after a write": {1, func(x, w matrix) matrix {
+			require.NoError(t, ops.Assign(w, ops.Abs(w)))
+			return ops.MatMul(x, w)
+		}},
+	} {
+		card.early.Store(0)
+		require.NoError(t, ops.Fuse(c.f)(x, w).Err())
+		assert.EqualValues(t, c.early, card.early.Load(), name)
+	}
+}

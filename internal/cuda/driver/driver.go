@@ -73,9 +73,10 @@ type Step struct {
 	Function    Function
 	Grid, Block [3]int
 	SharedBytes int
-	// Early is as for LaunchEarly.
-	Early     bool
-	Parameter []byte
+	// Early is as for LaunchEarly. Preloads says that before its wait the kernel reads memory
+	// that its batch does not write.
+	Early, Preloads bool
+	Parameter       []byte
 
 	// BLAS is a handle on the graph's stream.
 	BLAS *BLAS

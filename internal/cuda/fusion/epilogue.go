@@ -1,6 +1,7 @@
 package fusion
 
 import (
+	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/cuda/ptx"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
@@ -8,10 +9,10 @@ import (
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
-// Epilogue returns a program without masks as a piece for compute capability 8.0 or later. That takes a
+// Epilogue returns a program without masks as a piece for a compute capability. That takes a
 // sum, which it rounds to give one of the program's inputs, then the other inputs, and then the
 // constants, each in the order of their nodes. All functions are total.
-func Epilogue(p scalar.Program, input int, sum dtype.Kind, functions []Function) (ptx.Piece, error) {
+func Epilogue(p scalar.Program, input int, sum dtype.Kind, functions []Function, capability int) (ptx.Piece, error) {
 	library, err := Library(kernels.FusedPieces)
 	if err != nil {
 		return ptx.Piece{}, err
@@ -41,7 +42,7 @@ func Epilogue(p scalar.Program, input int, sum dtype.Kind, functions []Function)
 			arguments = append(arguments, w.Copy(word))
 		}
 	}
-	program, err := programPiece(p, straightPieces{library}, functions)
+	program, err := programPiece(p, straightPieces{library, capability}, functions)
 	return w.Piece(w.Splice(program, arguments...)...), err
 }
 
@@ -83,14 +84,17 @@ func spelledOut(p scalar.Program, input int, sum dtype.Kind) (out scalar.Program
 
 // straightPieces replaces the commonest pieces that branch, and keeps their bits. A tile kernel has too
 // few warps to hide the latency of one element, so its assembler must be free to interleave many.
-type straightPieces struct{ library *ptx.Library }
+type straightPieces struct {
+	library    *ptx.Library
+	capability int
+}
 
 func (s straightPieces) Piece(name string) (ptx.Piece, error) {
 	var w ptx.Writer
-	switch name {
-	case "Cast_Float32_BFloat16":
+	switch {
+	case name == "Cast_Float32_BFloat16" && s.capability >= launch.Ampere:
 		return w.Piece(w.Compute("cvt.rn.bf16x2.f32", w.Copy("0"), ptx.In(0))), nil
-	case "Sigmoid_Float32":
+	case name == "Sigmoid_Float32":
 		exp, err := s.library.Piece("Exp_Float32")
 		return sigmoid(exp), err
 	}

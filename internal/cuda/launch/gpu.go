@@ -9,6 +9,9 @@ type GPU struct {
 	SharedBytes int
 }
 
+// StartsEarly reports whether a kernel may start before the one ahead of it has ended.
+func (g GPU) StartsEarly() bool { return g.Capability >= Hopper }
+
 // The capabilities that bring new instructions.
 const (
 	// Ampere brings mma, cp.async, mbarrier, max.NaN and conversions to bfloat16.

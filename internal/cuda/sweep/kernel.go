@@ -10,9 +10,6 @@ import (
 	"github.com/layouttensor/layouttensor/internal/cuda/ptx"
 )
 
-// StartsEarly reports whether the kernels for a card may start before the one ahead has ended.
-func StartsEarly(gpu launch.GPU) bool { return gpu.Capability >= launch.Hopper }
-
 // A writer writes one kernel.
 type writer struct {
 	code
@@ -37,12 +34,12 @@ type writer struct {
 func (k *Kernel) PTX(gpu launch.GPU, functions []fusion.Function) (string, error) {
 	w := &writer{shape: k.shape, program: k.program, layout: k.layout, gpu: gpu, functions: k.program.outlined(functions)}
 	w.pieces, w.rounded, w.upper = map[string]ptx.Piece{}, map[string]string{}, map[string]string{}
-	if StartsEarly(gpu) {
+	if gpu.StartsEarly() {
 		w.Line("griddepcontrol.launch_dependents")
 	}
 	w.gates = w.findGates()
 	w.locate()
-	if StartsEarly(gpu) {
+	if gpu.StartsEarly() {
 		w.Line("griddepcontrol.wait")
 	}
 	w.leaveAfterFault()

@@ -11,6 +11,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/ir/op"
 	"github.com/layouttensor/layouttensor/internal/prim"
+	"github.com/layouttensor/layouttensor/kernels"
 )
 
 // This file decides which of a product's neighbours run in its kernel: the casts of its factors, and an epilogue.
@@ -45,10 +46,10 @@ func loadsAs(stored, kind dtype.Kind) bool {
 // casts reports whether the kernel would cast a factor.
 func (t *task) casts(operand int) bool { return t.kinds[operand] != t.kind }
 
-// coresRead reports whether the kernels without tensor cores can do the task.
+// coresRead reports whether the kernels without tensor cores can read the factors.
 func (t *task) coresRead() bool {
 	left, right := t.kinds[loop.In], t.kinds[loop.In+1]
-	return t.epilogue == nil && (left == t.kind && (right == t.kind || right == dtype.Int8) || right == t.kind && left == dtype.Int8)
+	return left == t.kind && (right == t.kind || right == dtype.Int8) || right == t.kind && left == dtype.Int8
 }
 
 // absorb returns a factor that must be cast first, or else -1. Then it has taken the job's epilogue, if that pays.
@@ -71,10 +72,15 @@ func (t *task) absorb(j *core.Job) (castFirst int, err error) {
 			return factor, nil
 		}
 	}
-	if e == nil || r.path != viaTiles {
+	if e == nil || !t.takesEpilogues(r.path) {
 		return -1, nil
 	}
 	return -1, t.takeEpilogue(j, q, e)
+}
+
+func (t *task) takesEpilogues(via path) bool {
+	_, thin := t.thin()
+	return via == viaTiles || via == viaCores && thin && len(t.product.batch.Axes) <= kernels.EpilogueBatchAxes
 }
 
 func (t *task) castsOnLoad(q *cuda.Queue, via path, operand int) bool {
@@ -87,7 +93,7 @@ func (t *task) castsOnLoad(q *cuda.Queue, via path, operand int) bool {
 	return t.product.rows.Size <= maxCastSide
 }
 
-// takeEpilogue leaves the task as it is unless the epilogue suits a tile kernel.
+// takeEpilogue leaves the task as it is unless the epilogue suits the kernel.
 func (t *task) takeEpilogue(j *core.Job, q *cuda.Queue, e *backend.Epilogue) error {
 	operands := operandsOf(e)
 	p, suits := t.product.followedBy(e, operands)

@@ -169,10 +169,14 @@ func standIn(t *testing.T) *device.Device {
 
 func TestNeighboursRunInTheProductsKernel(t *testing.T) {
 	dev := standIn(t)
-	l := newDenseLayer(dev, 96, 128, 256)
-	for name, c := range neighbours {
-		apart := launchesApart(dev, func() { require.NoError(t, l.fused(c.f).Err(), name) })
-		assert.Len(t, apart, c.apart, name)
+	for _, l := range []*denseLayer{newDenseLayer(dev, 96, 128, 256), newDenseLayer(dev, 4, 128, 256), newDenseLayer(dev, 2, 1<<16, 64)} {
+		for name, c := range neighbours {
+			if name == "float32 weights" && l.m <= kernels.FewRows {
+				continue // thin products cast only int8
+			}
+			apart := launchesApart(dev, func() { require.NoError(t, l.fused(c.f).Err(), name) })
+			assert.Len(t, apart, c.apart, "%s, with %d rows", name, l.m)
+		}
 	}
 }
 
@@ -265,6 +269,8 @@ func TestNeighboursKeepTheirBits(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		// Edges, a split sum, the largest tiles, and few rows by many weights.
 		shapes := [][3]int{{202, 144, 272}, {16, 4096, 256}, {1024, 64, 2304}, {128, 64, 16896}}
+		// Thin products: whole, with edges, and split in a cluster and past one.
+		shapes = append(shapes, [][3]int{{2, 768, 768}, {4, 67, 2050}, {2, 8192, 1024}, {2, 1 << 15, 64}}...)
 		if dev == device.CPU() {
 			shapes = [][3]int{{6, 64, 72}}
 		}
@@ -281,6 +287,23 @@ func TestNeighboursKeepTheirBits(t *testing.T) {
 			}
 		}
 		running.Wait()
+	})
+}
+
+func TestABatchOfThinProductsTakesAnEpilogue(t *testing.T) {
+	check := func(t *testing.T, dev *device.Device, compare func(plain, fused value)) {
+		for _, s := range [][4]int{{3, 1, 520, 72}, {3, 333, 4100, 7}} {
+			a, b := tensor.Randn[float32](dev, 1, 2, s[0], s[1], s[2]), tensor.Randn[float32](dev, 2, s[0], s[2], s[3])
+			bias, residual := tensor.Randn[float32](dev, 3, 2, 1, 1, s[3]), tensor.Randn[float32](dev, 4, s[0], s[1], s[3])
+			layer := func(a floats) halves { return ops.Cast[bf16](ops.Mul(ops.Add(ops.MatMul(a, b), bias), residual)) }
+			var fused halves
+			assert.Empty(t, launchesApart(dev, func() { fused = ops.Fuse(layer)(a) }), s)
+			compare(layer(a), fused)
+		}
+	}
+	t.Run("stand-in", func(t *testing.T) { check(t, standIn(t), func(_, fused value) { require.NoError(t, fused.Err()) }) })
+	t.Run("gpu", func(t *testing.T) {
+		check(t, withoutCuBLAS(t), func(plain, fused value) { sameBits(t, "float32", plain, fused) })
 	})
 }
 

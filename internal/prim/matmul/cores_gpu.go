@@ -7,12 +7,16 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 )
 
-// multiplyOnCores queues the kernels of kernels/matmul.cu and matvec.cu, which use no tensor
+// multiplyOnCores queues the kernels of kernels/matmul.cu and fused_matvec.cu, which use no tensor
 // cores. One factor may be int8 under a float kind other than float64, which is fast if prefersCores says so.
 func multiplyOnCores(q *cuda.Queue, t *task) (err error) {
+	multiply := multiplyPiece
+	if _, thin := t.thin(); thin {
+		multiply = multiplyThin
+	}
 	t.product.eachPiece(func() {
 		if err == nil {
-			err = multiplyPiece(q, t)
+			err = multiply(q, t)
 		}
 	})
 	return err
@@ -48,7 +52,7 @@ const (
 // If it casts a factor, they must also beat a cast of its own.
 func prefersCores(g launch.GPU, t *task) bool {
 	p := &t.product
-	thin := newThinProduct(p, productArray(t, p.left), productArray(t, p.right))
+	thin, _ := t.thin()
 	if thin.few.Kind != t.kind {
 		return false
 	}

@@ -122,7 +122,7 @@ type task struct {
 	// kinds and buffers are those in memory, and are indexed as the product's strides are.
 	kinds   [loop.MaxOperands]dtype.Kind
 	buffers [loop.MaxOperands]*backend.Buffer
-	// epilogue is for tile kernels, and may be nil. It lists no inputs: so many operands after the factors are those.
+	// epilogue may be nil. It lists no inputs: so many operands after the factors are those.
 	epilogue       *lower.Epilogue
 	epilogueInputs int
 }

@@ -207,3 +207,30 @@ func TestHugeProductsOnTensorCores(t *testing.T) {
 	}
 	assertAll(t, 3, ops.MatMul(lines, lines.T()))
 }
+
+// Its kernel loads the matrix before it waits for those ahead, unless they may write that.
+func TestAThinProductSeesTheLatestMatrix(t *testing.T) {
+	dev := withoutCuBLAS(t)
+	const k, n, steps = 2048, 1024, 40
+	x, w := tensor.Ones[float32](dev, 1, k), tensor.Zeros[float32](dev, k, n)
+	grow := ops.Fuse(func(w floats) error { return ops.Assign(w, ops.AddScalar(ops.Abs(w), 1)) })
+	times := ops.Fuse(func(x, w floats) floats { return ops.MatMul(ops.Abs(x), w) })
+	for name, step := range map[string]func(i int) floats{
+		"written by the last call": func(int) floats { require.NoError(t, grow(w)); return times(x, w) },
+		"written in the call": func(int) floats {
+			return ops.Fuse(func(x, w floats) floats { require.NoError(t, grow(w)); return times(x, w) })(x, w)
+		},
+		"made in the call": func(i int) floats {
+			return ops.Fuse(func(x, w floats) floats { return times(x, ops.AddScalar(ops.Abs(w), float32(i+1))) })(x, w)
+		},
+	} {
+		require.NoError(t, ops.Assign(w, tensor.Scalar[float32](0)))
+		var results []floats
+		for i := range steps {
+			results = append(results, step(i))
+		}
+		for i, y := range results {
+			t.Run(fmt.Sprint(name, i), func(t *testing.T) { assertAll(t, float64(k*(i+1)), y) })
+		}
+	}
+}

@@ -82,12 +82,9 @@ type productLaunch struct {
 	model      traffic.Model[kernels.Product]
 }
 
-// planProduct plans the launch for a piece of a product. With more than one part, which is split-K,
+// planProduct plans the launch for a piece of a product that is not thin. With more than one part, which is split-K,
 // it leaves partial results for planPartials. The caller gives it the array to write.
 func planProduct(g launch.GPU, p *product, left, right launch.Array) productLaunch {
-	if thin := newThinProduct(p, left, right); thin.suits() || left.Kind != right.Kind {
-		return thin.plan(g)
-	}
 	d := p.describe(left, right)
 	if fillsPanels(p, left.Kind) {
 		return planPanels(g, p, d, left.Kind)

@@ -100,8 +100,6 @@ func TestProductLaunchesSuitTheShapeAndCoverTheTerms(t *testing.T) {
 		{500, 64, 64, 64, "matmul_tiles_small", false},
 		{1, 64, 1 << 24, 64, "matmul_tiles_small", false},
 		{1 << 20, 3, 3, 3, "matmul_along", false},
-		{1, 4096, 4096, 1, "matvec_along_1", true},
-		{1, 1, 4096, 4096, "matvec_across_1", false},
 		{1, 1, 1<<33 + 1, 1, "matmul_along", false},
 	} {
 		plan := planProduct(gpu, productOf(t, layout.RowMajor(c.batch, c.m, c.k), layout.RowMajor(c.batch, c.k, c.n), c.batch), array, array)

@@ -3,9 +3,11 @@ package matmul
 import (
 	"strconv"
 
+	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
+	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
@@ -19,23 +21,27 @@ const (
 	minSplitTrips = 4
 	// thinSharedBytes is the most shared memory that a block adds up its sums in.
 	thinSharedBytes = 32 << 10
+	// maxCluster is the most blocks in a cluster that every card with clusters takes.
+	maxCluster = 8
+	// preloadedBytes is how much of the matrix a multiprocessor's blocks load at once.
+	preloadedBytes = 96 << 10
+	// Past shortLoads such loads, even a product of one row of floats gains more from wide blocks than from a single launch.
+	shortLoads = 4
 )
 
-// A thinProduct is a product as kernels/matvec.cu sees it: a few rows, on the left, with a matrix.
+// A thinProduct is a product as kernels/fused_matvec.cu sees it: a few rows, on the left, with a matrix.
 type thinProduct struct {
 	product
 	few, matrix launch.Array
-	// swapped says that the rows are the columns of the real product.
-	swapped bool
 }
 
 // newThinProduct takes the factor that is cast, or else the larger, for the matrix.
 func newThinProduct(p *product, left, right launch.Array) thinProduct {
-	t := thinProduct{product: *p, few: left, matrix: right, swapped: p.columns.Size < p.rows.Size}
+	t, swapped := thinProduct{product: *p, few: left, matrix: right}, p.columns.Size < p.rows.Size
 	if left.Kind != right.Kind {
-		t.swapped = left.Kind == dtype.Int8
+		swapped = left.Kind == dtype.Int8
 	}
-	if t.swapped {
+	if swapped {
 		t.rows, t.columns, t.left, t.right, t.few, t.matrix = p.columns, p.rows, p.right, p.left, right, left
 	}
 	return t
@@ -49,13 +55,9 @@ func (t *thinProduct) alongTerms() bool {
 	return t.inner.Strides[t.right] == 1
 }
 
-// aligned reports whether each line of the first matrix starts with an aligned vector.
+// aligned reports whether each line of the matrix starts with an aligned vector.
 func (t *thinProduct) aligned() bool {
-	pitch := t.inner.Strides[t.right]
-	if t.alongTerms() {
-		pitch = t.columns.Strides[t.right]
-	}
-	return (t.matrix.At(t.batch.Origins[t.right])|uint64(pitch*t.matrix.Kind.Size()))%kernels.VectorBytes == 0
+	return t.startsAt(t.matrix, t.right, t.matrixLines(), kernels.VectorBytes)
 }
 
 // mostRows returns the most rows that one pass over the matrix serves.
@@ -75,16 +77,18 @@ func (t *thinProduct) suits() bool {
 	return t.rows.Size <= 2*t.mostRows() && lines >= minThinLines && run >= minThinRun
 }
 
-// A thinShape has the constants of a kernel in kernels/matvec.cu.
+// A thinShape has the constants of a kernel in kernels/fused_matvec.cu.
 type thinShape struct {
 	rowKind    dtype.Kind
 	alongTerms bool
+	// whole says that all of a thread's loads are aligned vectors, which no edge cuts.
+	whole bool
 	// For some rows, a thread loads a vector of lanes from each of some lines at once.
 	rows, lines, lanes int
 }
 
 func (t *thinProduct) kernelShape() thinShape {
-	s := thinShape{t.few.Kind, t.alongTerms(), kernels.FewRows, kernels.FewRowsLines, kernels.VectorBytes / t.matrix.Kind.Size()}
+	s := thinShape{t.few.Kind, t.alongTerms(), false, kernels.FewRows, kernels.FewRowsLines, kernels.VectorBytes / t.matrix.Kind.Size()}
 	if t.rows.Size == 1 {
 		s.rows, s.lines = 1, kernels.OneRowLines
 	} else if t.rows.Size > s.rows {
@@ -93,7 +97,27 @@ func (t *thinProduct) kernelShape() thinShape {
 	if t.matrix.Kind != t.few.Kind && s.rows > 1 {
 		s.lanes = kernels.CastLanes
 	}
+	terms, columns := s.patch()
+	s.whole = t.inner.Size%terms == 0 && t.columns.Size%columns == 0 && t.inner.Strides[t.left] == 1 &&
+		t.startsAt(t.few, t.left, t.rows, min(terms*t.few.Kind.Size(), kernels.VectorBytes)) &&
+		t.startsAt(t.matrix, t.right, t.matrixLines(), s.lanes*t.matrix.Kind.Size())
 	return s
+}
+
+func (t *thinProduct) matrixLines() loop.Axis {
+	if t.alongTerms() {
+		return t.columns
+	}
+	return t.inner
+}
+
+// startsAt reports whether all the lines of a factor start at multiples of so many bytes.
+func (t *thinProduct) startsAt(factor launch.Array, operand int, lines loop.Axis, bytes int) bool {
+	steps := lines.Strides[operand]
+	for i := range t.batch.Axes {
+		steps |= t.batch.Axes[i].Strides[operand]
+	}
+	return (factor.At(t.batch.Origins[operand])|uint64(steps*factor.Kind.Size()))%uint64(bytes) == 0
 }
 
 // patch returns the terms and the columns that a thread loads at once.
@@ -114,6 +138,16 @@ func (s thinShape) sharedBytes(workers, owners int) int {
 	return workers / inWarp * s.rows * owners * columns * sumKind(s.rowKind).Size()
 }
 
+// fits reports whether the card loads all the matrices in so many turns.
+func (t *thinProduct) fits(g launch.GPU, loads int) bool {
+	return t.batch.Size()*t.columns.Size <= loads*g.Multiprocessors*preloadedBytes/t.matrix.Kind.Size()/t.inner.Size
+}
+
+// suitsClusters reports whether the product is short, and the card has clusters, which split its terms at little cost.
+func (t *thinProduct) suitsClusters(g launch.GPU) bool {
+	return g.Capability >= launch.Hopper && (t.fits(g, 1) || t.rows.Size == 1 && t.matrix.Kind.IsFloat() && t.fits(g, shortLoads))
+}
+
 // block divides a block's threads: each of some owners has its own columns, and some workers share its terms.
 func (t *thinProduct) block(g launch.GPU, s thinShape) (workers, owners int) {
 	terms, columns := s.patch()
@@ -122,9 +156,14 @@ func (t *thinProduct) block(g launch.GPU, s thinShape) (workers, owners int) {
 	// As many owners as leave a block for each multiprocessor, but a warp reads whole sectors.
 	patches := t.batch.Size() * ints.CeilDiv(t.rows.Size, s.rows) * ints.CeilDiv(t.columns.Size, columns)
 	least, most := launch.SectorBytes/(s.lanes*t.matrix.Kind.Size()), launch.WarpThreads
-	if s.alongTerms {
+	switch {
+	case s.alongTerms:
 		least, most = 1, 2 // long runs of few lines read fastest
-	} else if t.inner.Size > minSplitTrips*terms*kernels.Threads/least {
+	case t.suitsClusters(g) && t.fits(g, 1):
+		least *= 2
+	case t.suitsClusters(g):
+		least *= 4
+	case t.inner.Size > minSplitTrips*terms*kernels.Threads/least:
 		least = launch.WarpThreads // since the terms are split anyway
 	}
 	owners = min(max(ints.FloorPowerOfTwo(max(patches/g.Multiprocessors, 1)), least), most, usefulOwners)
@@ -136,30 +175,57 @@ func (t *thinProduct) block(g launch.GPU, s thinShape) (workers, owners int) {
 	return workers, owners
 }
 
-func (t *thinProduct) plan(g launch.GPU) productLaunch {
+// parts returns how many blocks should share the terms, where each would otherwise make so many trips.
+func (t *thinProduct) parts(g launch.GPU, blocks, trips int) int {
+	filling := thinResident * g.Multiprocessors / blocks
+	switch {
+	case t.alongTerms() || !t.suitsClusters(g):
+		return filling * ints.OneIf(trips > minSplitTrips)
+	case filling < 2*maxCluster || trips < minSplitTrips*maxCluster:
+		return min(filling, maxCluster)
+	}
+	return filling
+}
+
+func (t *thinProduct) plan(g launch.GPU) cuda.ThinLaunch {
 	s, d := t.kernelShape(), t.describe(t.few, t.matrix)
 	terms, columns := s.patch()
 	workers, owners := t.block(g, s)
 	down, across := ints.CeilDiv(t.rows.Size, s.rows), ints.CeilDiv(t.columns.Size, owners*columns)
 	d.Down, d.Across, d.Workers = kernels.NewDivisor(down), kernels.NewDivisor(across), uint32(workers)
-	d.Swapped, d.Adjacent = uint32(ints.OneIf(t.swapped)), uint32(ints.OneIf(s.alongTerms))
+	blocks := t.batch.Size() * down * across
+	parts := divideTerms(d, t.parts(g, blocks, ints.CeilDiv(t.inner.Size, terms*workers)), workers, terms)
 
-	blocks, parts := t.batch.Size()*down*across, 1
-	if t.inner.Size > minSplitTrips*terms*workers {
-		parts = thinResident * g.Multiprocessors / blocks
-	}
 	plan := launch.Plan{
-		Kernel: kernels.Kernel{Family: kernels.MatVec, Traversal: kernels.Across, Variant: strconv.Itoa(s.rows) + "_" + t.few.Kind.String()},
-		Grid:   blocks * divideTerms(d, parts, workers, terms),
+		Kernel: t.kernel(s),
+		Grid:   blocks * parts,
 		Block:  [2]int{owners, workers},
 		Shared: s.sharedBytes(workers, owners),
 		Grain:  launch.Grain{Inputs: 2, Kind: t.matrix.Kind},
 	}
 	if s.alongTerms {
-		plan.Kernel.Traversal, plan.Block = kernels.Along, [2]int{workers, owners}
+		plan.Block = [2]int{workers, owners}
+	}
+	l := t.newLaunch(d, plan)
+	l.Model = s.follow
+	// Blocks that start early, and clusters, go wherever there is room. That would spread a few long ones unevenly.
+	l.Late = s.rows == 1 && !s.alongTerms && !t.suitsClusters(g)
+	if t.suitsClusters(g) && parts <= maxCluster && parts*l.Shared <= launch.MaxSharedBytes {
+		l.Descriptor.Cluster, l.Ending.Cluster, l.Shared = uint32(parts), uint8(parts), parts*l.Shared
+	}
+	return l
+}
+
+func (t *thinProduct) kernel(s thinShape) kernels.Kernel {
+	k := kernels.Kernel{Family: kernels.FusedMatVec, Traversal: kernels.Across, Variant: strconv.Itoa(s.rows) + "_" + t.few.Kind.String()}
+	if s.alongTerms {
+		k.Traversal = kernels.Along
 	}
 	if t.matrix.Kind != t.few.Kind {
-		plan.Kernel.Variant += "_" + t.matrix.Kind.String()
+		k.Variant += "_" + t.matrix.Kind.String()
 	}
-	return productLaunch{plan, d, s.follow}
+	if s.whole {
+		k.Variant = "whole_" + k.Variant
+	}
+	return k
 }

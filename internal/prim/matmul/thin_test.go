@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/cuda/traffic"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
@@ -25,13 +26,12 @@ var thinKinds = [][2]dtype.Kind{
 }
 
 // eachThinLaunch plans a product for all kinds, with the matrix in both orientations.
-func eachThinLaunch(t *testing.T, rows, terms, columns int, visit func(l productLaunch, label string)) {
+func eachThinLaunch(t *testing.T, rows, terms, columns int, visit func(l *cuda.ThinLaunch, label string)) {
 	for _, kinds := range thinKinds {
 		for _, matrix := range []layout.Layout{layout.RowMajor(terms, columns), layout.ColMajor(terms, columns)} {
 			p := productOf(t, layout.RowMajor(rows, terms), matrix)
-			l := planProduct(launch.GPU{Multiprocessors: 132}, p, launch.Array{Kind: kinds[0]}, launch.Array{Kind: kinds[1]})
-			l.writeTo(sumKind(kinds[0]), 0)
-			visit(l, fmt.Sprint(rows, kinds, matrix))
+			thin := newThinProduct(p, launch.Array{Kind: kinds[0]}, launch.Array{Kind: kinds[1]})
+			visit(new(thin.plan(launch.GPU{Multiprocessors: 132, Capability: launch.Hopper})), fmt.Sprint(rows, kinds, matrix))
 		}
 	}
 }
@@ -40,15 +40,15 @@ func TestThinLaunchesFitTheirKernels(t *testing.T) {
 	if !kernels.Embedded {
 		t.Skip("needs the images")
 	}
-	text, err := kernels.MatVec.PTX()
+	text, err := kernels.FusedMatVec.PTX()
 	require.NoError(t, err)
 	entries := regexp.MustCompile(`\.entry \w+`).FindAllString(text, -1)
 	launched := map[kernels.Kernel]bool{}
 	for _, rows := range []int{1, 2, 5, 8} {
 		for _, terms := range []int{32, 77, 768, 20000, 1 << 33} {
 			for _, columns := range []int{32, 77, 768, 1 << 22} {
-				eachThinLaunch(t, rows, terms, columns, func(l productLaunch, label string) {
-					threads, d := l.Block[0]*l.Block[1], l.descriptor
+				eachThinLaunch(t, rows, terms, columns, func(l *cuda.ThinLaunch, label string) {
+					threads, d := l.Block[0]*l.Block[1], &l.Descriptor.Product
 					require.True(t, threads%launch.WarpThreads == 0 && threads <= kernels.Threads, label)
 					require.LessOrEqual(t, l.Shared, launch.MaxSharedBytes, label)
 					require.Equal(t, (terms-1)/int(d.PartTerms)+1, int(d.Parts.Value), label)
@@ -63,11 +63,11 @@ func TestThinLaunchesFitTheirKernels(t *testing.T) {
 }
 
 func TestAThinProductReadsItsMatrixInWholeSectors(t *testing.T) {
-	eachThinLaunch(t, 1, 768, 2048, func(l productLaunch, label string) {
-		matrix := traffic.Measure(l.model, l.Plan, l.descriptor, scalar.Program{}).Operands[1]
+	eachThinLaunch(t, 1, 768, 2048, func(l *cuda.ThinLaunch, label string) {
+		matrix := traffic.Measure(l.Model, l.Plan, &l.Descriptor, scalar.Program{}).Operands[1]
 		assert.Equal(t, kernels.VectorBytes, matrix.Widest, label)
 		assert.Equal(t, matrix.Sectors.Fewest, matrix.Sectors.Actual, label)
-		assert.EqualValues(t, 1, l.descriptor.Parts.Value, "a second launch would take longer than the first: %s", label)
+		assert.Equal(t, l.Descriptor.Cluster, l.Descriptor.Product.Parts.Value, "a second launch would take longer than the first: %s", label)
 	})
 }
 

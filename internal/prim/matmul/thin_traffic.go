@@ -2,13 +2,37 @@ package matmul
 
 import (
 	"github.com/layouttensor/layouttensor/internal/cuda/traffic"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/scalar"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
-// follow is the twin of kernels/product_thin.cuh.
-func (s thinShape) follow(r *traffic.Report, d *kernels.Product, _ scalar.Program) {
-	p := newProductModel(r, d, s.rowKind)
+func newThinModel(r *traffic.Report, launch *kernels.ThinProduct, rowKind dtype.Kind) *productModel {
+	d, size := launch.Product, r.Launch.Grain.OutKind.Size()
+	d.Out, d.Parts.Value = launch.Out.Address, d.Parts.Value/launch.Cluster
+	p := newProductModel(r, &d, rowKind)
+	p.out.Strides[rowAxis], p.out.Strides[columnAxis] = int(launch.Out.Row)/size, int(launch.Out.Column)/size
+	return p
+}
+
+// followPartials is the twin of addParts in kernels/product_thin.cuh.
+func followPartials(r *traffic.Report, launch *kernels.ThinProduct, _ scalar.Program) {
+	p, d := newThinModel(r, launch, r.Launch.Grain.Kind), &launch.Product
+	p.right.Bytes = int(d.Terms) * int(d.Results) * p.Grain.Kind.Size()
+	r.Follow(func(t traffic.Thread) {
+		at := p.placeOf(t.Block, 0)
+		column := at.across*p.Block[0] + t.X
+		for trip := range r.Trips(at.terms, int(d.Workers)) {
+			part := trip*int(d.Workers) + t.Y
+			p.right.Access(part < at.terms && column < int(d.Columns), part*int(d.Results)+(at.matrix*int(d.Rows)+at.down)*int(d.Columns)+column, 1)
+		}
+		thinShape{rows: 1}.store(p, at, 0, t.Y*p.Block[0]+t.X, p.Block[0])
+	})
+}
+
+// follow is the twin of thin in that file.
+func (s thinShape) follow(r *traffic.Report, launch *kernels.ThinProduct, _ scalar.Program) {
+	p, d := newThinModel(r, launch, s.rowKind), &launch.Product
 	terms, columns := s.patch()
 	r.Follow(func(t traffic.Thread) {
 		part := traffic.Peel(&t.Block, d.Parts)
@@ -23,7 +47,9 @@ func (s thinShape) follow(r *traffic.Report, d *kernels.Product, _ scalar.Progra
 			s.loadMatrix(p, at, term, column)
 			s.loadRows(p, at, traffic.Run{First: term, Lanes: terms, Length: at.terms}, term < at.terms && column < int(d.Columns))
 		}
-		s.store(p, at, part, t.Y*p.Block[0]+t.X, owners*columns)
+		if part == 0 || launch.Cluster == 1 {
+			s.store(p, at, part, t.Y*p.Block[0]+t.X, owners*columns)
+		}
 	})
 }
 

@@ -39,9 +39,6 @@ func newProductModel(r *traffic.Report, d *kernels.Product, leftKind dtype.Kind)
 			strides[axis], next = next, next*size
 		}
 	}
-	if d.Swapped != 0 {
-		strides[rowAxis], strides[columnAxis] = 1, int(d.Rows)
-	}
 	name := "result"
 	if d.Parts.Value > 1 {
 		name = "partial results"
