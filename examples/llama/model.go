@@ -74,14 +74,10 @@ func (m *model[T]) newCache(length int) []*tensor.Tensor[T] {
 	return cache
 }
 
-// forward takes tokens at their positions, and adds their keys and values to the cache.
-// It returns a row of features for each. Call it under ops.Fuse.
-//
-// A query looks at the whole window, which holds the positions 0, 1, 2 and so on, through a mask that hides
-// the later ones. So no shape or offset depends on the positions, and one plan and one CUDA graph serve many steps.
-func (m *model[T]) forward(tokens, positions, window ints, cache []*tensor.Tensor[T]) (*tensor.Tensor[T], error) {
+// forward takes tokens at their positions, of which at is the first, and adds their keys and values to
+// the cache. It returns a row of features for each. Call it under ops.Fuse, where one plan serves all positions.
+func (m *model[T]) forward(tokens, positions ints, at int, cache []*tensor.Tensor[T]) (*tensor.Tensor[T], error) {
 	n := tokens.Dim(0)
-	visible := nn.AttentionOptions{Mask: ops.LessEqual(window, positions.Unsqueeze(1))}
 	angles := ops.Mul(ops.Cast[float32](positions).Unsqueeze(1), m.frequencies)
 	cos, sin := ops.Cos(angles), ops.Sin(angles)
 	rotate := func(heads *tensor.Tensor[T]) *tensor.Tensor[T] {
@@ -93,11 +89,11 @@ func (m *model[T]) forward(tokens, positions, window ints, cache []*tensor.Tenso
 	for i, l := range m.layers {
 		heads := ops.MatMul(nn.RMSNorm(x, l.attentionNorm, m.Eps), l.queryKeyValue.T()).Reshape(n, -1, m.HeadWidth)
 		qkv := heads.Permute(1, 0, 2).Split(0, m.Heads, m.KeyHeads, m.KeyHeads)
-		if err := ops.Put(cache[i], positions, ops.Concat(0, rotate(qkv[1]), qkv[2]), 1); err != nil {
+		if err := ops.Assign(cache[i].Narrow(1, at, at+n), ops.Concat(0, rotate(qkv[1]), qkv[2])); err != nil {
 			return nil, err
 		}
-		kv := cache[i].Narrow(1, 0, window.Dim(0)).Split(0, m.KeyHeads, m.KeyHeads)
-		attended := nn.Attention(rotate(qkv[0]), kv[0], kv[1], visible).Permute(1, 0, 2).Reshape(n, -1)
+		kv := cache[i].Narrow(1, 0, at+n).Split(0, m.KeyHeads, m.KeyHeads)
+		attended := nn.Attention(rotate(qkv[0]), kv[0], kv[1], nn.AttentionOptions{Causal: true}).Permute(1, 0, 2).Reshape(n, -1)
 		x = ops.Add(x, ops.MatMul(attended, l.output.T()))
 
 		gateUp := ops.MatMul(nn.RMSNorm(x, l.mlpNorm, m.Eps), l.gateUp.T()).Split(1, m.Hidden, m.Hidden)

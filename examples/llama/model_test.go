@@ -74,10 +74,10 @@ func TestLogitsAreThoseOfTransformers(t *testing.T) {
 
 func decodesAsTransformers[T tensor.Float](t *testing.T, dev *device.Device, tolerance float32) {
 	m, want := loaded[T](t, dev, llama3), reference(t, dev, llama3)
-	text, window := tensor.FromSlice(dev, testPrompt(40), 40), tensor.Arange[int64](dev, minWindow)
-	cache, feed := m.newCache(2*minWindow), ops.Fuse(m.feed)
+	text, positions := tensor.FromSlice(dev, testPrompt(40), 40), tensor.Arange[int64](dev, 40)
+	cache, feed := m.newCache(64), ops.Fuse(m.feed)
 	for start, stop := 0, 7; stop <= 40; start, stop = stop, stop+1 {
-		got, err := feed(text.Narrow(0, start, stop), window.Narrow(0, start, stop), window, cache)
+		got, err := feed(text.Narrow(0, start, stop), positions.Narrow(0, start, stop), start, cache)
 		require.NoError(t, err)
 		assert.Less(t, distance(t, got, want.Narrow(0, start, stop)), tolerance, "at %d", start)
 	}
@@ -93,7 +93,7 @@ func TestDecodingWithTheCacheGivesTheLogitsOfTheWholePrompt(t *testing.T) {
 func TestEachTokenIsAmongTheBestForItsText(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		const count = 30
-		m, prompt := loaded[float32](t, dev, llama3), testPrompt(minWindow-9) // the window grows on the way
+		m, prompt := loaded[float32](t, dev, llama3), testPrompt(247)
 		m.Ends = nil
 		for _, k := range []int{1, 3} {
 			tokens := generated(t, m, prompt, count, k, 1)
