@@ -17,7 +17,7 @@ import (
 // layers. A folder stands for those inside it that are not listed.
 var layers = [][]string{
 	{".", "cmd", "examples", "scripts", "internal/cmd", "internal/test", "internal/prim/matmul/tiled", "internal/prim/attention/tiled", "internal/prim/conv/tiled"},
-	{"examples/internal/notebooktest", "examples/kernels/internal", "internal/test/differential/library", "internal/test/gokernel/libraries/activation", "internal/test/gokernel/views/chain"},
+	{"examples/internal/notebooktest", "internal/cmd/simdgen/arm64", "examples/kernels/internal", "internal/test/differential/library", "internal/test/gokernel/libraries/activation", "internal/test/gokernel/views/chain"},
 	{"examples/internal/notebook", "internal/test/devicetest", "internal/test/gokernel/libraries/units", "internal/gokernel/compiler"},
 	{"explain", "interop", "nn", "random", "simt/compiled", "tensorio", "tensortest", "viz", "internal/gokernel/compiler/libm"},
 	{"simt", "tile", "internal/interop/bridge"},
