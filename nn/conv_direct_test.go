@@ -59,43 +59,54 @@ func randomConvCases(count int) (cases []convCase) {
 	return cases
 }
 
-// enlarged gives a case enough images for a GPU's threads to take their largest strips, if the reference can afford that.
-func enlarged(c convCase) (convCase, bool) {
-	results := c.weight[0]
-	for i := range 2 {
-		results *= (c.x[2+i]+2*c.o.Padding[i]-max(c.o.Dilation[i], 1)*(c.weight[2+i]-1)-1)/max(c.o.Stride[i], 1) + 1
-	}
-	c.x[0] = 1<<19/results + 1
-	return c, c.weight[1]*c.weight[2]*c.weight[3] < 450 && c.x[0]*c.x[1]*c.x[2]*c.x[3] < 1<<22
-}
-
 func testDirectConv[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
-	count, large := 10, 0
-	if isGPU(dev) {
-		large = len(directCases)
+	count := 10
+	if *long {
+		count = 300
+	} else if isGPU(dev) && !testing.Short() {
+		count = 100
 	}
-	if *long || isGPU(dev) && !testing.Short() {
-		count, large = 300, 4*large
-	}
-	cases := slices.Concat(directCases, randomConvCases(count))
-	for _, c := range cases[:large] {
-		if c, ok := enlarged(c); ok {
-			cases = append(cases, c)
-		}
-	}
-	runConvCases[T](t, dev, rounding, cases)
+	runConvCases[T](t, dev, rounding, slices.Concat(directCases, randomConvCases(count)))
 }
 
 func TestDirectConv2D(t *testing.T) {
 	eachType(t, testDirectConv[tensor.BFloat16], testDirectConv[tensor.Float16], testDirectConv[float32], testDirectConv[float64])
 }
 
+// testManyImages gives each case enough results for a GPU's largest strips. Sums of small whole numbers are exact in any
+// order, so they must be the CPU's, and so must the places that one NaN reaches.
+func testManyImages[T tensor.Float](t *testing.T, dev *device.Device, _ float64) {
+	whole := func(shape ...int) *tensor.Tensor[T] {
+		return ops.Cast[T](ops.Floor(ops.MulScalar(tensor.Rand[float32](dev, 1, shape...), 3)))
+	}
+	cases := directCases
+	if !testing.Short() {
+		cases = slices.Concat(cases, randomConvCases(30))
+	}
+	for i, c := range cases {
+		weight := whole(c.weight[:]...)
+		images := 1<<19/nn.Conv2D(whole(1, c.x[1], c.x[2], c.x[3]), weight, c.o).Layout().Size() + 1
+		if images*c.x[1]*c.x[2]*c.x[3] > 1<<23 {
+			continue
+		}
+		x := whole(images, c.x[1], c.x[2], c.x[3])
+		if c.xForm == channelsLast || i >= len(directCases) && i%2 == 0 {
+			x = whole(images, c.x[2], c.x[3], c.x[1]).Permute(0, 3, 1, 2)
+		}
+		pixel := x.Narrow(1, 0, 1).Narrow(2, c.x[2]/2, c.x[2]/2+1).Narrow(3, c.x[3]/2, c.x[3]/2+1)
+		require.NoError(t, ops.Assign(pixel, tensor.Full(dev, tensor.Const[T](math.NaN()), 1)))
+		want, got := wide(t, nn.Conv2D(x.To(device.CPU()), weight.To(device.CPU()), c.o)), wide(t, nn.Conv2D(x, weight, c.o))
+		require.Zero(t, slices.Compare(want, got), "%v", c)
+	}
+}
+
+func TestDirectConv2DOfManyImages(t *testing.T) {
+	eachTypeOn(t, devicetest.GPU(t), testManyImages[tensor.BFloat16], testManyImages[tensor.Float16], testManyImages[float32], testManyImages[float64])
+}
+
 func TestDirectConv2DKeepsInfinitiesInTheirWindows(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		for _, c := range directCases {
-			if large, ok := enlarged(c); ok && isGPU(dev) && !testing.Short() {
-				c = large
-			}
 			x, weight := convOperands[float32](t, dev, c)
 			pixels := devicetest.Elements(t, x)
 			pixels[0], pixels[len(pixels)/3], pixels[len(pixels)-1] = float32(math.Inf(1)), float32(math.NaN()), float32(math.Inf(-1))
