@@ -9,6 +9,9 @@ import (
 // CeilDiv returns n/d rounded up, for positive n and d.
 func CeilDiv(n, d int) int { return (n-1)/d + 1 }
 
+// EvenPart returns the least size that cuts n into as few parts as most does. A most below 1 counts as 1.
+func EvenPart(n, most int) int { return CeilDiv(n, CeilDiv(n, max(most, 1))) }
+
 // RoundUp returns the least multiple of unit that is at least n, which is not negative.
 func RoundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 

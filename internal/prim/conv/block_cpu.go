@@ -23,26 +23,26 @@ type worker struct {
 	image, firstPlane, filter, row, column int
 }
 
-// lines counts those of the staged pixels and of the sums. A loop may read a little past the last copy.
-func (w *worker) lines() (staged, sums int) {
-	return w.channels.chunk*w.down.copies*w.across.copies + 1, w.filters.chunk
+// room counts the elements of the staged pixels and of the sums. A loop may read a step past the last copy.
+func (w *worker) room() (staged, sums int) {
+	return w.copyAt(w.channels.chunk, 0, 0) + max(packedBytes, inner.FilterBytes)/w.sumKind().Size(), w.filters.chunk * w.line
 }
 
 func (w *worker) scratchBytes() int {
-	staged, sums := w.lines()
-	return (staged+sums)*w.line*w.stagedBytes() + len(w.starts)*packedBytes
+	staged, sums := w.room()
+	return (staged+sums)*w.stagedBytes() + len(w.starts)*packedBytes
 }
 
 func (w *worker) divide(scratch unsafe.Pointer) {
-	staged, sums := w.lines()
-	line := w.line * w.sumKind().Size()
+	staged, sums := w.room()
+	size := w.sumKind().Size()
 	w.panels, w.staged = scratch, unsafe.Add(scratch, len(w.starts)*packedBytes)
-	w.sums = unsafe.Add(w.staged, staged*line)
+	w.sums = unsafe.Add(w.staged, staged*size)
 	if w.kind != w.sumKind() {
-		w.narrow = unsafe.Add(w.sums, sums*line)
+		w.narrow = unsafe.Add(w.sums, sums*size)
 	}
 	// What lies between the copies is summed too, and subnormal litter would be slow.
-	clear(inner.BytesAt(w.staged, staged*line))
+	clear(inner.BytesAt(w.staged, staged*size))
 }
 
 func (w *worker) convolve(block int) {

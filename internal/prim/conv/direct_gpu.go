@@ -29,18 +29,22 @@ func (t *task) direct(q *cuda.Queue) error {
 	if err := cuda.Enqueue(q, t.name, launch.Flat(kernels.Conv, t.kind.String(), packs, kernels.Threads), &d, nil); err != nil {
 		return err
 	}
-	variant := fmt.Sprintf("%dx%d_%v", p.strip.rows, p.strip.filters, t.kind)
+	return cuda.Enqueue(q, t.name, p.launch(), &d, nil)
+}
+
+func (p *directPlan) launch() launch.Plan {
+	variant := fmt.Sprintf("%dx%d_%v", p.strip.rows, p.strip.filters, p.kind)
 	if p.wide {
 		variant = "wide_" + variant
 	} else if p.strip.rows == tallStrip && p.stages() == 1 {
 		variant = "single_" + variant
 	}
-	return cuda.Enqueue(q, t.name, launch.Plan{
+	return launch.Plan{
 		Kernel: kernels.Kernel{Family: kernels.Conv, Traversal: kernels.Tiles, Variant: variant},
-		Grid:   blocks,
-		Block:  [2]int{ints.RoundUp(p.threads(), warpThreads), 1},
+		Grid:   p.blocks(),
+		Block:  [2]int{ints.RoundUp(p.threads(), launch.WarpThreads), 1},
 		Shared: p.sharedBytes(),
-	}, &d, nil)
+	}
 }
 
 // describe fills in all but the packed weights.

@@ -14,9 +14,7 @@ func (c *cut) chunks() int { return ints.CeilDiv(c.size, c.chunk) }
 func (c *cut) from(first int) int { return min(c.chunk, c.size-first) }
 
 // limit makes the chunks as even as they can be, with no more than most in each.
-func (c *cut) limit(most int) { c.chunk = evenChunk(c.size, most) }
-
-func evenChunk(size, most int) int { return ints.CeilDiv(size, ints.CeilDiv(size, max(most, 1))) }
+func (c *cut) limit(most int) { c.chunk = ints.EvenPart(c.size, most) }
 
 // A window is the height or the width. Result r and tap t meet at pixel r×stride + t×dilation - padding.
 // The stride of the results in the image is that of its pixels.

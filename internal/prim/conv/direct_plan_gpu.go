@@ -1,18 +1,16 @@
 package conv
 
 import (
+	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 	"github.com/layouttensor/layouttensor/kernels"
 )
 
 const (
-	warpThreads           = 32
 	shortStrip, tallStrip = 8, 16
 	// These bound a block: its threads, its columns unless it has few rows, its sets of filters, and its shared memory.
 	directThreads, directColumns, directSets, directShared = 128, 32, 8, 32 << 10
-	// A run of sectorBytes is the least that memory gives.
-	sectorBytes = 32
 	// A class of fewer than shortClass results gains too little from sliding, so each tap gets a stage.
 	shortClass = 3
 	// With fewer than fewThreads most of a card is idle, so each takes less.
@@ -48,7 +46,7 @@ func (t *task) planDirect() *directPlan {
 	p.wide = p.isWide()
 	p.strip = p.chooseStrip()
 	for threads := directThreads; ; threads /= 2 {
-		if p.cutResults(threads); p.cutTerms(threads <= warpThreads) {
+		if p.cutResults(threads); p.cutTerms(threads <= launch.WarpThreads) {
 			return p
 		}
 	}
@@ -84,20 +82,20 @@ func (p *directPlan) chooseStrip() directStrip {
 // cutResults shares a block's threads among filters, columns, rows and planes.
 func (p *directPlan) cutResults(threads int) {
 	take := func(size, most int) int {
-		n := evenChunk(size, min(most, threads))
+		n := ints.EvenPart(size, min(most, threads))
 		threads /= n
 		return n
 	}
 	p.filters.chunk = p.strip.filters * take(ints.CeilDiv(p.filters.size, p.strip.filters), directSets)
 	planes := 1
 	if p.interleaved && p.Groups > 1 {
-		planes = take(p.planes.size, sectorBytes/p.kind.Size()/p.channels.size)
+		planes = take(p.planes.size, launch.SectorBytes/p.kind.Size()/p.channels.size)
 	}
 	across := &p.width.results
 	all, strips := threads, ints.CeilDiv(p.classRows(), p.strip.rows)
-	strips = evenChunk(strips, all/evenChunk(across.size, min(directColumns, all)))
+	strips = ints.EvenPart(strips, all/ints.EvenPart(across.size, min(directColumns, all)))
 	across.limit(all / strips)
-	if whole := ints.RoundUp(across.chunk, warpThreads); across.chunks() > 1 && whole*strips <= all {
+	if whole := ints.RoundUp(across.chunk, launch.WarpThreads); across.chunks() > 1 && whole*strips <= all {
 		across.chunk = whole
 	}
 	p.height.results.chunk = strips * p.strip.rows
@@ -109,7 +107,7 @@ func (p *directPlan) cutResults(threads int) {
 func (p *directPlan) cutTerms(must bool) bool {
 	const smallTaps = 16
 	down, across, room := &p.height.taps, &p.width.taps, directShared
-	p.channels.chunk, down.chunk = 1, evenChunk(p.phaseTaps(), kernels.Threads)
+	p.channels.chunk, down.chunk = 1, ints.EvenPart(p.phaseTaps(), kernels.Threads)
 	across.limit(kernels.Threads)
 	for p.sharedBytes() > room {
 		_, columns := p.stagedColumns()
@@ -118,7 +116,7 @@ func (p *directPlan) cutTerms(must bool) bool {
 		case across.chunk > 1 && (heavy || columns > 2*p.width.results.chunk*p.width.stride || across.chunk > max(smallTaps, down.chunk)):
 			across.limit(across.chunk / 2)
 		case down.chunk > 1 && (heavy || down.chunk > smallTaps):
-			down.chunk = evenChunk(p.phaseTaps(), down.chunk/2)
+			down.chunk = ints.EvenPart(p.phaseTaps(), down.chunk/2)
 		default:
 			return false
 		}

@@ -54,16 +54,17 @@ func (t *task) planOnCPU() *cpuPlan {
 	if w.taps.chunks() == 1 && h.taps.chunks() == 1 {
 		p.channels.limit(chunkTerms / (w.taps.chunk * h.taps.chunk))
 	}
-	p.filters.chunk = min(ints.RoundUp(evenChunk(p.filters.size, blockFilters), inner.StripRows), p.filters.size)
+	p.filters.chunk = min(ints.RoundUp(ints.EvenPart(p.filters.size, blockFilters), inner.StripRows), p.filters.size)
 
 	room, part := filterBytes/size, 1
 	if p.multiplies() {
 		room, part = productBytes/size, 4
 	}
+	// Groups that share cache lines are staged together, as far as there is room for a step of each.
 	least := 1
 	if t.Groups > 1 && t.channelsAreNearer(w) {
-		least = min(max(blocking.LineBytes/t.kind.Size()/p.channels.size, 1), p.planes.size)
-		room = productBytes / size
+		steps := productBytes / inner.FilterBytes / (p.filters.chunk + p.channels.chunk*h.taps.chunk*w.taps.chunk)
+		room, least = productBytes/size, max(min(blocking.LineBytes/t.kind.Size()/p.channels.size, p.planes.size, steps), 1)
 	}
 	lines := func() int { return max(p.filters.chunk, p.channels.chunk*p.down.copies*p.across.copies) }
 	// The halos and the copies show only once there is a block, which so may have to shrink.

@@ -90,7 +90,7 @@ func (t *task) cutForCPU(size int) tile {
 	room, vector := stageBytes/size, vectorBytes/size
 	of := tile{1, min(t.down.length, vector), t.across.length}
 	if t.planesAreInner() {
-		of.planes = evenPart(t.planes.Size, 64)
+		of.planes = ints.EvenPart(t.planes.Size, 64)
 	}
 	width := func() int { return max(t.across.maxSpan(of.columns), of.columns) }
 	lines := max(min(tileLines, of.planes*t.down.length), of.planes*of.rows)
@@ -98,7 +98,7 @@ func (t *task) cutForCPU(size int) tile {
 		of.columns = ints.CeilDiv(of.columns, 2)
 	}
 	lines = max(room/width(), lines)
-	of.rows = evenPart(t.down.length, lines/of.planes)
+	of.rows = ints.EvenPart(t.down.length, lines/of.planes)
 	if planes := min(lines/of.rows, t.planes.Size); !t.planesAreInner() && planes >= vector {
 		of.planes = planes
 	}

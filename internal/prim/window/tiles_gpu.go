@@ -69,15 +69,15 @@ func (t *task) rowShape(of tile) rowShape {
 // cutForGPU returns the tiles for so many values of shared memory, or false if a window does not fit.
 func (t *task) cutForGPU(gpu launch.GPU, room int) (tile, bool) {
 	least := [...]int{alongColumns: 1, alongPlanes: min(t.planes.Size, runPlanes), alongPixels: t.planes.Size}[t.runs()]
-	of := tile{least, 1, evenPart(t.across.length, kernels.Threads)}
+	of := tile{least, 1, ints.EvenPart(t.across.length, kernels.Threads)}
 	// A few rows at a time find in the cache the pixels that their windows share.
 	for of.columns > 1 && t.rowShape(of).size() > room/min(t.down.length, 4) {
 		of.columns = ints.CeilDiv(of.columns, 2)
 	}
 	size := t.rowShape(of).size()
 	rows := min(room/size, tileResults/(of.planes*of.columns))
-	if of.rows = evenPart(t.down.length, min(rows, kernels.MaxTileRows)); t.runs() != alongPixels {
-		of.planes = least * evenPart(ints.CeilDiv(t.planes.Size, least), rows/of.rows)
+	if of.rows = ints.EvenPart(t.down.length, min(rows, kernels.MaxTileRows)); t.runs() != alongPixels {
+		of.planes = least * ints.EvenPart(ints.CeilDiv(t.planes.Size, least), rows/of.rows)
 	}
 	for t.tiles(of) < blocksEach*gpu.Multiprocessors {
 		row := t.rowShape(of)

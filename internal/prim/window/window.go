@@ -149,6 +149,3 @@ func (t *task) tiles(of tile) int {
 	n := t.counts(of)
 	return t.sets.Size * n.planes * n.rows * n.columns
 }
-
-// evenPart returns the size of the fewest equal parts of n that have at most limit each, or else 1.
-func evenPart(n, limit int) int { return ints.CeilDiv(n, ints.CeilDiv(n, max(limit, 1))) }
