@@ -54,11 +54,11 @@ func testPyTorchConvs[T tensor.Float](t *testing.T, dev *device.Device, _ float6
 	for line := range strings.Lines(pytorchConvs) {
 		var c struct {
 			Options           nn.ConvOptions
-			X, Weight, Result array
+			X, Weight, Want array
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &c))
-		got := nn.Conv2D(from(c.X), from(c.Weight), c.Options)
-		require.Equal(t, c.Result, array{got.Shape(), wide(t, got)}, "%+v", c.Options)
+		out := nn.Conv2D(from(c.X), from(c.Weight), c.Options)
+		require.Equal(t, c.Want, array{out.Shape(), wide(t, out)}, "%+v", c.Options)
 	}
 }
 

@@ -31,7 +31,7 @@ def main():
     for x_shape, weight_shape, *options in CASES:
         x, weight = (torch.randint(-2, 3, shape).double() for shape in (x_shape, weight_shape))
         named = dict(zip(("stride", "padding", "dilation", "groups"), options, strict=True))
-        case = {"options": named, "x": encoded(x), "weight": encoded(weight), "result": encoded(functional.conv2d(x, weight, **named))}
+        case = {"options": named, "x": encoded(x), "weight": encoded(weight), "want": encoded(functional.conv2d(x, weight, **named))}
         print(json.dumps(case, separators=(",", ":")))
 
 

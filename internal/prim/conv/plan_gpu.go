@@ -74,7 +74,9 @@ func (t *task) tilingWith(gpu launch.GPU, k *tileKernel) (plan tiling, ok bool) 
 	if t.groupFilters()%k.filters == 0 && t.groupChannels()%k.channels == 0 {
 		plan.groups = t.Groups
 	}
-	plan.images = tilecode.MaxPixels / ints.CeilDiv(t.groupFilters(), k.filters) / plan.groups
+	// The pixels of a launch must fit the kernel's numbers, and its grid even after rounding up.
+	across := tilecode.MaxBlocks / (ints.CeilDiv(t.groupFilters(), k.filters) * plan.groups)
+	plan.images = min(tilecode.MaxPixels, across/2*k.pixels)
 	for i := range 2 {
 		plan.images /= t.x.sizes[height+i] + 2*t.Padding[i]
 	}

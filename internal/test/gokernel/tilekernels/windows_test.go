@@ -66,7 +66,7 @@ func checkUnfold[T tensor.Element](rows, columns int, f form, shape []int, w til
 			})
 		})
 		out := output[T](b, byRows, want.shape...)
-		b.ok(launchUnfold(tile.Cover(out.Tensor.Select(0, 0), rows, columns), out.Tensor, in, w, shift, rows, columns))
+		b.ok(launchUnfold(tile.Cover(out.Select(0, 0), rows, columns), out.Tensor, in, w, shift, rows, columns))
 		out.equals(want)
 	}
 }
