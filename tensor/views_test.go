@@ -73,3 +73,17 @@ func TestSliceCrossesNestedLeavesThatRunStraightOn(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{1, 2, 3}, got)
 }
+
+func TestViewsKeepAnAxisWithoutLeaves(t *testing.T) {
+	pair, err := layout.Nest(layout.RowMajor(2), layout.RowMajor(3))
+	require.NoError(t, err)
+	for _, last := range []layout.Layout{layout.RowMajor(6), pair} {
+		l, err := layout.Nest(layout.Layout{}, last)
+		require.NoError(t, err)
+		x := tensor.Wrap(make([]float32, 6), l)
+		for range 2 {
+			assert.Equal(t, []int{1, 6}, x.Narrow(0, 0, 1).Shape())
+			assert.Equal(t, []int{6, 1}, x.T().Shape())
+		}
+	}
+}

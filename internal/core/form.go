@@ -83,11 +83,14 @@ func (t *Tensor) form() *form {
 
 func (t *Tensor) findForm() *form {
 	l := t.view.Layout
-	if t.err != nil || t.lazy || t.deferred != nil || l.NumLeaves() > formRank || nests(l) || l.Size() == 0 || t.portable && !t.isConstant() {
+	if t.err != nil || t.lazy || t.deferred != nil || l.NumLeaves() > formRank || l.NumLeaves() != l.Rank() || l.Size() == 0 || t.portable && !t.isConstant() {
 		return nil
 	}
 	o := outline{kind: t.kind, constant: t.portable, rank: l.NumLeaves()}
 	for i := range o.rank {
+		if l.Mode(i).NumLeaves() != 1 { // a mode may have none
+			return nil
+		}
 		o.axes[i].size, o.axes[i].stride = l.Leaf(i)
 	}
 	f := o.form()

@@ -42,10 +42,11 @@ const maxRecalled = 4
 
 // A question has the operands of an op whose precedent is wanted.
 type question struct {
-	device   *backend.Device
-	hash     uint64
-	operands int
-	operand  [maxRecalled]plain
+	device *backend.Device
+	hash   uint64
+	// values counts those of the recording when it had no answer.
+	values, operands int
+	operand          [maxRecalled]plain
 	// at has the value and the origin of each, and of one more constant.
 	at [maxRecalled + 1]fuse.Place
 }

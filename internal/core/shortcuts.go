@@ -35,21 +35,21 @@ func recall(name string, arguments []int, constant *dtype.Value, general func() 
 	}
 	out := general()
 	if isNew {
-		if st, ok := s.stepOf(out); ok && out.form() != nil {
+		if st, ok := s.stepOf(out, q.values); ok && out.form() != nil {
 			q.settleStep(name, arguments, st, constant != nil, out.form())
 		}
 	}
 	return As[bool](out)
 }
 
-// stepOf returns the step that has given a result, if that is the last and cannot fault.
-func (s *scope) stepOf(result *Tensor) (step, bool) {
+// stepOf returns the step that has given a result, if that is the last, cannot fault, and came after so many values.
+func (s *scope) stepOf(result *Tensor, values int) (step, bool) {
 	if result.err != nil {
 		return step{}, false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := result.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result {
+	if c := result.storage.claimOf(s.recording); c != nil && c.made && int(c.value) == s.last.result && s.last.result >= values {
 		return s.last.step, !s.last.MayFault
 	}
 	return step{}, false
@@ -191,6 +191,7 @@ func (s *scope) follow(q *question, name string, arguments []int, inputs []*Hand
 	}
 	p := q.precedent(name, arguments)
 	if p == nil {
+		q.values = len(d.values)
 		return nil, true
 	}
 	assigns, worst := p.result == nil, sound

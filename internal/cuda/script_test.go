@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -119,9 +120,10 @@ func (d *drift) run(t *testing.T, calls int, wrap func(f stepFunc) stepFunc) (re
 	for call := range calls {
 		d.change()
 		y, err := step(d.x, d.other, d.cache, d.packed)
-		assert.NoError(t, err)
-		elements, err := y.ToSlice()
-		assert.NoError(t, err)
+		elements, unread := y.ToSlice()
+		if !assert.NoError(t, errors.Join(err, unread)) {
+			return nil
+		}
 		if results = append(results, elements); call%7 == 0 {
 			d.held = append(d.held, y)
 		} else {

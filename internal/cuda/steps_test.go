@@ -38,6 +38,7 @@ func newLayers(dev *device.Device, count int) (layers []layer, cache []halves) {
 	return layers, cache
 }
 
+// rmsNorm casts its weight at once, unless that is a parameter.
 func rmsNorm(x, weight halves) halves {
 	wide := ops.Cast[float32](x)
 	meanSquare := ops.Mean(ops.Mul(wide, wide), -1).Unsqueeze(-1)
@@ -185,7 +186,7 @@ func BenchmarkHostTime(b *testing.B) {
 
 func TestASmallStepIsOneGraphAndWaitsForNothing(t *testing.T) {
 	for _, p := range smallSteps {
-		if p.name == "casts" {
+		if p.name == "casts" { // whose casts of captured weights run at once
 			continue
 		}
 		card := idleHopper()
