@@ -114,7 +114,7 @@ func (w *worker) stage(channel, tapRow, tapColumn int) {
 // addTerms adds the staged chunk to the sums. The first one sets them.
 func (w *worker) addTerms(first, count int) {
 	kind := w.sumKind()
-	size, filters, starts := kind.Size(), w.filters.from(w.filter), w.starts[:count]
+	size, filters := kind.Size(), w.filters.from(w.filter)
 	runs, length := w.planes.from(w.firstPlane), (w.height.results.from(w.row)-1)*w.across.length+w.width.results.from(w.column)
 	group := w.firstPlane
 	if w.Groups == 1 {
@@ -126,21 +126,35 @@ func (w *worker) addTerms(first, count int) {
 		weights := unsafe.Add(w.weights, ((group+run)*w.filters.size+w.filter)*filterPitch+first*size)
 		if !w.multiplies() {
 			for f := range filters {
-				w.table.Filters[kind](unsafe.Add(sums, f*line), pixels, unsafe.Add(weights, f*filterPitch), unsafe.Pointer(&starts[0]),
+				w.table.Filters[kind](unsafe.Add(sums, f*line), pixels, unsafe.Add(weights, f*filterPitch), unsafe.Pointer(&w.starts[0]),
 					count, ints.CeilDiv(length*size, inner.FilterBytes), first > 0)
 			}
 			continue
 		}
 		for at := 0; at < length*size; at += packedBytes {
-			for i, start := range starts {
-				inner.CopyBytes(unsafe.Add(w.panels, i*packedBytes), unsafe.Add(pixels, start+at), packedBytes)
-			}
+			w.pack(unsafe.Add(pixels, at), count)
 			columns := ints.RoundUp(min(packedBytes, length*size-at), inner.PanelBytes) / size
 			for f := 0; f < filters; f += inner.StripRows {
 				w.table.Gemms[kind].Tiles(unsafe.Add(sums, f*line+at), unsafe.Add(weights, f*filterPitch), w.panels,
 					line, filterPitch, size, packedBytes, inner.PanelBytes, min(inner.StripRows, filters-f), columns, count, first > 0)
 			}
 		}
+	}
+}
+
+// pack fills the panels with some terms. Those of one tap are evenly spaced, so with many channels one move takes them.
+func (w *worker) pack(pixels unsafe.Pointer, count int) {
+	const manyChannels = 8
+	if w.channels.chunk < manyChannels {
+		for i, start := range w.starts[:count] {
+			inner.CopyBytes(unsafe.Add(w.panels, i*packedBytes), unsafe.Add(pixels, start), packedBytes)
+		}
+		return
+	}
+	taps := w.taps()
+	for i, start := range w.starts[:taps] {
+		spans := []inner.Span{{Size: packedBytes, To: 1, From: 1}, {Size: count / taps, To: taps * packedBytes, From: w.starts[taps]}}
+		w.table.Move(1, unsafe.Add(w.panels, i*packedBytes), unsafe.Add(pixels, start), spans)
 	}
 }
 

@@ -82,11 +82,9 @@ func (t *task) planOnCPU() *cpuPlan {
 			break
 		}
 	}
+	p.balance(runtime.GOMAXPROCS(0))
 	// The lines are padded, so that they start in different cache sets.
 	p.line = ints.RoundUp(p.planes.chunk*p.plane, inner.FilterBytes/size) + blocking.LineBytes/size
-	for p.blocks() < runtime.GOMAXPROCS(0) && p.filters.chunk > 4*inner.StripRows {
-		p.filters.chunk = ints.RoundUp(p.filters.chunk/2, inner.StripRows)
-	}
 
 	p.starts = make([]int, 0, p.channels.chunk*h.taps.chunk*w.taps.chunk)
 	for channel := range p.channels.chunk {
@@ -98,6 +96,18 @@ func (t *task) planOnCPU() *cpuPlan {
 		}
 	}
 	return p
+}
+
+// balance cuts further where there are few blocks, so that the cores get equal shares.
+func (p *cpuPlan) balance(cores int) {
+	for p.blocks() < cores && p.filters.chunk > 4*inner.StripRows {
+		p.filters.chunk = ints.RoundUp(p.filters.chunk/2, inner.StripRows)
+	}
+	if rows := &p.height.results; p.blocks() < 8*cores && p.planes.chunk == 1 && rows.chunks() > 1 {
+		others := p.blocks() / rows.chunks()
+		chunk := ints.CeilDiv(rows.size, ints.CeilDiv(ints.RoundUp(p.blocks(), cores), others))
+		rows.chunk, p.down.length = chunk, p.down.length-rows.chunk+chunk
+	}
 }
 
 func (p *cpuPlan) multiplies() bool { return p.filters.size >= manyFilters }
