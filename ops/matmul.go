@@ -21,8 +21,8 @@ import (
 // On the CPU it has its own loops, whose results do not depend on the number of cores.
 // They read the half types and int8 as they lie, and so they do a [Cast] of int8 that is
 // recorded or [Lazy]. If blas32.Use or blas64.Use has given gonum another BLAS than its
-// own, float32 and float64 call that instead, at times from several goroutines at once.
-// A panic there becomes the result's error.
+// own, it calls that instead, at times from several goroutines at once, and with float32
+// copies of the half types. A panic there becomes the result's error.
 //
 // On a GPU its own kernels need only the driver, and from compute capability 8.0 use
 // the tensor cores for every type but float32. If the system's loader finds cuBLAS 13,

@@ -3,6 +3,7 @@ package ops_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -59,7 +60,10 @@ func TestMatMulCallsThePluggedInBLAS(t *testing.T) {
 	require.NoError(t, checkProduct[float64](dev, packed(7, 2, 3), packed(3, 4), nil))
 	require.NoError(t, checkProduct[float32](dev, packed(2, 3), packed(3, 5), nil))
 	require.NoError(t, checkProduct[tensor.Float16](dev, packed(2, 3), packed(3, 6), nil))
-	assert.Equal(t, [][3]int{{14, 4, 3}, {2, 5, 3}}, calls, "the halves have loops of their own")
+	weights := ops.Cast[tensor.Float16](ops.Lazy(tensor.Full[int8](dev, -128, 3, 7)))
+	expect(t, ops.MatMulAs[float32](tensor.Ones[tensor.Float16](dev, 2, 3), weights), dims(2, 7), slices.Repeat([]float64{-384}, 14)...)
+	expect(t, ops.MatMulAs[int32](tensor.Ones[int8](dev, 3), tensor.Ones[int8](dev, 3, 1)), dims(1), 3)
+	assert.Equal(t, [][3]int{{14, 4, 3}, {2, 5, 3}, {2, 6, 3}, {2, 7, 3}}, calls)
 }
 
 func TestMatMulGivesThePluggedInBLASOnlyShortSums(t *testing.T) {

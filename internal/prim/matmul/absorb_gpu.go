@@ -29,8 +29,7 @@ const epilogueIn = loop.In + 2
 // readyFactor returns an operand in memory, or what that is a cast of if a kernel may read it instead.
 func readyFactor(j *core.Job, operand int) (*core.Tensor, error) {
 	_, onGPU := j.Device.Info().Queue.(cuda.Planner)
-	kind := j.Operands[operand].Kind()
-	if t := j.Uncast(operand); t != nil && loadsAs(t.Kind(), kind) && (onGPU || t.Kind() == dtype.Int8 && !hasBLAS(kind)) &&
+	if t := j.Uncast(operand); t != nil && loadsAs(t.Kind(), j.Operands[operand].Kind()) && (onGPU || t.Kind() == dtype.Int8) &&
 		t.View().Layout.Rank() > 0 && matricesOf(t.View(), operand == 1).regular() {
 		return t, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/core"
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/cpu/parallel"
@@ -40,6 +41,8 @@ func (t *task) OnCPU(q *cpu.Queue) error {
 	}
 	return multiplyWithBLAS(q, t, blas64.Implementation().Dgemm)
 }
+
+func usesBLAS(j *core.Job, kind dtype.Kind) bool { return j.Device.Info().Host && hasBLAS(kind) }
 
 func hasBLAS(kind dtype.Kind) bool {
 	own := gonum.Implementation{}

@@ -68,15 +68,27 @@ func matMulAs(j *core.Job, outKind dtype.Kind) error {
 	if result.Size() == 0 || a.View().Layout.Size() == 0 {
 		return zeros(j, outKind, result)
 	}
+	stored, allocate := outKind, j.NewResult
+	if usesBLAS(j, kind.Partial()) { // which has no halves
+		kind, stored = kind.Partial(), kind.Partial()
+	}
+	if stored != outKind {
+		allocate = j.NewTemporary
+	}
 	work := &task{name: j.Name, kind: kind}
-	work.kinds[loop.Out] = outKind
-	return work.multiply(j, [2]*core.Tensor{a, b}, batch, false, func() error {
-		out, err := j.NewResult(outKind, result)
-		if err == nil {
+	work.kinds[loop.Out] = stored
+	var out *core.Tensor
+	err = work.multiply(j, [2]*core.Tensor{a, b}, batch, false, func() (err error) {
+		if out, err = allocate(stored, result); err == nil {
 			work.buffers[loop.Out] = out.Buffer()
 		}
 		return err
 	})
+	if err != nil || stored == outKind {
+		return err
+	}
+	_, err = j.Result(converted(out, outKind))
+	return err
 }
 
 func zeros(j *core.Job, kind dtype.Kind, l layout.Layout) error {
@@ -137,12 +149,12 @@ func (t *task) multiply(j *core.Job, factors [2]*core.Tensor, batch layout.Layou
 	var sides [2]matrices
 	for i, factor := range factors {
 		sides[i] = matricesOf(factor.View(), i == 1)
-		if packBoth || !sides[i].regular() {
+		if packBoth || factor.Kind() != t.kind && usesBLAS(j, t.kind) || !sides[i].regular() {
 			factor, err = j.Temporary(converted(distinctMatrices(factor), t.kind))
 			if err != nil {
 				return err
 			}
-			defer factor.Release()
+			defer factor.Release() // before the result is rounded, which takes memory too
 			factors[i], sides[i] = factor, matricesOf(factor.View(), i == 1)
 		}
 		t.kinds[loop.In+i], t.buffers[loop.In+i] = factor.Kind(), factor.Buffer()
