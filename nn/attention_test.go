@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
+	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/test/devicetest"
 	"github.com/layouttensor/layouttensor/nn"
@@ -326,7 +328,7 @@ func TestAttentionStoresNoScores(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
 		length := 1 << 15
 		if dev == device.CPU() {
-			length = 1 << 10
+			length = 1 << 11
 		}
 		require.NoError(t, dev.FreeUnused())
 		ones, before := tensor.Ones[float32](dev, 1, length, 8), dev.Memory()
@@ -334,6 +336,17 @@ func TestAttentionStoresNoScores(t *testing.T) {
 		defer func() { require.NoError(t, dev.SetMemoryLimit(before.Limit)) }()
 		assert.InDeltaSlice(t, []float64{1}, wide(t, ops.Min(nn.Attention(ones, ones, ones, nn.AttentionOptions{Causal: true}))), 1e-3)
 	})
+}
+
+func TestAttentionOnTheCPUNeedsRoomForOneCoresScratch(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	dev := (*device.Device)(cpu.New("own", inner.Tables()[0]))
+	ones := tensor.Ones[float32](dev, 8, 256, 128)
+	const resultBytes = 8 * 256 * 128 * 4
+	require.NoError(t, dev.SetMemoryLimit(2*resultBytes+64<<10))
+	require.ErrorIs(t, nn.Attention(ones, ones, ones, nn.AttentionOptions{}).Err(), device.ErrOutOfMemory)
+	require.NoError(t, dev.SetMemoryLimit(2*resultBytes+1<<20))
+	assert.Equal(t, slices.Repeat([]float32{1}, resultBytes/4), devicetest.Elements(t, nn.Attention(ones, ones, ones, nn.AttentionOptions{})))
 }
 
 func TestAttentionRefusesBadInput(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/cpu/parallel"
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
 
 // Queue implements backend.Queue. It runs each task before its call returns.
@@ -19,14 +18,6 @@ type Primitive interface{ OnCPU(*Queue) error }
 
 // Run calls the primitive's OnCPU.
 func (q *Queue) Run(p backend.Primitive) error { return p.(Primitive).OnCPU(q) }
-
-// Scratch counts towards the memory limit.
-func (q *Queue) Scratch(kind dtype.Kind, elements int) (*backend.Buffer, error) {
-	return backend.AllocArray(q.memory, kind, elements)
-}
-
-// FreeScratch keeps the buffer for reuse.
-func (q *Queue) FreeScratch(b *backend.Buffer) { q.memory.Free(b) }
 
 // Write copies on all cores.
 func (*Queue) Write(dst *backend.Buffer, offset int, src []byte) error {

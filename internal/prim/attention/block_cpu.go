@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
@@ -19,22 +20,18 @@ const (
 )
 
 // A worker is one core's state for a block of rows, which it computes in F. Row r is query r/group of head r%group.
-// The arrays come first, so that they start at cache lines.
 type worker[F dtype.Float] struct {
 	// sums has each row's weighted sum of values, relative to its peak.
-	sums, queryRows      [blockRows * maxWidth]F
-	keyPanels, valueRows [chunkKeys * maxWidth]F
+	sums, queryRows, keyPanels, valueRows []F
 	// scores serves one strip of rows.
-	scores [inner.StripRows * chunkKeys]F
+	scores []F
 	// repeats has one value, and hidden has -Inf.
-	repeats [maxWidth]F
-	hidden  [chunkKeys]F
-	states  [blockRows]inner.Softening[F]
+	repeats, hidden []F
+	states          []inner.Softening[F]
 
 	// outlierSums is usually empty. Else it has a row for each of sums, outliers has those of a chunk, and unweighed a strip's scores.
-	unweighed   [inner.StripRows * chunkKeys]F
-	outlierSums []F
-	outliers    []outlier[F]
+	outlierSums, unweighed []F
+	outliers               []outlier[F]
 
 	*task
 	table *inner.Table
@@ -48,12 +45,23 @@ type worker[F dtype.Float] struct {
 	firstRow, rows int
 }
 
-func (w *worker[F]) take(t *task, table *inner.Table) {
+// take divides the scratch that a task needs, and returns its bytes.
+func (w *worker[F]) take(t *task, table *inner.Table, c cpu.Carver) int {
 	w.task, w.table, w.wide, w.factor = t, table, inner.Wide(t.kind), F(t.scale)
-	w.pitch = inner.LineBytes(w.wide, t.valueWidth.Size) / w.wide.Size()
-	for i := 0; i < len(w.hidden) && w.hidden[i] == 0; i++ {
+	padded := func(n int) int { return inner.LineBytes(w.wide, n) / w.wide.Size() }
+	w.pitch = padded(t.valueWidth.Size)
+	rows, keys := min(blockRows, t.group.Size*t.queries.Size), min(chunkKeys, t.keys.Size)
+	strip := min(rows, inner.StripRows) * chunkKeys
+	w.sums, w.queryRows = cpu.Carve[F](&c, rows*w.pitch), cpu.Carve[F](&c, rows*padded(t.width.Size))
+	w.keyPanels, w.valueRows = cpu.Carve[F](&c, padded(keys)*t.width.Size), cpu.Carve[F](&c, keys*w.pitch)
+	w.scores, w.states = cpu.Carve[F](&c, strip), cpu.Carve[inner.Softening[F]](&c, rows)
+	w.repeats, w.hidden = cpu.Carve[F](&c, max(w.pitch, inner.RepeatedBytes/w.wide.Size())), cpu.Carve[F](&c, padded(keys))
+	w.outlierSums, w.unweighed = cpu.Carve[F](&c, rows*t.valueWidth.Size), cpu.Carve[F](&c, strip)
+	w.outliers = cpu.Carve[outlier[F]](&c, keys*t.valueWidth.Size)
+	for i := range w.hidden {
 		w.hidden[i] = F(math.Inf(-1))
 	}
+	return c.Bytes
 }
 
 func (w *worker[F]) start(batch, firstRow int) {
@@ -112,7 +120,7 @@ func (w *worker[F]) attend(firstKey, end int) {
 func (w *worker[F]) sweep(firstKey, end int) {
 	group, bytes := inner.Group(w.packed)
 	size, groups, queryPitch := w.wide.Size(), ints.CeilDiv(w.width.Size, group), inner.LineBytes(w.packed, w.width.Size)
-	queries := first(w.queryRows[:])
+	queries := first(w.queryRows)
 	for row := range w.rows {
 		w.table.PackLines(unsafe.Add(queries, row*queryPitch), queryPitch, w.packed, w.matrix(inQ, w.offset(inQ, row), 0, &w.width), 1, w.width.Size)
 	}
@@ -128,9 +136,9 @@ func (w *worker[F]) sweep(firstKey, end int) {
 		for row := 0; row < w.rows; row += inner.StripRows {
 			rows := min(inner.StripRows, w.rows-row)
 			if seen := w.reach(row, rows, key, n); seen > 0 {
-				multiply(first(w.scores[:]), unsafe.Add(queries, row*queryPitch), keys.First, chunkKeys*size, queryPitch, bytes, keys.Term, keys.Next, rows, seen, groups, false)
+				multiply(first(w.scores), unsafe.Add(queries, row*queryPitch), keys.First, chunkKeys*size, queryPitch, bytes, keys.Term, keys.Next, rows, seen, groups, false)
 				w.weigh(row, rows, key, seen)
-				w.table.Gemms[values.Kind].Tiles(first(w.sumsOf(row)), first(w.scores[:]), values.First, w.pitch*size, chunkKeys*size, size, values.Side, inner.PanelBytes, rows, w.valueWidth.Size, seen, true)
+				w.table.Gemms[values.Kind].Tiles(first(w.sumsOf(row)), first(w.scores), values.First, w.pitch*size, chunkKeys*size, size, values.Side, inner.PanelBytes, rows, w.valueWidth.Size, seen, true)
 			}
 		}
 	}
@@ -142,7 +150,7 @@ func (w *worker[F]) readyKeys(key, n, groups int, tinyQueries bool) (inner.GemmL
 	if w.rows <= fewRows && keys.Term == w.kind.Size() {
 		return w.table.Gemms[w.kind].Dots, inner.Panels{First: keys.First, Term: keys.Term, Next: keys.Side}
 	}
-	panels := inner.Panels{First: first(w.keyPanels[:]), Kind: w.packed, Term: inner.PanelBytes, Next: groups * inner.PanelBytes}
+	panels := inner.Panels{First: first(w.keyPanels), Kind: w.packed, Term: inner.PanelBytes, Next: groups * inner.PanelBytes}
 	switch w.table.PackPanels(panels, keys, n, w.width.Size); {
 	case w.packed == w.wide:
 		return w.table.Gemms[w.wide].Tiles, panels
@@ -159,11 +167,11 @@ func (w *worker[F]) readyValues(key, n int) inner.Factor {
 	if values.Term == w.kind.Size() && (w.rows <= fewRows || cached) && len(w.outlierSums) == 0 {
 		return values
 	}
-	w.table.PackLines(first(w.valueRows[:]), w.pitch*size, w.wide, values, n, w.valueWidth.Size)
+	w.table.PackLines(first(w.valueRows), w.pitch*size, w.wide, values, n, w.valueWidth.Size)
 	if len(w.outlierSums) > 0 {
 		w.takeOutliers(n)
 	}
-	return inner.Factor{First: first(w.valueRows[:]), Kind: w.wide, Side: w.pitch * size, Term: size}
+	return inner.Factor{First: first(w.valueRows), Kind: w.wide, Side: w.pitch * size, Term: size}
 }
 
 // weigh turns a strip's scores into weights, and brings its rows' states to their new peaks.
@@ -175,9 +183,9 @@ func (w *worker[F]) weigh(firstRow, rows, key, n int) {
 		}
 	}
 	if len(w.outlierSums) > 0 {
-		w.unweighed = w.scores
+		copy(w.unweighed, w.scores)
 	}
-	w.table.Soften[w.wide](first(w.scores[:]), first(w.sumsOf(firstRow)), first(w.states[firstRow:]), unsafe.Pointer(&w.factor), chunkKeys*size, w.pitch*size, rows, bytes)
+	w.table.Soften[w.wide](first(w.scores), first(w.sumsOf(firstRow)), first(w.states[firstRow:]), unsafe.Pointer(&w.factor), chunkKeys*size, w.pitch*size, rows, bytes)
 	for i := 0; i < rows && len(w.outlierSums) > 0; i++ {
 		w.addOutliers(firstRow+i, w.unweighed[i*chunkKeys:][:n], w.scores[i*chunkKeys:])
 	}
@@ -192,7 +200,7 @@ func (w *worker[F]) divide(xs []F, y F) {
 	for i := range w.repeats[:n] {
 		w.repeats[i] = y
 	}
-	run(first(xs), first(xs), first(w.repeats[:]), nil, len(xs))
+	run(first(xs), first(xs), first(w.repeats), nil, len(xs))
 }
 
 // store writes the block's results.

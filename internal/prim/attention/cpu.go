@@ -2,12 +2,10 @@ package attention
 
 import (
 	"math"
-	"sync"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
-	"github.com/layouttensor/layouttensor/internal/cpu/parallel"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
@@ -23,32 +21,25 @@ const (
 // OnCPU computes the halves in float32.
 func (t *task) OnCPU(q *cpu.Queue) error {
 	if t.kind == dtype.Float64 {
-		return attendInBlocks[float64](q, t, &idleWide)
+		return attendInBlocks[float64](q, t)
 	}
-	return attendInBlocks[float32](q, t, &idleNarrow)
+	return attendInBlocks[float32](q, t)
 }
 
-// idleNarrow and idleWide hold workers.
-var idleNarrow, idleWide sync.Pool
-
-func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error {
+func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task) error {
 	rows := t.group.Size * t.queries.Size
 	down, height := ints.CeilDiv(rows, blockRows), min(rows, blockRows)
 	blocks := t.batch.Size() * down
 	partKeys := max(ints.RoundUp(ints.CeilDiv(t.keys.Size, ints.CeilDiv(enoughBlocks, blocks)), chunkKeys), leastPartKeys)
 	parts := ints.CeilDiv(t.keys.Size, partKeys)
-	each := func(items, cost int, work func(w *worker[F], item int)) {
-		parallel.For(items, cost, func(first, end int) {
-			w, ok := idle.Get().(*worker[F])
-			if !ok {
-				w = new(worker[F])
-			}
-			w.take(t, q.Table)
+	bytes := new(worker[F]).take(t, q.Table, cpu.Carver{})
+	each := func(items, cost int, work func(w *worker[F], item int)) error {
+		return q.ForWithScratch(items, cost, bytes, func(scratch []byte, first, end int) {
+			w := new(worker[F])
+			w.take(t, q.Table, cpu.Carver{Memory: scratch})
 			for item := first; item < end; item++ {
 				work(w, item)
 			}
-			w.task = nil
-			idle.Put(w)
 		})
 	}
 	// Later rows see more keys, so they go first.
@@ -57,12 +48,11 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 	cost := min(partKeys, t.keys.Size) * (t.width.Size + t.valueWidth.Size) * (1 + height/termsEach)
 	q.TraceParts(t.name, "attention", blocks*parts, cost)
 	if parts == 1 {
-		each(blocks, cost, func(w *worker[F], block int) {
+		return each(blocks, cost, func(w *worker[F], block int) {
 			start(w, block)
 			w.attend(0, t.keys.Size)
 			w.store()
 		})
-		return nil
 	}
 
 	// A row of a part has its peak, its total, its sums and those of its outliers.
@@ -76,7 +66,7 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 	saved := func(item, row int) []F {
 		return dtype.Elements[F](scratch.HostBytes())[(item*height+row)*length:][:length]
 	}
-	each(blocks*parts, cost, func(w *worker[F], item int) {
+	err = each(blocks*parts, cost, func(w *worker[F], item int) {
 		start(w, item/parts)
 		w.attend(item%parts*partKeys, (item%parts+1)*partKeys)
 		for row, state := range w.states[:w.rows] {
@@ -88,7 +78,10 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 			}
 		}
 	})
-	each(blocks, parts*height*length, func(w *worker[F], block int) {
+	if err != nil {
+		return err
+	}
+	return each(blocks, parts*height*length, func(w *worker[F], block int) {
 		start(w, block)
 		for i := range parts * w.rows {
 			from := saved(block*parts+i/w.rows, i%w.rows)
@@ -96,7 +89,6 @@ func attendInBlocks[F dtype.Float](q *cpu.Queue, t *task, idle *sync.Pool) error
 		}
 		w.store()
 	})
-	return nil
 }
 
 // merge takes in the state that other keys gave a row.

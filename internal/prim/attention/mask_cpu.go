@@ -33,14 +33,14 @@ func (w *worker[F]) reach(firstRow, rows, key, n int) int {
 // hide sets to -Inf the scores past the first n, and those that a row may not attend to. They start at the given key.
 func (w *worker[F]) hide(scores []F, row, key, n int) {
 	seen := max(min(w.seen(w.query(row))-key, n), 0)
-	copy(scores[seen:], w.hidden[:])
+	copy(scores[seen:], w.hidden)
 	if scores = scores[:seen]; !w.masked() || seen == 0 {
 		return
 	}
 	mask, step := w.buffers[inMask].HostBytes(), w.keys.Strides[inMask]
 	at := w.offset(inMask, row) + key*step
 	if step == 1 {
-		w.table.Ops[op.Where][w.wide](first(scores), first(mask[at:]), first(scores), first(w.hidden[:]), len(scores))
+		w.table.Ops[op.Where][w.wide](first(scores), first(mask[at:]), first(scores), first(w.hidden), len(scores))
 		return
 	}
 	for i := range scores {

@@ -12,7 +12,7 @@ import (
 // hides, or so large that a sum could overflow where the mean does not. Where the sums show one, a block
 // goes through its keys again, with the outliers taken out and added up apart.
 type outlier[F dtype.Float] struct {
-	key, column int
+	key, column uint16
 	value       F
 }
 
@@ -30,7 +30,7 @@ func within[F dtype.Float](x, limit F) bool { return x < limit && x > -limit }
 // spoiled reports whether some sum is not finite, or could overflow when parts are merged.
 func (w *worker[F]) spoiled() bool {
 	// Nearly always, even their squares add up to a finite number.
-	w.table.Gemms[w.wide].Dots(first(w.scores[:]), first(w.sums[:]), first(w.sums[:]), 0, 0, 0, 0, 0, 1, 1, w.rows*w.pitch, false)
+	w.table.Gemms[w.wide].Dots(first(w.scores), first(w.sums), first(w.sums), 0, 0, 0, 0, 0, 1, 1, w.rows*w.pitch, false)
 	if inner.IsFinite(w.scores[0]) {
 		return false
 	}
@@ -49,9 +49,10 @@ func (w *worker[F]) spoiled() bool {
 	return false
 }
 
-// keepOutliersApart makes room for their sums.
+// keepOutliersApart starts their sums.
 func (w *worker[F]) keepOutliersApart() {
-	w.outlierSums = append(w.outlierSums[:0], make([]F, w.rows*w.valueWidth.Size)...)
+	w.outlierSums = w.outlierSums[:w.rows*w.valueWidth.Size]
+	clear(w.outlierSums)
 }
 
 // takeOutliers lists those in n of valueRows, and leaves zeros in their place.
@@ -62,7 +63,7 @@ func (w *worker[F]) takeOutliers(n int) {
 		values := w.valueRows[key*w.pitch:][:w.valueWidth.Size]
 		for column, value := range values {
 			if !within(value, usual) {
-				w.outliers, values[column] = append(w.outliers, outlier[F]{key, column, value / usual}), 0
+				w.outliers, values[column] = append(w.outliers, outlier[F]{uint16(key), uint16(column), value / usual}), 0
 			}
 		}
 	}
@@ -76,7 +77,7 @@ func (w *worker[F]) addOutliers(row int, scores, weights []F) {
 	}
 	for _, o := range w.outliers {
 		switch {
-		case o.key >= len(scores):
+		case int(o.key) >= len(scores):
 			return
 		case inner.IsFinite(o.value):
 			sums[o.column] += weights[o.key] * o.value

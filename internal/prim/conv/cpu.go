@@ -27,21 +27,14 @@ func (t *task) OnCPU(q *cpu.Queue) error {
 	const termsEach = 16 // that a product adds in the time of one element of an elementwise op
 	cost := p.filters.chunk * p.line * (1 + p.terms()/termsEach)
 	q.TraceParts(t.name, "conv", p.blocks(), cost)
-	var group parallel.Group
-	parallel.For(p.blocks(), cost, func(first, end int) {
+	bytes := (&worker{cpuPlan: p}).scratchBytes()
+	return q.ForWithScratch(p.blocks(), cost, bytes, func(scratch []byte, first, end int) {
 		w := worker{cpuPlan: p, table: q.Table, weights: weights}
-		scratch, err := q.Scratch(dtype.Uint8, w.scratchBytes())
-		if err != nil {
-			group.Fail(err)
-			return
-		}
-		defer q.FreeScratch(scratch)
-		w.divide(scratch.Host)
+		w.divide(unsafe.Pointer(&scratch[0]))
 		for block := first; block < end; block++ {
 			w.convolve(block)
 		}
 	})
-	return group.Err()
 }
 
 func (o *operand) host(kind dtype.Kind) unsafe.Pointer {

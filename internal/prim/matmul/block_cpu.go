@@ -3,7 +3,6 @@ package matmul
 import (
 	"unsafe"
 
-	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu"
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
@@ -28,8 +27,8 @@ type block struct {
 	bias unsafe.Pointer
 }
 
-// allocate takes the scratch for blocks of b's size, if they need any. With adjacent, the blocks' results follow each other.
-func (b *block) allocate(q *cpu.Queue, apart, adjacent bool) (*backend.Buffer, error) {
+// carve divides the scratch for blocks of b's size, and returns its bytes. With adjacent, the blocks' results follow each other.
+func (b *block) carve(c cpu.Carver, apart, adjacent bool) int {
 	group, bytes := inner.Group(b.packed)
 	terms := min(b.product.inner.Size, b.chunkTerms)
 	groups := ints.CeilDiv(terms, group)
@@ -60,18 +59,11 @@ func (b *block) allocate(q *cpu.Queue, apart, adjacent bool) (*backend.Buffer, e
 	if b.packed == dtype.Int8 {
 		bias = inner.LineBytes(b.sum, b.columns)
 	}
-	if lines+panels+sums+bias == 0 {
-		return nil, nil
-	}
-	scratch, err := q.Scratch(dtype.Uint8, lines+panels+sums+bias+inner.PanelBytes)
-	if err != nil {
-		return nil, err
-	}
-	memory := scratch.HostBytes()[-uintptr(scratch.Host)%inner.PanelBytes:]
-	b.lines.First, b.lines.Kind = unsafe.Pointer(&memory[0]), b.packed
-	b.panels.First, b.panels.Kind = unsafe.Pointer(&memory[lines]), b.packed
-	b.sums, b.bias = results{memory[lines+panels:][:sums], b.sum}, unsafe.Pointer(&memory[lines+panels+sums])
-	return scratch, nil
+	take := func(bytes int) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(cpu.Carve[byte](&c, bytes))) }
+	b.lines.First, b.lines.Kind = take(lines), b.packed
+	b.panels.First, b.panels.Kind = take(panels), b.packed
+	b.sums, b.bias = results{cpu.Carve[byte](&c, sums), b.sum}, take(bias)
+	return c.Bytes
 }
 
 // multiplyRun computes the same block of so many products along an axis of the batch.

@@ -32,13 +32,17 @@ func multiplyInBlocks(q *cpu.Queue, t *task) error {
 	}
 	how := methodFor(q.Table, t, &p)
 	m := multiplier{queue: q, sumKind: how.sum, maxTerms: maxAddends * how.loopTerms}
-	m.short = func(p *product, out results, calls int) { how.batch(&m, p, out, calls) }
+	m.short = func(p *product, out results, calls int) {
+		if err := how.batch(q, p, out, calls); err != nil {
+			m.Fail(err)
+		}
+	}
 	m.multiply(&p, t.results(), 1)
 	return m.Err()
 }
 
 // batch shares the blocks of a batch's results among the cores.
-func (m *method) batch(whole *multiplier, p *product, out results, calls int) {
+func (m *method) batch(q *cpu.Queue, p *product, out results, calls int) error {
 	apart := out.kind != m.sum || p.columns.Strides[loop.Out] != 1
 	rows, columns := m.blockShape(p, apart, calls)
 	across := ints.CeilDiv(p.columns.Size, columns)
@@ -48,16 +52,11 @@ func (m *method) batch(whole *multiplier, p *product, out results, calls int) {
 		run = p.batch.Axes[0]
 	}
 	runs := p.batch.Size() / run.Size
-	parallel.For(runs*blocks*run.Size, productCost(rows, columns, p.inner.Size), func(item, end int) {
+	largest, adjacent := block{method: m, product: p, out: out, rows: rows, columns: columns}, blocks == 1 && run.Strides[loop.Out] == rows*columns
+	bytes := largest.carve(cpu.Carver{}, apart, adjacent)
+	return q.ForWithScratch(runs*blocks*run.Size, productCost(rows, columns, p.inner.Size), bytes, func(scratch []byte, item, end int) {
 		b := block{method: m, product: p, out: out, rows: rows, columns: columns}
-		scratch, err := b.allocate(whole.queue, apart, blocks == 1 && run.Strides[loop.Out] == rows*columns)
-		if err != nil {
-			whole.Fail(err)
-			return
-		}
-		if scratch != nil {
-			defer whole.queue.FreeScratch(scratch)
-		}
+		b.carve(cpu.Carver{Memory: scratch}, apart, adjacent)
 		// Items go along the innermost axis of the batch first, so that tiny products need no divisions.
 		for item < end {
 			place, which, at := item%run.Size, item/run.Size%blocks, p.batch.Offsets(item/run.Size/blocks*run.Size)
