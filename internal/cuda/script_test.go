@@ -69,7 +69,8 @@ func (d *drift) step(x, other, cache halves, packed *tensor.Tensor[int8]) (halve
 	}
 	seen := cache.Narrow(1, d.first, d.first+d.position/2+1)
 	attended := nn.Attention(q, seen, seen, d.options).Reshape(driftRows, -1)
-	return ops.Add(nn.RMSNorm(ops.MatMul(attended, ops.Cast[bf16](packed)), nil, 1), other), nil
+	thin := ops.MulScalar(ops.MatMul(attended.Narrow(0, 0, 1), d.weights.Narrow(0, d.row, d.row+driftWidth)), tensor.Const[bf16](d.gain/16))
+	return ops.Add(nn.RMSNorm(ops.Add(ops.MatMul(attended, ops.Cast[bf16](packed)), thin), nil, 1), other), nil
 }
 
 // change alters one thing, or often nothing.

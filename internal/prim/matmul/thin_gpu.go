@@ -182,7 +182,8 @@ func (t *thinProduct) parts(g launch.GPU, blocks, trips int) int {
 	case t.alongTerms() || !t.suitsClusters(g):
 		return filling * ints.OneIf(trips > minSplitTrips)
 	case filling < 2*maxCluster || trips < minSplitTrips*maxCluster:
-		return min(filling, maxCluster)
+		// A cluster keeps to one part of the card, so some places stay empty, and a second wave would double the time.
+		return min(thinResident*g.Multiprocessors*7/8/blocks, maxCluster)
 	}
 	return filling
 }
