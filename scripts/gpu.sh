@@ -15,10 +15,11 @@
 #   sanitize    a reduced run under compute-sanitizer's memcheck and racecheck
 #   nsight      the predictions of package explain against Nsight Compute; needs ncu and nvcc
 #   speed       the benchmarks beside PyTorch, JAX and CuPy, as a table
-#   programs    whole programs under Fuse beside torch.compile; PROGRAMS may hold a pattern of their names
+#   programs    whole programs under Fuse, without cuBLAS, beside torch.compile; PROGRAMS may hold a pattern of their names
 #   products    MatMul without cuBLAS beside PyTorch, also with the instructions of 8.0
 #   gemm        a user's tile kernel, built outside the checkout, beside Triton and PyTorch
 #   attention   nn.Attention beside FlashAttention 2 and cuDNN
+#   images      convolutions, pools and Resize beside PyTorch
 #   llama       examples/llama beside transformers 5, on a random model of 1.2 billion parameters; needs accelerate
 #   catalogue   sorting, selection, masks, counting and padding beside PyTorch
 #   kernels     Map, Reduce and RMSNorm against their floors, local arrays, and kernels in Go beside CUDA C++; needs nvcc
@@ -174,6 +175,7 @@ step_sanitize() {
   for package in ops "${families[@]}"; do
     LAYOUTTENSOR_CUBLAS=off sanitize racecheck "$package" /gpu
   done
+  sanitize racecheck nn '(Conv2D|Windows)/gpu'
   for tool in memcheck racecheck; do
     sanitize "$tool" internal/cuda 'RandomGroups|LinesOfEveryLength|Mask'
   done
@@ -198,13 +200,14 @@ step_speed() {
   {
     "${run[@]}" "$bin/bench.test" "${flags[@]}" NewExpression &&
       "${run[@]}" "$bin/layouttensor.test" "${flags[@]}" . &&
-      "${run[@]}" "$bin/bench.test" "${flags[@]}" . -test.skip 'NewExpression|Programs|Products|Attention|Catalogue|Groups|EightGoroutines|Beside(Work|AHeap)'
+      "${run[@]}" "$bin/bench.test" "${flags[@]}" . -test.skip 'NewExpression|Programs|Products|Attention|Images|Catalogue|Groups|EightGoroutines|Beside(Work|AHeap)'
   } > "$bin/bench.txt" || { cat "$bin/bench.txt"; return 1; }
   python3 scripts/peers.py "$bin/bench.txt"
 }
 
 step_programs() {
-  python3 scripts/programs.py "$bin/bench.test" "${PROGRAMS:-}"
+  LAYOUTTENSOR_CUBLAS=off python3 scripts/programs.py "$bin/bench.test" "${PROGRAMS:-}"
+  (cd internal/cuda && "$bin/cuda.test" -test.run '^$' -test.bench HostTime)
 }
 
 step_products() {
@@ -219,8 +222,12 @@ step_attention() {
   python3 scripts/attention.py "$bin/bench.test"
 }
 
+step_images() {
+  LAYOUTTENSOR_CUBLAS=off python3 scripts/images.py "$bin/bench.test"
+}
+
 step_llama() {
-  python3 scripts/llama.py "$bin/llama"
+  LAYOUTTENSOR_CUBLAS=off python3 scripts/llama.py "$bin/llama"
 }
 
 step_catalogue() {
@@ -261,7 +268,7 @@ step_quickstart() {
 
 # A GPU that is missing must fail the run, and not turn it into a run on the CPU.
 export LAYOUTTENSOR_DEVICE=${LAYOUTTENSOR_DEVICE:-cuda}
-[ $# -gt 0 ] || set -- build build-cu test cu numpy jit older huge endurance sanitize nsight speed programs products gemm attention llama catalogue kernels examples outside quickstart
+[ $# -gt 0 ] || set -- build build-cu test cu numpy jit older huge endurance sanitize nsight speed programs products gemm attention images llama catalogue kernels examples outside quickstart
 for step; do
   declare -F "step_$step" > /dev/null || { echo "unknown step: $step" >&2; exit 2; }
   echo "== $step"
