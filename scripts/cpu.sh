@@ -2,14 +2,15 @@
 # Times the CPU back end beside PyTorch, NumPy, gonum and gorgonia.org/tensor. It prints the
 # tables of docs/performance.md, and fails if a goal is missed.
 #
-#   scripts/cpu.sh [--passes N] [name...]
+#   scripts/cpu.sh [--passes N] [--alone] [name...]
 #   scripts/cpu.sh programs [pattern]
 #   scripts/cpu.sh products [pattern]
 #   scripts/cpu.sh catalogue
 #   scripts/cpu.sh images [pattern]
 #
 # A name is one of the cases in internal/test/bench/cases.go, or tiny_add, matmul or growth. With none it
-# runs them all, which takes about five minutes and 4 GB. The second form times whole programs under Fuse,
+# runs them all, which takes about five minutes and 4 GB. --alone times only our own cases, in about 10 seconds.
+# The second form times whole programs under Fuse,
 # the third MatMul, the fourth sorting, selection, masks, counting and padding, and the last convolutions, pools and Resize.
 #
 # It installs the Python peers with micromamba, unless PYTHON names an interpreter that has

@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,14 +21,15 @@ from cpu_peers import PEERS, cases_at, check, seconds
 from timing import TINY_ADD, Case, heading, read_benchmarks, row
 
 N, PRODUCT_N = 4096, 1024
-OURS, UNRELEASED = "LayoutTensor", "LayoutTensor, never released"
+FLOOR, OURS, UNRELEASED = "floor", "LayoutTensor", "LayoutTensor, never released"
 FRESH = [*(peer.name for peer in PEERS), "gonum", "gorgonia"]
 EXISTING = [f"{name}, existing result" for name in FRESH]
 GROWING = ["add", "transpose", "mean_axis0", "cumsum", "softmax", "fused_tanh"]
 # The short measurements are cheap, so they get this many times the passes.
 SHORT_PASSES = 3
 
-MAX_GEOMETRIC_MEAN, MAX_BEHIND, MAX_TINY_ADD_US, MIN_PRODUCT_RATE, MAX_GROWTH = 1.6, 1.1, 0.6, 0.7, 12.5
+MAX_GEOMETRIC_MEAN, MAX_CASE, MAX_UNRELEASED_MEAN = 1.2, 2, 1.6
+MAX_BEHIND, MAX_TINY_ADD_US, MIN_PRODUCT_RATE, MAX_GROWTH = 1.1, 0.6, 0.7, 12.5
 
 type Figures = dict[str, float]
 
@@ -38,7 +39,6 @@ class Run:
     programs: Path
     passes: int
     copy_rates: list[float] = field(default_factory=list)
-    floor_bytes: Figures = field(default_factory=dict)
     goals: list[tuple[str, str, bool]] = field(default_factory=list)
 
     def output(self, program: str, *arguments: str) -> str:
@@ -55,38 +55,51 @@ class Run:
         lines = (line.split() for line in self.output("gopeers", name, str(n)).splitlines())
         return {peer: (float(fresh), float(existing)) for peer, fresh, existing in lines}
 
+    def beside_floor(self, metrics: Figures) -> Figures:
+        self.copy_rates.append(metrics["GB/s"] * metrics["time/floor"])
+        return {FLOOR: metrics["ns/op"] / 1e9 / metrics["time/floor"], OURS: metrics["time/floor"]}
+
+    def describe_copy(self) -> str:
+        rates = self.copy_rates
+        return f"Copy: {statistics.median(rates):.1f} GB/s, from {min(rates):.1f} to {max(rates):.1f} in the run"
+
+    def judge_ours(self, ratios: dict[str, Figures]) -> None:
+        ours = {name: figures[OURS] for name, figures in ratios.items()}
+        mean, worst = statistics.geometric_mean(ours.values()), max(ours, key=ours.get)
+        self.goals.append((f"{OURS}: geometric mean at most {MAX_GEOMETRIC_MEAN}", f"{mean:.2f}", mean <= MAX_GEOMETRIC_MEAN))
+        self.goals.append((f"{OURS}: no case over {MAX_CASE} × floor", f"{worst} {ours[worst]:.2f}", ours[worst] <= MAX_CASE))
+
+    def alone_table(self, names: list[str]) -> Iterator[str]:
+        passes = [self.benchmarks(f"^BenchmarkCases$/^({'|'.join(names)})$") for _ in range(self.passes)]
+        ratios = {name: medians_of(self.beside_floor(ours[f"Cases/{name}"]) for ours in passes) for name in names}
+        yield self.describe_copy()
+        yield from ratio_table(ratios, [OURS])
+        self.judge_ours(ratios)
+
     def time_case(self, name: str) -> Figures:
+        """Returns the floor in seconds, and each contestant's time as a multiple of it."""
         print("timing", name, file=sys.stderr)
-        ours, times = self.benchmarks(f"^Benchmark(Cases|Unreleased)$/^{name}$"), {}
-        for contestant, benchmark in (OURS, "Cases"), (UNRELEASED, "Unreleased"):
-            metrics = ours[f"{benchmark}/{name}"]
-            times[contestant] = metrics["ns/op"] / 1e9
-            self.copy_rates.append(metrics["GB/s"] * metrics["time/floor"] * 1e9)
-            self.floor_bytes[name] = metrics["GB/s"] * metrics["ns/op"]
+        ours = self.benchmarks(f"^Benchmark(Cases|Unreleased)$/^{name}$")
+        figures = self.beside_floor(ours[f"Cases/{name}"]) | {UNRELEASED: ours[f"Unreleased/{name}"]["time/floor"]}
         inputs = cases_at(N)[name].inputs("cpu")
         pairs = {peer.name: peer.time_case(name, N, inputs) for peer in PEERS} | self.go_peers(name, N)
         for fresh, existing in zip(FRESH, EXISTING, strict=True):
             if fresh in pairs:
                 # gonum has only float64, so its floor is twice as long.
-                times[fresh], times[existing] = (t / (2 if fresh == "gonum" else 1) for t in pairs[fresh])
-        return times
+                figures[fresh], figures[existing] = (t / figures[FLOOR] / (2 if fresh == "gonum" else 1) for t in pairs[fresh])
+        return figures
 
     def speed_tables(self, names: list[str]) -> Iterator[str]:
         for name in names:
             check(name)
-        times = {name: medians(partial(self.time_case, name), self.passes) for name in names}
-        rate = statistics.median(self.copy_rates)
-        floors = {name: self.floor_bytes[name] / rate for name in names}
-        ratios = {name: {who: t / floors[name] for who, t in times[name].items()} for name in names}
-        yield f"Copy: {rate / 1e9:.1f} GB/s, from {min(self.copy_rates) / 1e9:.1f} to {max(self.copy_rates) / 1e9:.1f} in the run"
+        ratios = {name: medians(partial(self.time_case, name), self.passes) for name in names}
+        yield self.describe_copy()
         for columns in [OURS, UNRELEASED, *FRESH], [OURS, *EXISTING]:
-            yield heading("Case", "Floor, ms", *columns)
-            yield from (row(name, floors[name] * 1e3, *(ratios[name].get(who, "") for who in columns)) for name in names)
-            yield row("geometric mean", "", *(summary(ratios, who) for who in columns))
+            yield from ratio_table(ratios, columns)
 
-        for who in OURS, UNRELEASED:
-            mean = statistics.geometric_mean(figures[who] for figures in ratios.values())
-            self.goals.append((f"{who}: geometric mean at most {MAX_GEOMETRIC_MEAN}", f"{mean:.2f}", mean <= MAX_GEOMETRIC_MEAN))
+        self.judge_ours(ratios)
+        mean = statistics.geometric_mean(figures[UNRELEASED] for figures in ratios.values())
+        self.goals.append((f"{UNRELEASED}: geometric mean at most {MAX_UNRELEASED_MEAN}", f"{mean:.2f}", mean <= MAX_UNRELEASED_MEAN))
         for who, peers, results in (OURS, FRESH, "fresh"), (UNRELEASED, FRESH, "fresh"), (OURS, EXISTING, "existing"):
             behind = {name: figures[who] / min(figures[p] for p in peers if p in figures) for name, figures in ratios.items()}
             order = sorted(behind, key=behind.get, reverse=True)
@@ -138,9 +151,13 @@ class Run:
 
 
 def medians(measure: Callable[[], Figures], passes: int) -> Figures:
+    return medians_of(measure() for _ in range(passes))
+
+
+def medians_of(passes: Iterable[Figures]) -> Figures:
     samples = defaultdict(list)
-    for _ in range(passes):
-        for key, value in measure().items():
+    for figures in passes:
+        for key, value in figures.items():
             samples[key].append(value)
     return {key: statistics.median(values) for key, values in samples.items()}
 
@@ -148,6 +165,12 @@ def medians(measure: Callable[[], Figures], passes: int) -> Figures:
 def python_seconds(case: Case, **calls: int) -> Figures:
     inputs = case.inputs("cpu")
     return {peer.name: seconds(case.work, [peer.adopt(t) for t in inputs], **calls) for peer in PEERS}
+
+
+def ratio_table(ratios: dict[str, Figures], columns: list[str]) -> Iterator[str]:
+    yield heading("Case", "Floor, ms", *columns)
+    yield from (row(name, figures[FLOOR] * 1e3, *(figures.get(who, "") for who in columns)) for name, figures in ratios.items())
+    yield row("geometric mean", "", *(summary(ratios, who) for who in columns))
 
 
 def summary(ratios: dict[str, Figures], who: str) -> str:
@@ -164,6 +187,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder with layouttensor.test, bench.test and gopeers")
     parser.add_argument("--passes", type=int, default=1, help="report the medians of this many passes")
+    parser.add_argument("--alone", action="store_true", help="time the cases without the peers")
     parser.add_argument("names", nargs="*", help="cases, tiny_add, matmul or growth; by default all")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.names) - set(known):
@@ -171,9 +195,10 @@ def main() -> None:
     if arguments.passes < 1:
         parser.error("--passes must be at least 1")
 
-    run, chosen = Run(arguments.programs, arguments.passes), arguments.names or known
+    run, chosen = Run(arguments.programs, arguments.passes), arguments.names or (list(cases_at(N)) if arguments.alone else known)
+    cases = run.alone_table if arguments.alone else run.speed_tables
     names = [name for name in chosen if name not in others]
-    tables = ([run.speed_tables(names)] if names else []) + [table(run) for name, table in others.items() if name in chosen]
+    tables = ([cases(names)] if names else []) + [table(run) for name, table in others.items() if name in chosen]
     print(f"{os.cpu_count()} cores; PyTorch {torch.__version__}, NumPy {np.__version__}")
     for table in tables:
         print(*table, sep="\n", flush=True)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -51,12 +52,14 @@ func Run(b *testing.B, workloads []Case, m, n int) {
 type Timer func(b *testing.B, calls int, call func() Result) float64
 
 func timeWorkloads(b *testing.B, workloads []Case, m, n int, timed Timer) {
-	rate := CopyRate(b)
+	copyRate := copier(b)
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			in := &inputs{dev: device.Default(), m: m, n: n}
 			call, bytes := w.setUp(in)
+			before := copyRate()
 			seconds := timed(b, CallsPerRound(), call)
+			rate := max(before, copyRate())
 			b.ReportMetric(float64(bytes)/seconds/1e9, "GB/s")
 			b.ReportMetric(seconds*rate/float64(bytes), "time/floor")
 			in.made.release()
@@ -81,29 +84,46 @@ func TimeCalls(b *testing.B, calls int, call func() Result) float64 {
 
 // CopyRate returns the bytes that a large copy reads and writes in a second: the
 // driver's own on a GPU, and one on all cores on the CPU.
-func CopyRate(b *testing.B) float64 {
-	bytes, rounds := 4*Side()*Side(), 0
-	another := func() bool { rounds++; return rounds <= 9 }
+func CopyRate(b *testing.B) float64 { return copier(b)() }
+
+// copier returns a function that gives CopyRate. On the CPU, where the rate drifts, each call measures it.
+func copier(b *testing.B) func() float64 {
+	bytes := 4 * Side() * Side()
 	if !OnCPU() {
-		ctx, address := RawMemory(b, 2*bytes)
-		fill, err := tensor.Rand[float32](device.CPU(), 1, bytes/4).ToSlice()
-		require.NoError(b, err)
-		require.NoError(b, ctx.Upload(address, dtype.Bytes(fill)))
-		require.NoError(b, ctx.Sync())
-		runtime.KeepAlive(fill)
-		duplicate := func() error { return ctx.Copy(address+uint64(bytes), address, bytes) }
-		return float64(2*bytes) / devicetest.TimeRounds(b, another, CallsPerRound(), duplicate, ctx.Sync)
+		rate := gpuCopyRate(b, bytes)
+		return func() float64 { return rate }
 	}
-	src, dst := slices.Repeat([]byte{1}, bytes), make([]byte, bytes)
-	duplicate := func() error {
-		var copiers sync.WaitGroup
-		for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
-			copiers.Go(func() { copy(dst[core*bytes/cores:], src[core*bytes/cores:(core+1)*bytes/cores]) })
+	// A tensor's memory has the huge pages that the cases get.
+	memory, _, err := tensor.Full[uint8](device.CPU(), 1, 2*bytes).Data()
+	require.NoError(b, err)
+	src, dst := memory[:bytes], memory[bytes:]
+	return func() float64 {
+		var seconds [9]float64
+		for i := range seconds {
+			var copiers sync.WaitGroup
+			start := time.Now()
+			for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
+				copiers.Go(func() { copy(dst[core*bytes/cores:], src[core*bytes/cores:(core+1)*bytes/cores]) })
+			}
+			copiers.Wait()
+			seconds[i] = time.Since(start).Seconds()
 		}
-		copiers.Wait()
-		return nil
+		slices.Sort(seconds[:])
+		return float64(2*bytes) / seconds[len(seconds)/2]
 	}
-	return float64(2*bytes) / devicetest.TimeRounds(b, another, CallsPerRound(), duplicate, device.CPU().Sync)
+}
+
+func gpuCopyRate(b *testing.B, bytes int) float64 {
+	ctx, address := RawMemory(b, 2*bytes)
+	fill, err := tensor.Rand[float32](device.CPU(), 1, bytes/4).ToSlice()
+	require.NoError(b, err)
+	require.NoError(b, ctx.Upload(address, dtype.Bytes(fill)))
+	require.NoError(b, ctx.Sync())
+	runtime.KeepAlive(fill)
+	rounds := 0
+	another := func() bool { rounds++; return rounds <= 9 }
+	duplicate := func() error { return ctx.Copy(address+uint64(bytes), address, bytes) }
+	return float64(2*bytes) / devicetest.TimeRounds(b, another, CallsPerRound(), duplicate, ctx.Sync)
 }
 
 // RawMemory allocates on the default GPU without the library.
