@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -15,6 +16,8 @@ import (
 const (
 	// blockBytes is the size of a node's values in a block.
 	blockBytes = 16 << 10
+	// prefetchedBlockBytes replaces it where the next blocks of several inputs must fit the first cache too.
+	prefetchedBlockBytes = 8 << 10
 	// fusedBlockBytes replaces it in a program of several ops. Their values fit the first cache
 	// together, and memory is not left idle for long.
 	fusedBlockBytes = 4 << 10
@@ -79,30 +82,39 @@ type traversal struct {
 	out   backend.Operand
 	items blocking.Blocks
 	// limit is the most elements in a block.
-	limit          int
-	streams, fused bool
-	group          parallel.Group
+	limit int
+	// large has a bit for each input that is read from memory block by block.
+	large   uint
+	streams bool
+	group   parallel.Group
 }
 
 func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out backend.Operand) *traversal {
 	t := &traversal{Expression: e, table: table, out: out, streams: inner.WorthStreaming(nest.Size() * out.Kind.Size())}
 	widest, inputs := e.Program.Widest(), e.Program.Count(op.Input)
-	for _, in := range e.In[:inputs] {
+	for i, in := range e.In[:inputs] {
 		// A result that is also an input is in the cache already, so streaming gains nothing.
 		t.streams = t.streams && in.Buffer != out.Buffer
+		// Stores prefetch byte for byte, which would not keep step with an input of another size.
+		if in.Buffer.Bytes >= inner.PrefetchedBytes && (in.Kind.Size() == out.Kind.Size() || !e.Program.Single()) {
+			t.large |= 1 << i
+		}
 	}
 	t.limit = min(blockBytes/widest, blocking.MaxElements)
+	if t.streams && bits.OnesCount(t.large) > 1 {
+		t.limit = min(t.limit, prefetchedBlockBytes/widest)
+	}
 	var staged bool
 	t.items, staged = blocking.StagedTiles(&nest, inputs, widest)
 	if staged {
+		t.large &^= t.items.Staged
 		return t
 	}
 	t.items = blocking.Cut(nest)
 	if t.items.Tiled && nest.Size() <= blocking.StagedBytes/widest {
 		return t
 	}
-	t.fused = !e.Program.Single()
-	if t.fused {
+	if !e.Program.Single() {
 		t.limit = fusedBlockBytes / widest
 	}
 	t.items = blocking.Runs(&nest, t.limit)
@@ -141,17 +153,39 @@ func (t *traversal) writeBlock(w *worker, block *loop.Nest) {
 		return
 	}
 	values := w.evaluate(block, unsafe.Pointer(&w.values))
-	upcoming := [...]uintptr{uintptr(values), uintptr(values)}
-	if t.fused && w.dropping(block) == 0 {
-		// The next block of an input that is read in place most likely follows this one.
-		for i, count := 0, 0; i < len(t.Program) && count < len(upcoming); i++ {
-			if node := &t.Program[i]; node.Op == op.Input && block.Dense(loop.In+int(node.Index)) {
-				upcoming[count] = uintptr(w.found[i]) + uintptr(block.Size()*node.Kind.Size())
-				count++
-			}
-		}
+	w.table.Stream(t.out.Kind.Size(), block, t.out.Buffer.Host, values, t.upcoming(w, block))
+}
+
+// upcoming guesses where the large inputs' later blocks are. A core moves far more when it
+// reads and writes at once than when it takes turns.
+func (t *traversal) upcoming(w *worker, block *loop.Nest) (upcoming inner.Upcoming) {
+	if w.dropping(block) != 0 {
+		return upcoming
 	}
-	w.table.Stream(t.out.Kind.Size(), block, t.out.Buffer.Host, values, upcoming)
+	found := upcoming[:]
+	for left := t.large; left != 0 && len(found) > 0; left &= left - 1 {
+		input := bits.TrailingZeros(left)
+		in, operand := &t.In[input], loop.In+input
+		first, ahead, pitch := block.Origins[operand], block.Size(), 0
+		switch row, rows := &block.Axes[0], &block.Axes[len(block.Axes)-1]; {
+		case len(block.Axes) == 2 && row.Strides[operand] == 1 && rows.Strides[operand] != 0 && !block.Dense(loop.Out):
+			// Packing these rows asks for the next block itself.
+			pitch = rows.Strides[operand]
+			ahead = 2 * rows.Size * pitch
+		case !block.Dense(operand):
+			// Elements in any order, with few gaps, count as one run.
+			first = block.Lowest(operand)
+			extent := block.Highest(operand) + 1 - first
+			if extent < ahead || extent > ahead+ahead/4 {
+				continue
+			}
+			ahead = extent
+		}
+		size := in.Kind.Size()
+		found[0].First, found[0].Pitch = uintptr(in.Buffer.Host)+uintptr((first+ahead)*size), pitch*size
+		found = found[1:]
+	}
+	return upcoming
 }
 
 func (w *worker) write(block *loop.Nest, out *backend.Operand) {

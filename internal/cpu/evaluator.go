@@ -27,7 +27,7 @@ type evaluator struct {
 	// found says where each node's values for the current block are.
 	found     [scalar.MaxNodes]unsafe.Pointer
 	constants [loop.MaxConstants]inner.Constant
-	maskBits  *inner.Scratch
+	maskBits  inner.KeptBits
 	// memory has each input's buffer, or its copy in staged.
 	memory [loop.MaxInputs]unsafe.Pointer
 	staged *[blocking.StagedBytes / 8]uint64

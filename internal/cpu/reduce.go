@@ -154,7 +154,7 @@ func (r *reduction) takeStored(acc *reducer.Accumulator, kept, reduced *loop.Nes
 func (r *reduction) takeComputed(w *worker, kept, reduced *loop.Nest) {
 	acc, result := w.running, 0
 	w.tile = r.Join(kept, reduced, w.tileAxes[:])
-	w.eachBlock(&w.tile, r.Crossing, blocking.MaxElements, func(block *loop.Nest) {
+	w.eachBlock(&w.tile, r.Crossing, min(prefetchedBlockBytes/r.Program.Widest(), blocking.MaxElements), func(block *loop.Nest) {
 		size, length := block.Size(), acc.Results
 		if r.Along {
 			length = min(reduced.Size(), size)

@@ -11,8 +11,6 @@ const (
 	// foldStreams is how many rows are read at a time, one from each quarter of the rows.
 	// A core gets more from memory through several long streams than through one.
 	foldStreams = 4
-	// foldAhead is how many bytes ahead each stream is prefetched.
-	foldAhead = 384
 	// foldStretch is how many vectors are added in a row, where that could drift.
 	foldStretch = 128
 )
@@ -20,7 +18,7 @@ const (
 // A tally is what a fold keeps in each lane: a vector for each plane of the states.
 type tally []vector
 
-// A fold is the arithmetic of a reduction on one type, for the two traversals here.
+// A fold is the arithmetic of a reduction on one type, for the traversals here.
 type fold struct {
 	*stepper
 	// kind is that of an element, and lane that of a state.
@@ -28,6 +26,8 @@ type fold struct {
 	// A pivoted fold reads a pivot from the third plane. A positioned one counts its steps.
 	pivoted, positioned bool
 	drifts              bool
+	// plain marks one that only repeats an operation.
+	plain bool
 	// term returns the tally of some elements in registers of its own, given the pivots or the
 	// positions. Lanes that are clear in mask, if there is one, must then count for nothing.
 	term func(x, side vector, mask *vector) tally
@@ -43,10 +43,10 @@ type fold struct {
 
 func generateFolds(w *writer) {
 	for _, named := range folds() {
-		for i, traverse := range []func(*fold){(*fold).along, (*fold).across} {
-			direction := []string{"Along", "Across"}[i]
+		for i, traverse := range []func(*fold){(*fold).along, (*fold).across, (*fold).short} {
+			direction := []string{"Along", "Across", "Short"}[i]
 			write := func(w *writer) {
-				w.function(named.name+direction, "func(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)")
+				w.function(named.name+direction, "func(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)")
 				f := named.begin(w)
 				f.setDefaults()
 				traverse(&f)
@@ -115,14 +115,20 @@ func (f *fold) eachRowGroup(body func(streams int), between func()) {
 	f.times(f.combined(opAnd, argument("rows"), foldStreams-1), func() { body(1) })
 }
 
+// head returns how many elements a row has before its whole vectors, from one to a vector of them.
+func (f *fold) head() word {
+	head := f.combined(opSub, argument("length"), 1)
+	f.update(opAnd, head, f.lanes-1)
+	f.advance(head, 1)
+	return head
+}
+
 // along starts each row with a partial vector, so that whole ones reach its end.
 func (f *fold) along() {
 	size, position := f.kind.Size(), signedKinds[f.lane.Size()]
 	state, row := f.word("states"), f.word("in")
 	inputs, states := f.quarters(argument("pitch")), f.quarters(f.lane.Size())
-	head := f.combined(opSub, argument("length"), 1)
-	f.update(opAnd, head, f.lanes-1)
-	f.advance(head, 1)
+	head, ahead := f.head(), f.word("ahead")
 	var mask, second vector
 	if f.positioned {
 		second = f.broadcast(position, head).add(f.counting(position))
@@ -130,14 +136,14 @@ func (f *fold) along() {
 		mask = f.counting(position).less(f.broadcast(position, head))
 	}
 	f.eachRowGroup(func(streams int) {
-		tallies, sides := make([]tally, streams), make([]vector, streams)
+		tallies, sides, later := make([]tally, streams), make([]vector, streams), f.address(indexed(row, ahead, 1))
 		for i := range streams {
 			if f.pivoted {
 				sides[i] = f.broadcast(f.lane, states.of(state, i).plus(2*simd.FoldPlane))
 			} else if f.positioned {
 				sides[i] = f.counting(position).copy()
 			}
-			f.prefetch(inputs.of(row, i).plus(foldAhead), 1)
+			f.prefetch(inputs.of(later, i), 1)
 			tallies[i] = f.term(f.elements(f.kind, inputs.of(row, i)), sides[i], &mask)
 		}
 		if f.positioned {
@@ -149,8 +155,9 @@ func (f *fold) along() {
 		cursor, end := f.address(indexed(row, head, size)), f.address(indexed(row, f.word("length"), size))
 		run := func(stop word) {
 			f.whileBelow(cursor, stop, func() {
+				later := f.address(indexed(cursor, ahead, 1))
 				for i := range streams {
-					f.prefetch(inputs.of(cursor, i).plus(foldAhead), 1)
+					f.prefetch(inputs.of(later, i), 1)
 					f.extend(tallies[i], f.elements(f.kind, inputs.of(cursor, i)), sides[i])
 				}
 				if f.positioned {
@@ -175,6 +182,44 @@ func (f *fold) along() {
 	})
 }
 
+// short is along for four neighbouring rows at a time, whose lanes it collapses together. It
+// combines the same terms in the same order.
+func (f *fold) short() {
+	if !f.plain || f.lanes != foldStreams || f.set.bytes != 2*blockBytes {
+		f.refused = true
+		return
+	}
+	size, position := f.kind.Size(), signedKinds[f.lane.Size()]
+	state, row, head, pitch := f.word("states"), f.word("in"), f.head(), f.word("pitch")
+	rows, mask := quarters{pitch, f.address(indexed(pitch, pitch, 2))}, f.counting(position).less(f.broadcast(position, head))
+	length, both := f.word("length"), func(a, b vector) vector {
+		f.combine(tally{a}, tally{b})
+		return a
+	}
+	f.repeat(f.combined(opShiftRight, argument("rows"), 2), func() {
+		var t [foldStreams]vector
+		later := f.combined(opAdd, row, argument("ahead"))
+		for i := range t {
+			f.prefetch(rows.of(later, i), 1)
+			t[i] = f.term(f.elements(f.kind, rows.of(row, i)), vector{}, &mask)[0]
+		}
+		cursor := f.address(indexed(row, head, size))
+		f.whileBelow(cursor, f.address(indexed(row, length, size)), func() {
+			for i := range t {
+				f.extend(tally{t[i]}, f.elements(f.kind, rows.of(cursor, i)), vector{})
+			}
+			f.advance(cursor, f.lanes*size)
+		})
+		halved := func(a, b vector) vector {
+			return both(f.upper(b, a, blockBytes), f.swap(f.upper(a, b, blockBytes), blockBytes))
+		}
+		totals := both(f.zip(halved(t[0], t[2]), halved(t[1], t[3]), f.lane.Size()))
+		both(totals, f.load(f.lane, at(state))).storeAt(at(state))
+		f.setAddress(row, indexed(row, pitch, foldStreams))
+		f.advance(state, f.set.bytes)
+	})
+}
+
 // inStretches runs up to end a stretch at a time, and starts the sums anew for each.
 func (f *fold) inStretches(cursor, end word, sums []tally, run func(stop word)) {
 	top := f.newLabel("stretch")
@@ -196,6 +241,7 @@ func (f *fold) across() {
 	last := f.combined(opSub, argument("length"), f.lanes)
 	lastState := f.address(indexed(states, last, f.lane.Size()))
 	f.update(opShiftLeft, last, bits.TrailingZeros(uint(f.kind.Size())))
+	ahead := f.word("ahead")
 	var number word
 	var numbers quarters
 	if f.positioned {
@@ -238,8 +284,9 @@ func (f *fold) across() {
 		tail := load(at(lastState))
 		cursor, state := f.copyWord(row), f.copyWord(states)
 		f.whileBelow(cursor, end, func() {
+			later := f.address(indexed(cursor, ahead, 1))
 			for i := range streams {
-				f.prefetch(inputs.of(cursor, i).plus(foldAhead), 1)
+				f.prefetch(inputs.of(later, i), 1)
 			}
 			update(cursor, at(state), load(at(state)))
 			f.advance(cursor, f.lanes*f.kind.Size())

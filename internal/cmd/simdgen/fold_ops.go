@@ -46,7 +46,7 @@ func folds() (all []namedFold) {
 // repeated is a sum or a product.
 func repeated(w *writer, kind, lane dtype.Kind, o operation) fold {
 	return fold{
-		stepper: w.whole(lane), kind: kind, lane: lane, drifts: kind.IsFloat() && kind != dtype.Float32,
+		stepper: w.whole(lane), kind: kind, lane: lane, plain: true, drifts: kind.IsFloat() && kind != dtype.Float32,
 		term: func(x, _ vector, mask *vector) tally {
 			switch x = x.convert(lane).loaded(); {
 			case mask == nil:

@@ -25,6 +25,9 @@ func generateScans(w *writer) {
 		s.write("Along", s.along)
 		s.write("Across", s.across)
 	}
+	if c, ok := w.machine.(*x86); ok && c.wide {
+		c.pairedScan(w)
+	}
 }
 
 func (s scan) write(direction string, body func()) {
@@ -132,7 +135,7 @@ func (s scan) along() {
 }
 
 // upper returns v in the upper one of each two groups of so many bytes, and rest in the lower.
-func (s scan) upper(v, rest vector, bytes int) vector {
+func (s *stepper) upper(v, rest vector, bytes int) vector {
 	words := make([]uint64, 2*bytes/8)
 	for i := bytes / 8; i < len(words); i++ {
 		words[i] = math.MaxUint64

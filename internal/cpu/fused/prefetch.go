@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
+	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
 
@@ -13,12 +14,8 @@ import (
 // A share is some bytes of an array, at a distance from the start of the current block.
 type share struct{ array, distance, bytes int }
 
-const (
-	// prefetchedBytes is the smallest array that is unlikely to be in a core's own caches.
-	prefetchedBytes = 1 << 20
-	// cachedSteps is the longest line that fits there beside the next.
-	cachedSteps = 1 << 16
-)
+// cachedSteps is the longest line that fits a core's own caches beside the next.
+const cachedSteps = 1 << 16
 
 // planPrefetches looks to the next line if lines stay in the cache, and else along the sweep.
 func (c *compiler) planPrefetches() {
@@ -50,7 +47,7 @@ func (c *compiler) shareOut(code []instruction, along *blocking.GroupLoop) {
 		if in.action != load && in.action != recall && in.action != result && (in.action != store || c.code[in.args[0]].direct != in.index) {
 			busy = append(busy, in)
 		}
-		if in.action != load || in.direct == none || c.graph.Bytes(in.index) < prefetchedBytes {
+		if in.action != load || in.direct == none || c.graph.Bytes(in.index) < inner.PrefetchedBytes {
 			continue
 		}
 		s := share{in.index, c.arrays[in.index].Strides[along.Axis] * along.Extent * in.size, in.count * in.size}

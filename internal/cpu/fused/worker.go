@@ -39,7 +39,7 @@ type worker struct {
 	nest      loop.Nest
 	axes      [blocking.MaxBlockAxes]loop.Axis
 	spans     [2]inner.Span
-	maskBits  *inner.Scratch
+	maskBits  inner.KeptBits
 
 	gathering inner.Gather
 }

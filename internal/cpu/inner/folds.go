@@ -3,6 +3,7 @@ package inner
 import (
 	"unsafe"
 
+	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
 	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
@@ -14,6 +15,8 @@ type foldPair struct{ along, across simd.FoldLoop }
 type FoldLoops struct {
 	// Vector is the shortest row that is worth a loop of its own.
 	Vector int
+	// size is the bytes of an element.
+	size int
 	// along and across start with the loop for any row.
 	along, across []foldTier
 }
@@ -30,10 +33,27 @@ func (l *FoldLoops) use(pair simd.FoldPair, lanes int, first bool) {
 		l.Vector = lanes
 	}
 	if pair.Along != nil {
-		l.along = append(l.along, foldTier{pair.Along, lanes})
+		l.along = append(l.along, foldTier{alongOf(pair), lanes})
 	}
 	if pair.Across != nil {
 		l.across = append(l.across, foldTier{pair.Across, lanes})
+	}
+}
+
+// alongOf gives short rows to the loop for them, if there is one.
+func alongOf(pair simd.FoldPair) simd.FoldLoop {
+	if pair.Short == nil {
+		return pair.Along
+	}
+	return func(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *simd.Order) {
+		short := 0
+		if rows >= 4 && uint(pitch-1) < blocking.LineBytes && length <= blocking.LineBytes {
+			short = rows &^ 3
+			pair.Short(states, in, length, short, pitch, 2*ahead, order) // for one stream
+		}
+		if short < rows {
+			pair.Along(unsafe.Add(states, 8*short), unsafe.Add(in, short*pitch), length, rows-short, pitch, ahead, order)
+		}
 	}
 }
 
@@ -47,7 +67,17 @@ func (l *FoldLoops) Run(along bool, states unsafe.Pointer, in Plane, order *simd
 	for in.Length < tiers[i].length {
 		i--
 	}
-	tiers[i].loop(states, in.First, in.Length, in.Rows, in.Pitch, order)
+	tiers[i].loop(states, in.First, in.Length, in.Rows, in.Pitch, l.ahead(in), order)
+}
+
+// ahead returns the distance at which a loop prefetches each of its streams.
+func (l *FoldLoops) ahead(in Plane) int {
+	const near, far = 384, 2 << 10
+	// Far beyond a short row lies a gap, unless the next row does.
+	if bytes := in.Length * l.size; bytes <= 2*far && uint(in.Pitch) > uint(2*bytes) {
+		return near
+	}
+	return far
 }
 
 // The folds, and their states.
@@ -75,7 +105,7 @@ func (t *Table) setFolds() {
 			onFloats[float64, float64](&pairs)
 		}
 		for fold, pair := range pairs {
-			t.Folds[fold][kind] = FoldLoops{1, []foldTier{{loop: pair.along}}, []foldTier{{loop: pair.across}}}
+			t.Folds[fold][kind] = FoldLoops{1, kind.Size(), []foldTier{{loop: pair.along}}, []foldTier{{loop: pair.across}}}
 		}
 	}
 }
@@ -99,14 +129,14 @@ func onFloats[E, S dtype.Float](pairs *[foldCount]foldPair) {
 // onHalves widens each row for the loops of float32.
 func (t *Table) onHalves(kind dtype.Kind, pair foldPair, stateSize int) foldPair {
 	widened := func(loop simd.FoldLoop, perRow, perColumn int) simd.FoldLoop {
-		return func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+		return func(states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 			room := IdleChunks.Get().(*Chunks)
 			defer IdleChunks.Put(room)
 			for row := range rows {
 				for done := 0; done < length; done += ChunkElements {
 					n := min(length-done, ChunkElements)
 					t.Casts[kind][dtype.Float32](unsafe.Pointer(room), unsafe.Add(in, row*pitch+2*done), nil, n)
-					loop(unsafe.Add(states, row*perRow+done*perColumn), unsafe.Pointer(room), n, 1, 0, nil)
+					loop(unsafe.Add(states, row*perRow+done*perColumn), unsafe.Pointer(room), n, 1, 0, 0, nil)
 				}
 			}
 		}
@@ -126,18 +156,18 @@ const stretch = 256
 func repeated[E, S dtype.Number](fold func(results []S, identity S, in grid, lines int), identity S) foldPair {
 	size := int(unsafe.Sizeof(E(0)))
 	return foldPair{
-		along: func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+		along: func(states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 			for done := 0; done < length; done += stretch {
 				fold(unsafe.Slice((*S)(states), rows), identity, grid{unsafe.Add(in, done*size), pitch, size}, min(stretch, length-done))
 			}
 		},
-		across: func(states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+		across: func(states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 			fold(unsafe.Slice((*S)(states), length), identity, grid{in, size, pitch}, rows)
 		},
 	}
 }
 
-func maxAlong[E signed](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+func maxAlong[E signed](states, in unsafe.Pointer, length, rows, pitch, _ int, order *simd.Order) {
 	o, results := orderingOf[E](order), unsafe.Slice((*E)(states), rows)
 	for row := range results {
 		best := o.rank(results[row])
@@ -148,7 +178,7 @@ func maxAlong[E signed](states, in unsafe.Pointer, length, rows, pitch int, orde
 	}
 }
 
-func maxAcross[E signed](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+func maxAcross[E signed](states, in unsafe.Pointer, length, rows, pitch, _ int, order *simd.Order) {
 	o, best := orderingOf[E](order), unsafe.Slice((*E)(states), length)
 	for i, x := range best {
 		best[i] = o.rank(x)
@@ -163,7 +193,7 @@ func maxAcross[E signed](states, in unsafe.Pointer, length, rows, pitch int, ord
 	}
 }
 
-func argMaxAlong[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+func argMaxAlong[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch, _ int, order *simd.Order) {
 	o, keys, steps := orderingOf[E](order), RowAt[K](states, 0, 0, rows), RowAt[K](states, 1, simd.FoldPlane, rows)
 	for row := range rows {
 		xs := RowAt[E](in, row, pitch, length)
@@ -177,7 +207,7 @@ func argMaxAlong[E signed, K int32 | int64](states, in unsafe.Pointer, length, r
 	}
 }
 
-func argMaxAcross[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch int, order *simd.Order) {
+func argMaxAcross[E signed, K int32 | int64](states, in unsafe.Pointer, length, rows, pitch, _ int, order *simd.Order) {
 	o, keys, steps := orderingOf[E](order), RowAt[K](states, 0, 0, length), RowAt[K](states, 1, simd.FoldPlane, length)
 	for row := range rows {
 		for i, x := range RowAt[E](in, row, pitch, length) {
@@ -192,7 +222,7 @@ func momentPlanes(states unsafe.Pointer, n int) (sums, squares, pivots []float64
 	return RowAt[float64](states, 0, 0, n), RowAt[float64](states, 1, simd.FoldPlane, n), RowAt[float64](states, 2, simd.FoldPlane, n)
 }
 
-func momentsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+func momentsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 	sums, squares, pivots := momentPlanes(states, rows)
 	for row, pivot := range pivots {
 		for xs := RowAt[E](in, row, pitch, length); len(xs) > 0; xs = xs[min(stretch, len(xs)):] {
@@ -207,7 +237,7 @@ func momentsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch 
 	}
 }
 
-func momentsAcross[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+func momentsAcross[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 	sums, squares, pivots := momentPlanes(states, length)
 	for row := range rows {
 		for i, x := range RowAt[E](in, row, pitch, length) {

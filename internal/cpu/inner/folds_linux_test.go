@@ -140,6 +140,35 @@ func checkVectorScansMatchTheirTwins(t *testing.T, set *simd.Set) {
 	}
 }
 
+// The terms differ so much in size that another order of adding them would show.
+func TestShortAndPairedLoopsKeepTheOrderOfTerms(t *testing.T) {
+	sets := simd.Usable()
+	if len(sets) == 0 {
+		t.Skip("needs vector loops")
+	}
+	r, table := rand.New(rand.NewPCG(7, 8)), tableOf(sets)
+	for _, kind := range []dtype.Kind{dtype.Float32, dtype.Float64} {
+		in := unsafe.Pointer(&exactElements(r, kind, 1e17, -1e17, 3e16, -3e16, 1, 0.1, -7, NegativeZero)(200)[0])
+		for length := 4; length <= 17; length++ {
+			var want, got [11]uint64
+			for range 2 {
+				sets[0].Sums[kind].Along(unsafe.Pointer(&want), in, length, len(want), length*kind.Size(), 0, nil)
+				table.Folds[FoldSum][kind].Run(true, unsafe.Pointer(&got), Plane{in, length, len(got), length * kind.Size()}, nil)
+			}
+			require.Equal(t, want, got, "sums of %d %v", length, kind)
+		}
+		for length := 1; length <= 200; length++ {
+			results := func(loop simd.ScanLoop) (out [201]uint64) {
+				carries := new(Carries)
+				loop(unsafe.Pointer(&out), in, unsafe.Pointer(carries), length, 1, 0, 0)
+				out[200] = carries[0][0]
+				return out
+			}
+			require.Equal(t, results(sets[0].Scans[kind].Along), results(table.Scans[kind].Along), "scan of %d %v", length, kind)
+		}
+	}
+}
+
 func checkWeights[T float32 | float64](t *testing.T, table *Table, reach float64) {
 	r, memory := rand.New(rand.NewPCG(5, 6)), dtype.Elements[T](fencedBytes(t, 1<<12))
 	specials := []T{T(math.Inf(-1)), T(math.NaN()), -1e30, T(-20 * reach)}

@@ -140,7 +140,7 @@ func (g *Gather) moveBox(dst unsafe.Pointer, from int, fills bool) {
 		g.row[0].Size, g.row[0].Strides[loop.Out] = row.Size, 1
 		eachStep(spans[1:], dst, src, func(dst, src unsafe.Pointer) {
 			const ahead = 2 << 10
-			g.Table.Stream(g.Size, &loop.Nest{Axes: g.row[:]}, dst, src, [2]uintptr{uintptr(src) + ahead, uintptr(src) + ahead})
+			g.Table.Stream(g.Size, &loop.Nest{Axes: g.row[:]}, dst, src, Upcoming{{First: uintptr(src) + ahead}})
 		})
 	case adjacent && len(spans) == 1:
 		CopyBytes(dst, src, row.Size*g.Size)

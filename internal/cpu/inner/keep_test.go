@@ -18,8 +18,9 @@ func TestKeepClearsJustWhatItsMaskDrops(t *testing.T) {
 	}
 }
 
+// Each block comes twice, so the second call takes the mask that the first has noted.
 func checkKeep(t *testing.T, table *Table) {
-	var room *Scratch
+	var room KeptBits
 	const rows, margin = 6, 32
 	noise := looptest.RandomBytes(8*130*rows*3 + margin)
 	for _, size := range []int{1, 2, 4, 8} {

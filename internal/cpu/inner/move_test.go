@@ -26,6 +26,10 @@ func eachMove(yield func(loop.Nest) bool) {
 		for _, stride := range []int{-3, -1, 0, 1, 2, 3, 4, 5, 40} {
 			all = append(all, []int{5 * n, stride})
 		}
+		for _, pixel := range []int{2, 3, 4, 8} {
+			// These are transposed, reversed, repeated, and windows that slide by less than their length.
+			all = append(all, []int{pixel, 1, n, 19 * pixel, 19, pixel}, []int{pixel, 1, n, -pixel, 2, n * pixel}, []int{pixel, 1, n, 0}, []int{pixel, 1, 3 * n, 1})
+		}
 		for side := 2; side <= 8; side++ {
 			all = append(all, []int{side, side, side, 1, n, side * side}, []int{side, 1, 3, 4 * side * n, n, side, 2, 0})
 		}
@@ -77,6 +81,23 @@ func checkPackAndUnpackMoveJustTheirElements(t *testing.T, table *Table) {
 	}
 }
 
+func TestStreamInPiecesWritesJustWhatIsComputed(t *testing.T) {
+	eachTable(t, func(t *testing.T, table *Table) {
+		for _, n := range []int{1, streamedRowBytes, pieceBytes, pieceBytes + 1, 3*pieceBytes - 70} {
+			for shift := range blocking.LineBytes {
+				values, packed, got := looptest.RandomBytes(n), make([]byte, n), make([]byte, n+2*blocking.LineBytes)
+				table.StreamInPieces(unsafe.Pointer(&got[shift]), unsafe.Pointer(&packed[0]), n, func(start, bytes int) {
+					copy(packed[start:start+bytes], values[start:])
+				})
+				table.Fence()
+				want := make([]byte, len(got))
+				copy(want[shift:], values)
+				require.True(t, bytes.Equal(want, got), "%d bytes at %d", n, shift)
+			}
+		}
+	})
+}
+
 func TestStreamWritesJustItsRows(t *testing.T) { eachTable(t, checkStreamWritesJustItsRows) }
 
 func checkStreamWritesJustItsRows(t *testing.T, table *Table) {
@@ -89,7 +110,7 @@ func checkStreamWritesJustItsRows(t *testing.T, table *Table) {
 			for row := range 3 {
 				copy(want[origin+512*row:], values[row*length:][:length])
 			}
-			table.Stream(1, &nest, unsafe.Pointer(&got[0]), unsafe.Pointer(&values[0]), [2]uintptr{})
+			table.Stream(1, &nest, unsafe.Pointer(&got[0]), unsafe.Pointer(&values[0]), Upcoming{})
 			table.Fence()
 			require.Equal(t, want, got, "%d from %d", length, origin)
 		}

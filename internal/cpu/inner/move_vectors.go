@@ -9,8 +9,9 @@ import (
 	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
 
-// prefetchBytes is how much of later rows a copy keeps on its way from memory.
-const prefetchBytes = 2048
+// rowsAhead returns how many rows of some bytes a copy keeps on their way from memory. It takes
+// about 8 KiB to cover the wait, but as many short rows would lie beyond the block.
+func rowsAhead(bytes int) int { return min(8<<10/bytes, max(2<<10/bytes, 8)) + 1 }
 
 type vectorMoves simd.Moves
 
@@ -22,6 +23,8 @@ func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool
 	}
 	nearest := nearestSpan(others)
 	switch bytes := row.Size * size; {
+	case isOneElement(size, spans) && v.move(bytes, dst, src, others):
+		return true
 	case bytes < 32:
 	case row.From == size || row.From == 0:
 		loop := v.CopyRows
@@ -29,7 +32,7 @@ func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool
 			loop = v.FillRows[size]
 		}
 		rows, outer := takeSpan(others, nearest)
-		ahead := (prefetchBytes/bytes + 1) * rows.From
+		ahead := rowsAhead(bytes) * rows.From
 		eachStep(outer, dst, src, func(dst, src unsafe.Pointer) { loop(dst, src, bytes, rows.Size, rows.To, rows.From, ahead) })
 		return true
 	case len(others) > 0 && ints.Abs(others[nearest].From) == size && others[nearest].Size*size >= 16:
@@ -41,6 +44,13 @@ func (v *vectorMoves) move(size int, dst, src unsafe.Pointer, spans []Span) bool
 		return true
 	}
 	return v.Shuffles[0] != nil && v.moveShuffled(size, dst, src, spans)
+}
+
+// isOneElement reports whether each row, such as a pixel, can move as one wider element.
+func isOneElement(size int, spans []Span) bool {
+	bytes := spans[0].Size * size
+	return len(spans) > 1 && spans[0].From == size && bytes > size && (bytes == 2 || bytes == 4 || bytes == 8) &&
+		!slices.ContainsFunc(spans[1:], func(s Span) bool { return s.From%bytes != 0 })
 }
 
 // A strip holds the columns that make 32 bytes of each row of a transpose.
@@ -66,8 +76,9 @@ func (v *vectorMoves) moveCrosswise(size int, dst, src unsafe.Pointer, row, rows
 		for c := 0; c < row.Size; c += columns {
 			c := min(c, row.Size-columns)
 			from := unsafe.Add(src, r*size+c*row.From)
-			v.CopyRows(near, from, height*size, columns, height*size, row.From, (prefetchBytes/(height*size)+1)*row.From)
-			loop(unsafe.Add(dst, r*rows.To+c*size), near, columns, height, rows.To, height*size, int(uintptr(from)-uintptr(near))+next, row.From)
+			v.CopyRows(near, from, height*size, columns, height*size, row.From, rowsAhead(height*size)*row.From)
+			// The copy has asked for the next strip, so the transpose asks for the one after.
+			loop(unsafe.Add(dst, r*rows.To+c*size), near, columns, height, rows.To, height*size, int(uintptr(from)-uintptr(near))+2*next, row.From)
 		}
 	}
 	idleStrips.Put(room)

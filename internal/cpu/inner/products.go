@@ -114,7 +114,7 @@ func shortAlong[E dtype.Float](all []ScaledProduct, first unsafe.Pointer, length
 	return len(all)
 }
 
-func productsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+func productsAlong[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 	all := unsafe.Slice((*ScaledProduct)(states), rows)
 	for row := 0; row < rows; row++ {
 		if length < groupSize {
@@ -176,7 +176,7 @@ func rowAcross[E dtype.Float](all []ScaledProduct, xs []E) int {
 	return len(all)
 }
 
-func productsAcross[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch int, _ *simd.Order) {
+func productsAcross[E dtype.Float](states, in unsafe.Pointer, length, rows, pitch, _ int, _ *simd.Order) {
 	all, row := unsafe.Slice((*ScaledProduct)(states), length), 0
 	for ; row+groupSize <= rows; row += groupSize {
 		xs := RowAt[E](in, row, pitch, length)

@@ -35,8 +35,8 @@ func testProductLoops[E dtype.Float](t *testing.T, reaches []int) {
 			}
 		}
 		along, across := slices.Repeat([]ScaledProduct{{1, 0}}, lines), slices.Repeat([]ScaledProduct{{1, 0}}, lines)
-		productsAlong[E](unsafe.Pointer(&along[0]), unsafe.Pointer(&rows[0]), length, lines, length*size, nil)
-		productsAcross[E](unsafe.Pointer(&across[0]), unsafe.Pointer(&columns[0]), lines, length, lines*size, nil)
+		productsAlong[E](unsafe.Pointer(&along[0]), unsafe.Pointer(&rows[0]), length, lines, length*size, 0, nil)
+		productsAcross[E](unsafe.Pointer(&across[0]), unsafe.Pointer(&columns[0]), lines, length, lines*size, 0, nil)
 		for i, p := range slices.Concat(along, across) {
 			exact := want[i%lines]
 			got := math.Ldexp(p.Fraction, int(p.Exponent-exact.Exponent))

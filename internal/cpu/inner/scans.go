@@ -20,6 +20,21 @@ func (t *Table) setScans() {
 	t.Scans[dtype.Float64] = simd.ScanPair{Along: compensatedAlong, Across: compensatedAcross}
 }
 
+// usePairedScan leaves several rows, and the end of one, to the loop that the table has.
+func (t *Table) usePairedScan(s *simd.Set) {
+	narrower := t.Scans[dtype.Float32].Along
+	t.Scans[dtype.Float32].Along = func(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr) {
+		paired := 0
+		if rows == 1 {
+			paired = length &^ 7
+			s.PairedScan(out, in, carries, paired, upcoming)
+		}
+		if paired < length {
+			narrower(unsafe.Add(out, 4*paired), unsafe.Add(in, 4*paired), carries, length-paired, rows, pitch, upcoming+uintptr(4*paired))
+		}
+	}
+}
+
 func scansOf[E, S dtype.Number]() simd.ScanPair {
 	return simd.ScanPair{Along: scanAlong[E, S], Across: scanAcross[E, S]}
 }

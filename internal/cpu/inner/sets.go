@@ -45,6 +45,9 @@ func (t *Table) use(s *simd.Set, first bool) {
 			t.FindBins[kind] = loop
 		}
 	}
+	if s.PairedScan != nil {
+		t.usePairedScan(s)
+	}
 	t.useProducts(&s.ProductLoops)
 	if s.Moves.CopyRows != nil {
 		t.moves = (*vectorMoves)(&s.Moves)

@@ -1,6 +1,7 @@
 package inner
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
@@ -11,6 +12,9 @@ import (
 // StreamedBytes is the smallest result that is written past the cache.
 const StreamedBytes = 8 << 20
 
+// PrefetchedBytes is the smallest array that is unlikely to be in a core's own caches.
+const PrefetchedBytes = 1 << 20
+
 // WorthStreaming reports whether a result of so many bytes would not stay in the cache anyway. A
 // goroutine that streams calls Fence when its share is done.
 func WorthStreaming(bytes int) bool { return bytes >= StreamedBytes }
@@ -18,7 +22,7 @@ func WorthStreaming(bytes int) bool { return bytes >= StreamedBytes }
 // StoreBlock writes a block's packed results to their places.
 func (t *Table) StoreBlock(size int, block *loop.Nest, memory, packed unsafe.Pointer, streams bool) {
 	if streams {
-		t.Stream(size, block, memory, packed, [2]uintptr{uintptr(packed), uintptr(packed)})
+		t.Stream(size, block, memory, packed, Upcoming{})
 	} else {
 		t.Unpack(size, block, loop.Out, memory, packed)
 	}
@@ -27,10 +31,16 @@ func (t *Table) StoreBlock(size int, block *loop.Nest, memory, packed unsafe.Poi
 // streamedRowBytes is the shortest row that gains by streaming.
 const streamedRowBytes = 4 * blocking.LineBytes
 
+// Upcoming names the rows of up to two inputs, which need not exist. An entry of zeros is empty.
+type Upcoming [2]struct {
+	First uintptr
+	Pitch int
+}
+
 // Stream is Unpack with non-temporal stores, for a result that will not stay in the cache: they do
 // not read its cache lines first. Meanwhile it prefetches the upcoming memory. Call Fence before
 // others read the result.
-func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer, upcoming [2]uintptr) {
+func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer, upcoming Upcoming) {
 	var room [layout.MaxLeaves]Span
 	spans := packingSpans(size, block, loop.Out, room[:0])
 	bytes := spans[0].Size * size
@@ -55,13 +65,43 @@ func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer
 		}
 		head := int(-uintptr(row) % blocking.LineBytes)
 		lines := (bytes - head) &^ (blocking.LineBytes - 1)
-		t.moves.Stream(unsafe.Add(row, head), unsafe.Add(values, head), lines, upcoming[0], upcoming[1])
+		x, y := &upcoming[0], &upcoming[1]
+		t.moves.Stream(unsafe.Add(row, head), unsafe.Add(values, head), lines, cmp.Or(x.First, uintptr(values)), cmp.Or(y.First, uintptr(values)))
+		x.First, y.First = x.First+uintptr(x.Pitch), y.First+uintptr(y.Pitch)
 		if lines < bytes {
 			to, from := BytesAt(row, bytes), BytesAt(values, bytes)
 			copy(to[:head], from)
 			copy(to[head+lines:], from[head+lines:])
 		}
 	})
+}
+
+// pieceBytes is the most streamed stores that drain while a core computes. More would stall it.
+const pieceBytes = 2 << 10
+
+// StreamInPieces is Stream for adjacent bytes, which compute puts in packed a piece at a time.
+func (t *Table) StreamInPieces(dst, packed unsafe.Pointer, bytes int, compute func(start, bytes int)) {
+	if t.moves == nil || t.moves.Stream == nil || bytes < streamedRowBytes {
+		compute(0, bytes)
+		CopyBytes(dst, packed, bytes)
+		return
+	}
+	if end := uintptr(dst) + uintptr(bytes); end%blocking.LineBytes != 0 {
+		t.moves.Prefetch(end, 1)
+	}
+	head := int(-uintptr(dst) % blocking.LineBytes)
+	done := head
+	for start := 0; start < bytes; start += pieceBytes {
+		end := min(start+pieceBytes, bytes)
+		compute(start, end-start)
+		if lines := (end - done) &^ (blocking.LineBytes - 1); lines > 0 {
+			t.moves.Stream(unsafe.Add(dst, done), unsafe.Add(packed, done), lines, uintptr(packed), uintptr(packed))
+			done += lines
+		}
+	}
+	to, from := BytesAt(dst, bytes), BytesAt(packed, bytes)
+	copy(to[:head], from)
+	copy(to[done:], from[done:])
 }
 
 // Prefetch asks for some memory, which need not exist.

@@ -49,6 +49,7 @@ func init() {
 	AVX2.ArgMaxima[dtype.Float32].Across = argMaxFloat32AcrossAVX2
 	AVX2.Sums[dtype.Uint64].Along = sumInt64AlongAVX2
 	AVX2.Sums[dtype.Uint64].Across = sumInt64AcrossAVX2
+	AVX2.Sums[dtype.Uint64].Short = sumInt64ShortAVX2
 	AVX2.Maxima[dtype.Uint64].Along = max64AlongAVX2
 	AVX2.Maxima[dtype.Float64].Along = max64AlongAVX2
 	AVX2.Maxima[dtype.Uint64].Across = max64AcrossAVX2
@@ -67,166 +68,177 @@ func init() {
 	AVX2.Moments[dtype.BFloat16].Across = momentsBFloat16AcrossAVX2
 	AVX2.Sums[dtype.Float32].Along = sumFloat32AlongAVX2
 	AVX2.Sums[dtype.Float32].Across = sumFloat32AcrossAVX2
+	AVX2.Sums[dtype.Float32].Short = sumFloat32ShortAVX2
 	AVX2.Moments[dtype.Float32].Along = momentsFloat32AlongAVX2
 	AVX2.Moments[dtype.Float32].Across = momentsFloat32AcrossAVX2
 	AVX2.Sums[dtype.Float64].Along = sumFloat64AlongAVX2
 	AVX2.Sums[dtype.Float64].Across = sumFloat64AcrossAVX2
+	AVX2.Sums[dtype.Float64].Short = sumFloat64ShortAVX2
 	AVX2.Moments[dtype.Float64].Along = momentsFloat64AlongAVX2
 	AVX2.Moments[dtype.Float64].Across = momentsFloat64AcrossAVX2
 }
 
 //go:noescape
-func sumInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt8AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt8AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64ShortAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumBFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumBFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumBFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsBFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumBFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsBFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsBFloat16AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsBFloat16AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32ShortAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat32AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat32AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func sumFloat64ShortAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func momentsFloat64AlongAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func momentsFloat64AcrossAVX2(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)

@@ -82,9 +82,9 @@ DATA bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>+16
 DATA bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>+24(SB)/8, $0x1f1e1d1c1b1a1918
 GLOBL bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>(SB), RODATA|NOPTR, $32
 
-// func sumInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt8AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt8AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -99,48 +99,51 @@ TEXT ·sumInt8AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+31, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTB X0, Y0
 	VPCMPGTB     bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*1), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*1), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*1), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*1), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPADDB     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPADDB     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPADDB     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPADDB     Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -198,7 +201,7 @@ done4:
 	VPEXTRB      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+1, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -210,7 +213,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*1), BX
@@ -220,7 +224,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPADDB     Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -250,9 +255,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt8AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt8AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -263,51 +268,53 @@ TEXT ·sumInt8AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+32, SI
 	LEAQ  (AX)(SI*1), DI
 	SHLQ  $0x00, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPADDB     Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPADDB     Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPADDB     Y3, Y2, Y2
 	VPADDB     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPADDB  Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPADDB  Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPADDB  Y2, Y1, Y1
 	VPADDB  Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -320,20 +327,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPADDB     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -348,9 +356,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt8AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt8AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -365,72 +373,75 @@ TEXT ·prodInt8AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+31, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTB X0, Y0
 	VPCMPGTB     bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_101010101010101<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VMOVDQU    bits_101010101010101<>+0(SB), Y3
 	VPBLENDVB  Y0, Y2, Y3, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VMOVDQU    bits_101010101010101<>+0(SB), Y4
 	VPBLENDVB  Y0, Y3, Y4, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VMOVDQU    bits_101010101010101<>+0(SB), Y5
 	VPBLENDVB  Y0, Y4, Y5, Y4
-	LEAQ       (CX)(R8*1), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*1), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*1), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*1), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPSRLW     $0x08, Y1, Y6
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y5, Y7
 	VPMULLW    Y7, Y6, Y6
 	VPMULLW    Y5, Y1, Y1
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y1, Y1
 	VPOR       Y6, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPSRLW     $0x08, Y2, Y6
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y5, Y7
 	VPMULLW    Y7, Y6, Y6
 	VPMULLW    Y5, Y2, Y2
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y2, Y2
 	VPOR       Y6, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPSRLW     $0x08, Y3, Y6
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y5, Y7
 	VPMULLW    Y7, Y6, Y6
 	VPMULLW    Y5, Y3, Y3
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y3, Y3
 	VPOR       Y6, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPSRLW     $0x08, Y4, Y6
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y5, Y7
 	VPMULLW    Y7, Y6, Y6
 	VPMULLW    Y5, Y4, Y4
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y4, Y4
 	VPOR       Y6, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -608,7 +619,7 @@ done4:
 	VPEXTRB      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+1, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -620,7 +631,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_101010101010101<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
@@ -631,7 +643,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPSRLW     $0x08, Y1, Y3
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y2, Y4
@@ -696,9 +709,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt8AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt8AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -709,41 +722,43 @@ TEXT ·prodInt8AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+32, SI
 	LEAQ  (AX)(SI*1), DI
 	SHLQ  $0x00, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPSRLW     $0x08, Y2, Y4
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y3, Y5
 	VPMULLW    Y5, Y4, Y4
 	VPMULLW    Y3, Y2, Y2
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y2, Y2
 	VPOR       Y4, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPSRLW     $0x08, Y2, Y4
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y3, Y5
 	VPMULLW    Y5, Y4, Y4
 	VPMULLW    Y3, Y2, Y2
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y2, Y2
 	VPOR       Y4, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPSRLW     $0x08, Y2, Y4
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y3, Y5
 	VPMULLW    Y5, Y4, Y4
@@ -756,29 +771,29 @@ step3:
 	VPMULLW    Y1, Y2, Y1
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y1, Y1
 	VPOR       Y3, Y1, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPSRLW  $0x08, Y1, Y3
 	VPAND   bits_ff00ff00ff00ff00<>+0(SB), Y2, Y4
 	VPMULLW Y4, Y3, Y3
 	VPMULLW Y2, Y1, Y1
 	VPAND   bits_ff00ff00ff00ff<>+0(SB), Y1, Y1
 	VPOR    Y3, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPSRLW  $0x08, Y1, Y3
 	VPAND   bits_ff00ff00ff00ff00<>+0(SB), Y2, Y4
 	VPMULLW Y4, Y3, Y3
 	VPMULLW Y2, Y1, Y1
 	VPAND   bits_ff00ff00ff00ff<>+0(SB), Y1, Y1
 	VPOR    Y3, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPSRLW  $0x08, Y1, Y3
 	VPAND   bits_ff00ff00ff00ff00<>+0(SB), Y2, Y4
 	VPMULLW Y4, Y3, Y3
@@ -793,7 +808,7 @@ done4:
 	VPOR    Y2, Y0, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -806,25 +821,26 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPSRLW     $0x08, Y2, Y3
 	VPAND      bits_ff00ff00ff00ff00<>+0(SB), Y1, Y4
 	VPMULLW    Y4, Y3, Y3
 	VPMULLW    Y1, Y2, Y1
 	VPAND      bits_ff00ff00ff00ff<>+0(SB), Y1, Y1
 	VPOR       Y3, Y1, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -844,10 +860,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max8AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max8AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTB (AX), Y0
 	VPBROADCASTB 8(AX), Y1
 	VPBROADCASTB 16(AX), Y1
@@ -865,44 +881,47 @@ TEXT ·max8AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+31, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X1
 	VPBROADCASTB X1, Y1
 	VPCMPGTB     bits_706050403020100_f0e0d0c0b0a0908_1716151413121110_1f1e1d1c1b1a1918<>+0(SB), Y1, Y1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y4
-	LEAQ       (CX)(R8*1), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*1), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*1), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*1), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y5
 	VPMAXSB    Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y5
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y5
 	VPMAXSB    Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y5
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y5
 	VPMAXSB    Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y5
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y5
 	VPMAXSB    Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -968,7 +987,7 @@ done4:
 	VPEXTRB      $0x00, X1, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+1, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -980,7 +999,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y1
 	LEAQ       (CX)(R8*1), BX
 	MOVQ       length+16(FP), SI
@@ -989,7 +1009,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y2
 	VPMAXSB    Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -1021,10 +1042,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max8AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max8AcrossAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTB (AX), Y0
 	VPBROADCASTB 8(AX), Y1
 	VPBROADCASTB 16(AX), Y1
@@ -1038,55 +1059,57 @@ TEXT ·max8AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+32, SI
 	LEAQ         (AX)(SI*1), DI
 	SHLQ         $0x00, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y1
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y2
-	VPXOR      (R10), Y0, Y3
-	VPXOR      (R10)(DX*1), Y0, Y4
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y2
+	VPXOR      (R11), Y0, Y3
+	VPXOR      (R11)(DX*1), Y0, Y4
 	VPMAXSB    Y4, Y3, Y3
-	VPXOR      (R10)(DX*2), Y0, Y4
+	VPXOR      (R11)(DX*2), Y0, Y4
 	VPMAXSB    Y4, Y3, Y3
-	VPXOR      (R10)(BX*1), Y0, Y4
+	VPXOR      (R11)(BX*1), Y0, Y4
 	VPMAXSB    Y4, Y3, Y3
 	VPXOR      Y2, Y0, Y2
 	VPMAXSB    Y2, Y3, Y3
 	VPXOR      Y3, Y0, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPXOR   (R9), Y0, Y2
-	VPXOR   (R9)(DX*1), Y0, Y3
+	VPXOR   (R10), Y0, Y2
+	VPXOR   (R10)(DX*1), Y0, Y3
 	VPMAXSB Y3, Y2, Y2
-	VPXOR   (R9)(DX*2), Y0, Y3
+	VPXOR   (R10)(DX*2), Y0, Y3
 	VPMAXSB Y3, Y2, Y2
-	VPXOR   (R9)(BX*1), Y0, Y3
+	VPXOR   (R10)(BX*1), Y0, Y3
 	VPMAXSB Y3, Y2, Y2
 	VPXOR   Y1, Y0, Y1
 	VPMAXSB Y1, Y2, Y2
 	VPXOR   Y2, Y0, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -1099,22 +1122,23 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y1
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y2
-	VPXOR      (R8), Y0, Y3
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y2
+	VPXOR      (R9), Y0, Y3
 	VPXOR      Y2, Y0, Y2
 	VPMAXSB    Y2, Y3, Y3
 	VPXOR      Y3, Y0, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1131,10 +1155,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt8AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt8AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt8AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -1152,66 +1176,69 @@ TEXT ·argMaxInt8AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       bits_100000000_300000002_500000004_700000006<>+0(SB), Y1, Y1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPMOVSXBD  (CX), Y3
 	VPXOR      Y3, Y0, Y3
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPMOVSXBD  (CX)(DX*1), Y5
 	VPXOR      Y5, Y0, Y5
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPMOVSXBD  (CX)(DX*2), Y7
 	VPXOR      Y7, Y0, Y7
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y8
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPMOVSXBD  (CX)(BX*1), Y9
 	VPXOR      Y9, Y0, Y9
 	VMOVDQU    Y1, Y10
-	LEAQ       (CX)(R8*1), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*1), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*1), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*1), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPMOVSXBD  (R10), Y11
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPMOVSXBD  (R11), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y3, Y11, Y12
 	VPMAXSD    Y11, Y3, Y3
 	VBLENDVPS  Y12, Y10, Y2, Y2
-	PREFETCHT0 384(R10)(DX*1)
-	VPMOVSXBD  (R10)(DX*1), Y11
+	PREFETCHT0 (R13)(DX*1)
+	VPMOVSXBD  (R11)(DX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y5, Y11, Y12
 	VPMAXSD    Y11, Y5, Y5
 	VBLENDVPS  Y12, Y10, Y4, Y4
-	PREFETCHT0 384(R10)(DX*2)
-	VPMOVSXBD  (R10)(DX*2), Y11
+	PREFETCHT0 (R13)(DX*2)
+	VPMOVSXBD  (R11)(DX*2), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y7, Y11, Y12
 	VPMAXSD    Y11, Y7, Y7
 	VBLENDVPS  Y12, Y10, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPMOVSXBD  (R10)(BX*1), Y11
+	PREFETCHT0 (R13)(BX*1)
+	VPMOVSXBD  (R11)(BX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y10, Y8, Y8
 	VPADDD     bits_800000008<>+0(SB), Y10, Y10
-	ADDQ       $+8, R10
-	CMPQ       R10, R11
+	ADDQ       $+8, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -1285,7 +1312,7 @@ done4:
 	VMOVD      X3, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+4, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -1297,8 +1324,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPMOVSXBD  (CX), Y3
 	VPXOR      Y3, Y0, Y3
 	VMOVDQU    Y1, Y4
@@ -1309,7 +1337,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPMOVSXBD  (BX), Y5
 	VPXOR      Y5, Y0, Y5
 	VPCMPGTD   Y3, Y5, Y6
@@ -1347,10 +1376,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt8AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt8AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt8AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -1364,58 +1393,60 @@ TEXT ·argMaxInt8AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x00, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X1
+	LEAQ         (R9), R13
+	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X2
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X2
 	VPBROADCASTD X2, Y2
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y5
 	VMOVDQU      33856(DI), Y6
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y7
-	VMOVDQU    33856(R14), Y8
-	VPMOVSXBD  (R13), Y9
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y7
+	VMOVDQU    33856(R15), Y8
+	VPMOVSXBD  (R14), Y9
 	VPXOR      Y9, Y0, Y9
 	VMOVDQU    Y1, Y10
-	VPMOVSXBD  (R13)(DX*1), Y11
+	VPMOVSXBD  (R14)(DX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y2, Y10, Y10
-	VPMOVSXBD  (R13)(DX*2), Y11
+	VPMOVSXBD  (R14)(DX*2), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y3, Y10, Y10
-	VPMOVSXBD  (R13)(BX*1), Y11
+	VPMOVSXBD  (R14)(BX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
@@ -1427,28 +1458,28 @@ step3:
 	VPOR       Y12, Y11, Y11
 	VPMAXSD    Y7, Y9, Y9
 	VBLENDVPS  Y11, Y8, Y10, Y10
-	VMOVDQU    Y9, (R14)
-	VMOVDQU    Y10, 33856(R14)
-	ADDQ       $+8, R13
-	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	VMOVDQU    Y9, (R15)
+	VMOVDQU    Y10, 33856(R15)
+	ADDQ       $+8, R14
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPMOVSXBD (R12), Y7
+	VPMOVSXBD (R13), Y7
 	VPXOR     Y7, Y0, Y7
 	VMOVDQU   Y1, Y1
-	VPMOVSXBD (R12)(DX*1), Y8
+	VPMOVSXBD (R13)(DX*1), Y8
 	VPXOR     Y8, Y0, Y8
 	VPCMPGTD  Y7, Y8, Y9
 	VPMAXSD   Y8, Y7, Y7
 	VBLENDVPS Y9, Y2, Y1, Y1
-	VPMOVSXBD (R12)(DX*2), Y2
+	VPMOVSXBD (R13)(DX*2), Y2
 	VPXOR     Y2, Y0, Y2
 	VPCMPGTD  Y7, Y2, Y8
 	VPMAXSD   Y2, Y7, Y7
 	VBLENDVPS Y8, Y3, Y1, Y1
-	VPMOVSXBD (R12)(BX*1), Y2
+	VPMOVSXBD (R13)(BX*1), Y2
 	VPXOR     Y2, Y0, Y2
 	VPCMPGTD  Y7, Y2, Y3
 	VPMAXSD   Y2, Y7, Y7
@@ -1463,35 +1494,36 @@ done4:
 	VMOVDQU   Y7, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y1
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y2
 	VMOVDQU      33856(DI), Y3
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y4
-	VMOVDQU    33856(R10), Y5
-	VPMOVSXBD  (R9), Y6
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y4
+	VMOVDQU    33856(R11), Y5
+	VPMOVSXBD  (R10), Y6
 	VPXOR      Y6, Y0, Y6
 	VMOVDQU    Y1, Y7
 	VPCMPEQD   Y6, Y4, Y8
@@ -1501,11 +1533,11 @@ step7:
 	VPOR       Y9, Y8, Y8
 	VPMAXSD    Y4, Y6, Y6
 	VBLENDVPS  Y8, Y5, Y7, Y7
-	VMOVDQU    Y6, (R10)
-	VMOVDQU    Y7, 33856(R10)
-	ADDQ       $+8, R9
-	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	VMOVDQU    Y6, (R11)
+	VMOVDQU    Y7, 33856(R11)
+	ADDQ       $+8, R10
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -1522,7 +1554,7 @@ done8:
 	VMOVDQU   Y4, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -1530,9 +1562,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -1547,48 +1579,51 @@ TEXT ·sumInt16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+15, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTW X0, Y0
 	VPCMPGTW     bits_3000200010000_7000600050004_b000a00090008_f000e000d000c<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPADDW     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPADDW     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPADDW     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPADDW     Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -1638,7 +1673,7 @@ done4:
 	VPEXTRW      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+2, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -1650,7 +1685,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*2), BX
@@ -1660,7 +1696,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPADDW     Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -1688,9 +1725,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1701,51 +1738,53 @@ TEXT ·sumInt16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+16, SI
 	LEAQ  (AX)(SI*2), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPADDW     Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPADDW     Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPADDW     Y3, Y2, Y2
 	VPADDW     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPADDW  Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPADDW  Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPADDW  Y2, Y1, Y1
 	VPADDW  Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -1758,20 +1797,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPADDW     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1786,9 +1826,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -1803,52 +1843,55 @@ TEXT ·prodInt16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+15, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTW X0, Y0
 	VPCMPGTW     bits_3000200010000_7000600050004_b000a00090008_f000e000d000c<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_1000100010001<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VMOVDQU    bits_1000100010001<>+0(SB), Y3
 	VPBLENDVB  Y0, Y2, Y3, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VMOVDQU    bits_1000100010001<>+0(SB), Y4
 	VPBLENDVB  Y0, Y3, Y4, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VMOVDQU    bits_1000100010001<>+0(SB), Y5
 	VPBLENDVB  Y0, Y4, Y5, Y4
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPMULLW    Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPMULLW    Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPMULLW    Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPMULLW    Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -1898,7 +1941,7 @@ done4:
 	VPEXTRW      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+2, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -1910,7 +1953,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_1000100010001<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
@@ -1921,7 +1965,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPMULLW    Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -1949,9 +1994,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1962,51 +2007,53 @@ TEXT ·prodInt16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+16, SI
 	LEAQ  (AX)(SI*2), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPMULLW    Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPMULLW    Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPMULLW    Y3, Y2, Y2
 	VPMULLW    Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPMULLW Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPMULLW Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPMULLW Y2, Y1, Y1
 	VPMULLW Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -2019,20 +2066,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPMULLW    Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2047,10 +2095,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max16AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max16AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTW (AX), Y0
 	VPBROADCASTW 8(AX), Y1
 	VPBROADCASTW 16(AX), Y2
@@ -2070,76 +2118,79 @@ TEXT ·max16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+15, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTW X4, Y4
 	VPCMPGTW     bits_3000200010000_7000600050004_b000a00090008_f000e000d000c<>+0(SB), Y4, Y4
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTW   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
 	VPXOR      Y5, Y4, Y4
 	VPSUBW     Y2, Y4, Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y5
 	VPCMPGTW   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPSUBW     Y2, Y5, Y5
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y6
 	VPCMPGTW   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBW     Y2, Y6, Y6
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y7
 	VPCMPGTW   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBW     Y2, Y7, Y7
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y8
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y8
 	VPCMPGTW   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBW     Y2, Y8, Y8
 	VPMAXSW    Y8, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y8
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y8
 	VPCMPGTW   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBW     Y2, Y8, Y8
 	VPMAXSW    Y8, Y5, Y5
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y8
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y8
 	VPCMPGTW   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBW     Y2, Y8, Y8
 	VPMAXSW    Y8, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y8
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y8
 	VPCMPGTW   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBW     Y2, Y8, Y8
 	VPMAXSW    Y8, Y7, Y7
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -2229,7 +2280,7 @@ done4:
 	VPEXTRW      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+2, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -2241,7 +2292,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTW   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
@@ -2254,7 +2306,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y5
 	VPCMPGTW   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
@@ -2296,10 +2349,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max16AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max16AcrossAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTW (AX), Y0
 	VPBROADCASTW 8(AX), Y1
 	VPBROADCASTW 16(AX), Y2
@@ -2315,43 +2368,45 @@ TEXT ·max16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+16, SI
 	LEAQ         (AX)(SI*2), DI
 	SHLQ         $0x01, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y5
-	VPXOR      (R10), Y0, Y6
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y5
+	VPXOR      (R11), Y0, Y6
 	VPCMPGTW   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBW     Y2, Y6, Y6
-	VPXOR      (R10)(DX*1), Y0, Y7
+	VPXOR      (R11)(DX*1), Y0, Y7
 	VPCMPGTW   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBW     Y2, Y7, Y7
 	VPMAXSW    Y7, Y6, Y6
-	VPXOR      (R10)(DX*2), Y0, Y7
+	VPXOR      (R11)(DX*2), Y0, Y7
 	VPCMPGTW   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBW     Y2, Y7, Y7
 	VPMAXSW    Y7, Y6, Y6
-	VPXOR      (R10)(BX*1), Y0, Y7
+	VPXOR      (R11)(BX*1), Y0, Y7
 	VPCMPGTW   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
@@ -2368,31 +2423,31 @@ step3:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y5, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPXOR    (R9), Y0, Y5
+	VPXOR    (R10), Y0, Y5
 	VPCMPGTW Y5, Y3, Y6
 	VPAND    Y6, Y1, Y6
 	VPXOR    Y6, Y5, Y5
 	VPSUBW   Y2, Y5, Y5
-	VPXOR    (R9)(DX*1), Y0, Y6
+	VPXOR    (R10)(DX*1), Y0, Y6
 	VPCMPGTW Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
 	VPSUBW   Y2, Y6, Y6
 	VPMAXSW  Y6, Y5, Y5
-	VPXOR    (R9)(DX*2), Y0, Y6
+	VPXOR    (R10)(DX*2), Y0, Y6
 	VPCMPGTW Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
 	VPSUBW   Y2, Y6, Y6
 	VPMAXSW  Y6, Y5, Y5
-	VPXOR    (R9)(BX*1), Y0, Y6
+	VPXOR    (R10)(BX*1), Y0, Y6
 	VPCMPGTW Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
@@ -2411,7 +2466,7 @@ done4:
 	VPXOR    Y4, Y0, Y4
 	VMOVDQU  Y4, (DI)
 	ADDQ     pitch+32(FP), CX
-	DECQ     R8
+	DECQ     R9
 	JNZ      again2
 
 done1:
@@ -2424,15 +2479,16 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y5
-	VPXOR      (R8), Y0, Y6
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y5
+	VPXOR      (R9), Y0, Y6
 	VPCMPGTW   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
@@ -2448,10 +2504,10 @@ step7:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y5, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2480,10 +2536,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt16AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt16AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -2501,66 +2557,69 @@ TEXT ·argMaxInt16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       bits_100000000_300000002_500000004_700000006<>+0(SB), Y1, Y1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPMOVSXWD  (CX), Y3
 	VPXOR      Y3, Y0, Y3
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPMOVSXWD  (CX)(DX*1), Y5
 	VPXOR      Y5, Y0, Y5
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPMOVSXWD  (CX)(DX*2), Y7
 	VPXOR      Y7, Y0, Y7
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y8
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPMOVSXWD  (CX)(BX*1), Y9
 	VPXOR      Y9, Y0, Y9
 	VMOVDQU    Y1, Y10
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPMOVSXWD  (R10), Y11
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPMOVSXWD  (R11), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y3, Y11, Y12
 	VPMAXSD    Y11, Y3, Y3
 	VBLENDVPS  Y12, Y10, Y2, Y2
-	PREFETCHT0 384(R10)(DX*1)
-	VPMOVSXWD  (R10)(DX*1), Y11
+	PREFETCHT0 (R13)(DX*1)
+	VPMOVSXWD  (R11)(DX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y5, Y11, Y12
 	VPMAXSD    Y11, Y5, Y5
 	VBLENDVPS  Y12, Y10, Y4, Y4
-	PREFETCHT0 384(R10)(DX*2)
-	VPMOVSXWD  (R10)(DX*2), Y11
+	PREFETCHT0 (R13)(DX*2)
+	VPMOVSXWD  (R11)(DX*2), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y7, Y11, Y12
 	VPMAXSD    Y11, Y7, Y7
 	VBLENDVPS  Y12, Y10, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPMOVSXWD  (R10)(BX*1), Y11
+	PREFETCHT0 (R13)(BX*1)
+	VPMOVSXWD  (R11)(BX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y10, Y8, Y8
 	VPADDD     bits_800000008<>+0(SB), Y10, Y10
-	ADDQ       $+16, R10
-	CMPQ       R10, R11
+	ADDQ       $+16, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -2634,7 +2693,7 @@ done4:
 	VMOVD      X3, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+4, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -2646,8 +2705,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPMOVSXWD  (CX), Y3
 	VPXOR      Y3, Y0, Y3
 	VMOVDQU    Y1, Y4
@@ -2658,7 +2718,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPMOVSXWD  (BX), Y5
 	VPXOR      Y5, Y0, Y5
 	VPCMPGTD   Y3, Y5, Y6
@@ -2696,10 +2757,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt16AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt16AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -2713,58 +2774,60 @@ TEXT ·argMaxInt16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x01, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X1
+	LEAQ         (R9), R13
+	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X2
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X2
 	VPBROADCASTD X2, Y2
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y5
 	VMOVDQU      33856(DI), Y6
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y7
-	VMOVDQU    33856(R14), Y8
-	VPMOVSXWD  (R13), Y9
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y7
+	VMOVDQU    33856(R15), Y8
+	VPMOVSXWD  (R14), Y9
 	VPXOR      Y9, Y0, Y9
 	VMOVDQU    Y1, Y10
-	VPMOVSXWD  (R13)(DX*1), Y11
+	VPMOVSXWD  (R14)(DX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y2, Y10, Y10
-	VPMOVSXWD  (R13)(DX*2), Y11
+	VPMOVSXWD  (R14)(DX*2), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y3, Y10, Y10
-	VPMOVSXWD  (R13)(BX*1), Y11
+	VPMOVSXWD  (R14)(BX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
@@ -2776,28 +2839,28 @@ step3:
 	VPOR       Y12, Y11, Y11
 	VPMAXSD    Y7, Y9, Y9
 	VBLENDVPS  Y11, Y8, Y10, Y10
-	VMOVDQU    Y9, (R14)
-	VMOVDQU    Y10, 33856(R14)
-	ADDQ       $+16, R13
-	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	VMOVDQU    Y9, (R15)
+	VMOVDQU    Y10, 33856(R15)
+	ADDQ       $+16, R14
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPMOVSXWD (R12), Y7
+	VPMOVSXWD (R13), Y7
 	VPXOR     Y7, Y0, Y7
 	VMOVDQU   Y1, Y1
-	VPMOVSXWD (R12)(DX*1), Y8
+	VPMOVSXWD (R13)(DX*1), Y8
 	VPXOR     Y8, Y0, Y8
 	VPCMPGTD  Y7, Y8, Y9
 	VPMAXSD   Y8, Y7, Y7
 	VBLENDVPS Y9, Y2, Y1, Y1
-	VPMOVSXWD (R12)(DX*2), Y2
+	VPMOVSXWD (R13)(DX*2), Y2
 	VPXOR     Y2, Y0, Y2
 	VPCMPGTD  Y7, Y2, Y8
 	VPMAXSD   Y2, Y7, Y7
 	VBLENDVPS Y8, Y3, Y1, Y1
-	VPMOVSXWD (R12)(BX*1), Y2
+	VPMOVSXWD (R13)(BX*1), Y2
 	VPXOR     Y2, Y0, Y2
 	VPCMPGTD  Y7, Y2, Y3
 	VPMAXSD   Y2, Y7, Y7
@@ -2812,35 +2875,36 @@ done4:
 	VMOVDQU   Y7, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y1
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y2
 	VMOVDQU      33856(DI), Y3
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y4
-	VMOVDQU    33856(R10), Y5
-	VPMOVSXWD  (R9), Y6
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y4
+	VMOVDQU    33856(R11), Y5
+	VPMOVSXWD  (R10), Y6
 	VPXOR      Y6, Y0, Y6
 	VMOVDQU    Y1, Y7
 	VPCMPEQD   Y6, Y4, Y8
@@ -2850,11 +2914,11 @@ step7:
 	VPOR       Y9, Y8, Y8
 	VPMAXSD    Y4, Y6, Y6
 	VBLENDVPS  Y8, Y5, Y7, Y7
-	VMOVDQU    Y6, (R10)
-	VMOVDQU    Y7, 33856(R10)
-	ADDQ       $+16, R9
-	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	VMOVDQU    Y6, (R11)
+	VMOVDQU    Y7, 33856(R11)
+	ADDQ       $+16, R10
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -2871,7 +2935,7 @@ done8:
 	VMOVDQU   Y4, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -2879,10 +2943,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat16AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat16AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -2900,17 +2964,19 @@ TEXT ·argMaxFloat16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Y3
 	VPADDD       bits_100000000_300000002_500000004_700000006<>+0(SB), Y3, Y3
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPMOVSXWD  (CX), Y5
 	VPXOR      Y5, Y0, Y5
 	VPAND      Y1, Y5, Y6
@@ -2918,7 +2984,7 @@ again2:
 	VPCMPGTD   Y2, Y6, Y6
 	VBLENDVPS  Y6, bits_7fffffff7fffffff<>+0(SB), Y5, Y5
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPMOVSXWD  (CX)(DX*1), Y7
 	VPXOR      Y7, Y0, Y7
 	VPAND      Y1, Y7, Y8
@@ -2926,7 +2992,7 @@ again2:
 	VPCMPGTD   Y2, Y8, Y8
 	VBLENDVPS  Y8, bits_7fffffff7fffffff<>+0(SB), Y7, Y7
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y8
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPMOVSXWD  (CX)(DX*2), Y9
 	VPXOR      Y9, Y0, Y9
 	VPAND      Y1, Y9, Y10
@@ -2934,7 +3000,7 @@ again2:
 	VPCMPGTD   Y2, Y10, Y10
 	VBLENDVPS  Y10, bits_7fffffff7fffffff<>+0(SB), Y9, Y9
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y10
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPMOVSXWD  (CX)(BX*1), Y11
 	VPXOR      Y11, Y0, Y11
 	VPAND      Y1, Y11, Y12
@@ -2942,15 +3008,16 @@ again2:
 	VPCMPGTD   Y2, Y12, Y12
 	VBLENDVPS  Y12, bits_7fffffff7fffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPMOVSXWD  (R10), Y13
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPMOVSXWD  (R11), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -2959,8 +3026,8 @@ step3:
 	VPCMPGTD   Y5, Y13, Y14
 	VPMAXSD    Y13, Y5, Y5
 	VBLENDVPS  Y14, Y12, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPMOVSXWD  (R10)(DX*1), Y13
+	PREFETCHT0 (R13)(DX*1)
+	VPMOVSXWD  (R11)(DX*1), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -2969,8 +3036,8 @@ step3:
 	VPCMPGTD   Y7, Y13, Y14
 	VPMAXSD    Y13, Y7, Y7
 	VBLENDVPS  Y14, Y12, Y6, Y6
-	PREFETCHT0 384(R10)(DX*2)
-	VPMOVSXWD  (R10)(DX*2), Y13
+	PREFETCHT0 (R13)(DX*2)
+	VPMOVSXWD  (R11)(DX*2), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -2979,8 +3046,8 @@ step3:
 	VPCMPGTD   Y9, Y13, Y14
 	VPMAXSD    Y13, Y9, Y9
 	VBLENDVPS  Y14, Y12, Y8, Y8
-	PREFETCHT0 384(R10)(BX*1)
-	VPMOVSXWD  (R10)(BX*1), Y13
+	PREFETCHT0 (R13)(BX*1)
+	VPMOVSXWD  (R11)(BX*1), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -2990,8 +3057,8 @@ step3:
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y12, Y10, Y10
 	VPADDD     bits_800000008<>+0(SB), Y12, Y12
-	ADDQ       $+16, R10
-	CMPQ       R10, R11
+	ADDQ       $+16, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -3065,7 +3132,7 @@ done4:
 	VMOVD      X5, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+4, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -3077,8 +3144,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPMOVSXWD  (CX), Y5
 	VPXOR      Y5, Y0, Y5
 	VPAND      Y1, Y5, Y6
@@ -3093,7 +3161,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPMOVSXWD  (BX), Y7
 	VPXOR      Y7, Y0, Y7
 	VPAND      Y1, Y7, Y8
@@ -3135,10 +3204,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat16AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat16AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -3152,52 +3221,54 @@ TEXT ·argMaxFloat16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x01, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9), R13
+	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X5
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X5
 	VPBROADCASTD X5, Y5
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X6
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X6
 	VPBROADCASTD X6, Y6
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y7
 	VMOVDQU      33856(DI), Y8
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y9
-	VMOVDQU    33856(R14), Y10
-	VPMOVSXWD  (R13), Y11
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y9
+	VMOVDQU    33856(R15), Y10
+	VPMOVSXWD  (R14), Y11
 	VPXOR      Y11, Y0, Y11
 	VPAND      Y1, Y11, Y12
 	VPSIGND    Y11, Y12, Y11
 	VPCMPGTD   Y2, Y12, Y12
 	VBLENDVPS  Y12, bits_7fffffff7fffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	VPMOVSXWD  (R13)(DX*1), Y13
+	VPMOVSXWD  (R14)(DX*1), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -3206,7 +3277,7 @@ step3:
 	VPCMPGTD   Y11, Y13, Y14
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y4, Y12, Y12
-	VPMOVSXWD  (R13)(DX*2), Y13
+	VPMOVSXWD  (R14)(DX*2), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -3215,7 +3286,7 @@ step3:
 	VPCMPGTD   Y11, Y13, Y14
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y5, Y12, Y12
-	VPMOVSXWD  (R13)(BX*1), Y13
+	VPMOVSXWD  (R14)(BX*1), Y13
 	VPXOR      Y13, Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
@@ -3231,22 +3302,22 @@ step3:
 	VPOR       Y14, Y13, Y13
 	VPMAXSD    Y9, Y11, Y11
 	VBLENDVPS  Y13, Y10, Y12, Y12
-	VMOVDQU    Y11, (R14)
-	VMOVDQU    Y12, 33856(R14)
-	ADDQ       $+16, R13
-	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	VMOVDQU    Y11, (R15)
+	VMOVDQU    Y12, 33856(R15)
+	ADDQ       $+16, R14
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPMOVSXWD (R12), Y9
+	VPMOVSXWD (R13), Y9
 	VPXOR     Y9, Y0, Y9
 	VPAND     Y1, Y9, Y10
 	VPSIGND   Y9, Y10, Y9
 	VPCMPGTD  Y2, Y10, Y10
 	VBLENDVPS Y10, bits_7fffffff7fffffff<>+0(SB), Y9, Y9
 	VMOVDQU   Y3, Y3
-	VPMOVSXWD (R12)(DX*1), Y10
+	VPMOVSXWD (R13)(DX*1), Y10
 	VPXOR     Y10, Y0, Y10
 	VPAND     Y1, Y10, Y11
 	VPSIGND   Y10, Y11, Y10
@@ -3255,7 +3326,7 @@ done4:
 	VPCMPGTD  Y9, Y10, Y11
 	VPMAXSD   Y10, Y9, Y9
 	VBLENDVPS Y11, Y4, Y3, Y3
-	VPMOVSXWD (R12)(DX*2), Y4
+	VPMOVSXWD (R13)(DX*2), Y4
 	VPXOR     Y4, Y0, Y4
 	VPAND     Y1, Y4, Y10
 	VPSIGND   Y4, Y10, Y4
@@ -3264,7 +3335,7 @@ done4:
 	VPCMPGTD  Y9, Y4, Y10
 	VPMAXSD   Y4, Y9, Y9
 	VBLENDVPS Y10, Y5, Y3, Y3
-	VPMOVSXWD (R12)(BX*1), Y4
+	VPMOVSXWD (R13)(BX*1), Y4
 	VPXOR     Y4, Y0, Y4
 	VPAND     Y1, Y4, Y5
 	VPSIGND   Y4, Y5, Y4
@@ -3283,35 +3354,36 @@ done4:
 	VMOVDQU   Y9, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X3
 	VPBROADCASTD X3, Y3
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y4
 	VMOVDQU      33856(DI), Y5
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y6
-	VMOVDQU    33856(R10), Y7
-	VPMOVSXWD  (R9), Y8
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y6
+	VMOVDQU    33856(R11), Y7
+	VPMOVSXWD  (R10), Y8
 	VPXOR      Y8, Y0, Y8
 	VPAND      Y1, Y8, Y9
 	VPSIGND    Y8, Y9, Y8
@@ -3325,11 +3397,11 @@ step7:
 	VPOR       Y11, Y10, Y10
 	VPMAXSD    Y6, Y8, Y8
 	VBLENDVPS  Y10, Y7, Y9, Y9
-	VMOVDQU    Y8, (R10)
-	VMOVDQU    Y9, 33856(R10)
-	ADDQ       $+16, R9
-	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	VMOVDQU    Y8, (R11)
+	VMOVDQU    Y9, 33856(R11)
+	ADDQ       $+16, R10
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -3350,7 +3422,7 @@ done8:
 	VMOVDQU   Y6, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -3358,9 +3430,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt32AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt32AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -3375,48 +3447,51 @@ TEXT ·sumInt32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     bits_100000000_300000002_500000004_700000006<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPADDD     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPADDD     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPADDD     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPADDD     Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -3458,7 +3533,7 @@ done4:
 	VMOVD        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -3470,7 +3545,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*4), BX
@@ -3480,7 +3556,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPADDD     Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -3506,9 +3583,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt32AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt32AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -3519,51 +3596,53 @@ TEXT ·sumInt32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPADDD     Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPADDD     Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPADDD     Y3, Y2, Y2
 	VPADDD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPADDD  Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPADDD  Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPADDD  Y2, Y1, Y1
 	VPADDD  Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -3576,20 +3655,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPADDD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -3604,9 +3684,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt32AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt32AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -3621,52 +3701,55 @@ TEXT ·prodInt32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     bits_100000000_300000002_500000004_700000006<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_100000001<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VMOVDQU    bits_100000001<>+0(SB), Y3
 	VPBLENDVB  Y0, Y2, Y3, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VMOVDQU    bits_100000001<>+0(SB), Y4
 	VPBLENDVB  Y0, Y3, Y4, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VMOVDQU    bits_100000001<>+0(SB), Y5
 	VPBLENDVB  Y0, Y4, Y5, Y4
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPMULLD    Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPMULLD    Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPMULLD    Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPMULLD    Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -3708,7 +3791,7 @@ done4:
 	VMOVD        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -3720,7 +3803,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VMOVDQU    bits_100000001<>+0(SB), Y2
 	VPBLENDVB  Y0, Y1, Y2, Y1
@@ -3731,7 +3815,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPMULLD    Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -3757,9 +3842,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·prodInt32AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·prodInt32AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -3770,51 +3855,53 @@ TEXT ·prodInt32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPMULLD    Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPMULLD    Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPMULLD    Y3, Y2, Y2
 	VPMULLD    Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPMULLD Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPMULLD Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPMULLD Y2, Y1, Y1
 	VPMULLD Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -3827,20 +3914,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPMULLD    Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -3855,10 +3943,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max32AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max32AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -3878,76 +3966,79 @@ TEXT ·max32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     bits_100000000_300000002_500000004_700000006<>+0(SB), Y4, Y4
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTD   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
 	VPXOR      Y5, Y4, Y4
 	VPSUBD     Y2, Y4, Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y5
 	VPCMPGTD   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPSUBD     Y2, Y5, Y5
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y6
 	VPCMPGTD   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBD     Y2, Y6, Y6
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y7
 	VPCMPGTD   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBD     Y2, Y7, Y7
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y8
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y8
 	VPCMPGTD   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBD     Y2, Y8, Y8
 	VPMAXSD    Y8, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y8
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y8
 	VPCMPGTD   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBD     Y2, Y8, Y8
 	VPMAXSD    Y8, Y5, Y5
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y8
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y8
 	VPCMPGTD   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBD     Y2, Y8, Y8
 	VPMAXSD    Y8, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y8
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y8
 	VPCMPGTD   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBD     Y2, Y8, Y8
 	VPMAXSD    Y8, Y7, Y7
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -4029,7 +4120,7 @@ done4:
 	VMOVD        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -4041,7 +4132,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTD   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
@@ -4054,7 +4146,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y5
 	VPCMPGTD   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
@@ -4094,10 +4187,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max32AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max32AcrossAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -4113,43 +4206,45 @@ TEXT ·max32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x02, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y5
-	VPXOR      (R10), Y0, Y6
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y5
+	VPXOR      (R11), Y0, Y6
 	VPCMPGTD   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBD     Y2, Y6, Y6
-	VPXOR      (R10)(DX*1), Y0, Y7
+	VPXOR      (R11)(DX*1), Y0, Y7
 	VPCMPGTD   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBD     Y2, Y7, Y7
 	VPMAXSD    Y7, Y6, Y6
-	VPXOR      (R10)(DX*2), Y0, Y7
+	VPXOR      (R11)(DX*2), Y0, Y7
 	VPCMPGTD   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBD     Y2, Y7, Y7
 	VPMAXSD    Y7, Y6, Y6
-	VPXOR      (R10)(BX*1), Y0, Y7
+	VPXOR      (R11)(BX*1), Y0, Y7
 	VPCMPGTD   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
@@ -4166,31 +4261,31 @@ step3:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y5, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPXOR    (R9), Y0, Y5
+	VPXOR    (R10), Y0, Y5
 	VPCMPGTD Y5, Y3, Y6
 	VPAND    Y6, Y1, Y6
 	VPXOR    Y6, Y5, Y5
 	VPSUBD   Y2, Y5, Y5
-	VPXOR    (R9)(DX*1), Y0, Y6
+	VPXOR    (R10)(DX*1), Y0, Y6
 	VPCMPGTD Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
 	VPSUBD   Y2, Y6, Y6
 	VPMAXSD  Y6, Y5, Y5
-	VPXOR    (R9)(DX*2), Y0, Y6
+	VPXOR    (R10)(DX*2), Y0, Y6
 	VPCMPGTD Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
 	VPSUBD   Y2, Y6, Y6
 	VPMAXSD  Y6, Y5, Y5
-	VPXOR    (R9)(BX*1), Y0, Y6
+	VPXOR    (R10)(BX*1), Y0, Y6
 	VPCMPGTD Y6, Y3, Y7
 	VPAND    Y7, Y1, Y7
 	VPXOR    Y7, Y6, Y6
@@ -4209,7 +4304,7 @@ done4:
 	VPXOR    Y4, Y0, Y4
 	VMOVDQU  Y4, (DI)
 	ADDQ     pitch+32(FP), CX
-	DECQ     R8
+	DECQ     R9
 	JNZ      again2
 
 done1:
@@ -4222,15 +4317,16 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y5
-	VPXOR      (R8), Y0, Y6
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y5
+	VPXOR      (R9), Y0, Y6
 	VPCMPGTD   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
@@ -4246,10 +4342,10 @@ step7:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y5, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -4278,10 +4374,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt32AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt32AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -4299,58 +4395,61 @@ TEXT ·argMaxInt32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       bits_100000000_300000002_500000004_700000006<>+0(SB), Y1, Y1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y3
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y5
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y7
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y8
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y9
 	VMOVDQU    Y1, Y10
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y11
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y11
 	VPCMPGTD   Y3, Y11, Y12
 	VPMAXSD    Y11, Y3, Y3
 	VBLENDVPS  Y12, Y10, Y2, Y2
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y11
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y11
 	VPCMPGTD   Y5, Y11, Y12
 	VPMAXSD    Y11, Y5, Y5
 	VBLENDVPS  Y12, Y10, Y4, Y4
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y11
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y11
 	VPCMPGTD   Y7, Y11, Y12
 	VPMAXSD    Y11, Y7, Y7
 	VBLENDVPS  Y12, Y10, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y11
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y10, Y8, Y8
 	VPADDD     bits_800000008<>+0(SB), Y10, Y10
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -4424,7 +4523,7 @@ done4:
 	VMOVD      X3, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+4, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -4436,8 +4535,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y3
 	VMOVDQU    Y1, Y4
 	LEAQ       (CX)(R8*4), BX
@@ -4447,7 +4547,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y5
 	VPCMPGTD   Y3, Y5, Y6
 	VPMAXSD    Y5, Y3, Y3
@@ -4484,10 +4585,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt32AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt32AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y1
@@ -4501,55 +4602,57 @@ TEXT ·argMaxInt32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x02, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X1
+	LEAQ         (R9), R13
+	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X2
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X2
 	VPBROADCASTD X2, Y2
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y5
 	VMOVDQU      33856(DI), Y6
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y7
-	VMOVDQU    33856(R14), Y8
-	VPXOR      (R13), Y0, Y9
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y7
+	VMOVDQU    33856(R15), Y8
+	VPXOR      (R14), Y0, Y9
 	VMOVDQU    Y1, Y10
-	VPXOR      (R13)(DX*1), Y0, Y11
+	VPXOR      (R14)(DX*1), Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y2, Y10, Y10
-	VPXOR      (R13)(DX*2), Y0, Y11
+	VPXOR      (R14)(DX*2), Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y3, Y10, Y10
-	VPXOR      (R13)(BX*1), Y0, Y11
+	VPXOR      (R14)(BX*1), Y0, Y11
 	VPCMPGTD   Y9, Y11, Y12
 	VPMAXSD    Y11, Y9, Y9
 	VBLENDVPS  Y12, Y4, Y10, Y10
@@ -4560,25 +4663,25 @@ step3:
 	VPOR       Y12, Y11, Y11
 	VPMAXSD    Y7, Y9, Y9
 	VBLENDVPS  Y11, Y8, Y10, Y10
-	VMOVDQU    Y9, (R14)
-	VMOVDQU    Y10, 33856(R14)
-	ADDQ       $+32, R13
+	VMOVDQU    Y9, (R15)
+	VMOVDQU    Y10, 33856(R15)
 	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPXOR     (R12), Y0, Y7
+	VPXOR     (R13), Y0, Y7
 	VMOVDQU   Y1, Y1
-	VPXOR     (R12)(DX*1), Y0, Y8
+	VPXOR     (R13)(DX*1), Y0, Y8
 	VPCMPGTD  Y7, Y8, Y9
 	VPMAXSD   Y8, Y7, Y7
 	VBLENDVPS Y9, Y2, Y1, Y1
-	VPXOR     (R12)(DX*2), Y0, Y2
+	VPXOR     (R13)(DX*2), Y0, Y2
 	VPCMPGTD  Y7, Y2, Y8
 	VPMAXSD   Y2, Y7, Y7
 	VBLENDVPS Y8, Y3, Y1, Y1
-	VPXOR     (R12)(BX*1), Y0, Y2
+	VPXOR     (R13)(BX*1), Y0, Y2
 	VPCMPGTD  Y7, Y2, Y3
 	VPMAXSD   Y2, Y7, Y7
 	VBLENDVPS Y3, Y4, Y1, Y1
@@ -4592,35 +4695,36 @@ done4:
 	VMOVDQU   Y7, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y1
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y2
 	VMOVDQU      33856(DI), Y3
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y4
-	VMOVDQU    33856(R10), Y5
-	VPXOR      (R9), Y0, Y6
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y4
+	VMOVDQU    33856(R11), Y5
+	VPXOR      (R10), Y0, Y6
 	VMOVDQU    Y1, Y7
 	VPCMPEQD   Y6, Y4, Y8
 	VPCMPGTD   Y5, Y7, Y9
@@ -4629,11 +4733,11 @@ step7:
 	VPOR       Y9, Y8, Y8
 	VPMAXSD    Y4, Y6, Y6
 	VBLENDVPS  Y8, Y5, Y7, Y7
-	VMOVDQU    Y6, (R10)
-	VMOVDQU    Y7, 33856(R10)
-	ADDQ       $+32, R9
+	VMOVDQU    Y6, (R11)
+	VMOVDQU    Y7, 33856(R11)
 	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -4649,7 +4753,7 @@ done8:
 	VMOVDQU   Y4, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -4657,10 +4761,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat32AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat32AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -4678,53 +4782,56 @@ TEXT ·argMaxFloat32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Y3
 	VPADDD       bits_100000000_300000002_500000004_700000006<>+0(SB), Y3, Y3
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y5
 	VPAND      Y1, Y5, Y6
 	VPSIGND    Y5, Y6, Y5
 	VPCMPGTD   Y2, Y6, Y6
 	VBLENDVPS  Y6, bits_7fffffff7fffffff<>+0(SB), Y5, Y5
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y7
 	VPAND      Y1, Y7, Y8
 	VPSIGND    Y7, Y8, Y7
 	VPCMPGTD   Y2, Y8, Y8
 	VBLENDVPS  Y8, bits_7fffffff7fffffff<>+0(SB), Y7, Y7
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y8
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y9
 	VPAND      Y1, Y9, Y10
 	VPSIGND    Y9, Y10, Y9
 	VPCMPGTD   Y2, Y10, Y10
 	VBLENDVPS  Y10, bits_7fffffff7fffffff<>+0(SB), Y9, Y9
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y10
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y11
 	VPAND      Y1, Y11, Y12
 	VPSIGND    Y11, Y12, Y11
 	VPCMPGTD   Y2, Y12, Y12
 	VBLENDVPS  Y12, bits_7fffffff7fffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y13
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4732,8 +4839,8 @@ step3:
 	VPCMPGTD   Y5, Y13, Y14
 	VPMAXSD    Y13, Y5, Y5
 	VBLENDVPS  Y14, Y12, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y13
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4741,8 +4848,8 @@ step3:
 	VPCMPGTD   Y7, Y13, Y14
 	VPMAXSD    Y13, Y7, Y7
 	VBLENDVPS  Y14, Y12, Y6, Y6
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y13
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4750,8 +4857,8 @@ step3:
 	VPCMPGTD   Y9, Y13, Y14
 	VPMAXSD    Y13, Y9, Y9
 	VBLENDVPS  Y14, Y12, Y8, Y8
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y13
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4760,8 +4867,8 @@ step3:
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y12, Y10, Y10
 	VPADDD     bits_800000008<>+0(SB), Y12, Y12
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -4835,7 +4942,7 @@ done4:
 	VMOVD      X5, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+4, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -4847,8 +4954,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_100000000_300000002_500000004_700000006<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y5
 	VPAND      Y1, Y5, Y6
 	VPSIGND    Y5, Y6, Y5
@@ -4862,7 +4970,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y7
 	VPAND      Y1, Y7, Y8
 	VPSIGND    Y7, Y8, Y7
@@ -4903,10 +5012,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat32AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat32AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Y0
 	VPBROADCASTD 8(AX), Y1
 	VPBROADCASTD 16(AX), Y2
@@ -4920,51 +5029,53 @@ TEXT ·argMaxFloat32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x02, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9), R13
+	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTD X4, Y4
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X5
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X5
 	VPBROADCASTD X5, Y5
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X6
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X6
 	VPBROADCASTD X6, Y6
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y7
 	VMOVDQU      33856(DI), Y8
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y9
-	VMOVDQU    33856(R14), Y10
-	VPXOR      (R13), Y0, Y11
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y9
+	VMOVDQU    33856(R15), Y10
+	VPXOR      (R14), Y0, Y11
 	VPAND      Y1, Y11, Y12
 	VPSIGND    Y11, Y12, Y11
 	VPCMPGTD   Y2, Y12, Y12
 	VBLENDVPS  Y12, bits_7fffffff7fffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	VPXOR      (R13)(DX*1), Y0, Y13
+	VPXOR      (R14)(DX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4972,7 +5083,7 @@ step3:
 	VPCMPGTD   Y11, Y13, Y14
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y4, Y12, Y12
-	VPXOR      (R13)(DX*2), Y0, Y13
+	VPXOR      (R14)(DX*2), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4980,7 +5091,7 @@ step3:
 	VPCMPGTD   Y11, Y13, Y14
 	VPMAXSD    Y13, Y11, Y11
 	VBLENDVPS  Y14, Y5, Y12, Y12
-	VPXOR      (R13)(BX*1), Y0, Y13
+	VPXOR      (R14)(BX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPSIGND    Y13, Y14, Y13
 	VPCMPGTD   Y2, Y14, Y14
@@ -4995,21 +5106,21 @@ step3:
 	VPOR       Y14, Y13, Y13
 	VPMAXSD    Y9, Y11, Y11
 	VBLENDVPS  Y13, Y10, Y12, Y12
-	VMOVDQU    Y11, (R14)
-	VMOVDQU    Y12, 33856(R14)
-	ADDQ       $+32, R13
+	VMOVDQU    Y11, (R15)
+	VMOVDQU    Y12, 33856(R15)
 	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPXOR     (R12), Y0, Y9
+	VPXOR     (R13), Y0, Y9
 	VPAND     Y1, Y9, Y10
 	VPSIGND   Y9, Y10, Y9
 	VPCMPGTD  Y2, Y10, Y10
 	VBLENDVPS Y10, bits_7fffffff7fffffff<>+0(SB), Y9, Y9
 	VMOVDQU   Y3, Y3
-	VPXOR     (R12)(DX*1), Y0, Y10
+	VPXOR     (R13)(DX*1), Y0, Y10
 	VPAND     Y1, Y10, Y11
 	VPSIGND   Y10, Y11, Y10
 	VPCMPGTD  Y2, Y11, Y11
@@ -5017,7 +5128,7 @@ done4:
 	VPCMPGTD  Y9, Y10, Y11
 	VPMAXSD   Y10, Y9, Y9
 	VBLENDVPS Y11, Y4, Y3, Y3
-	VPXOR     (R12)(DX*2), Y0, Y4
+	VPXOR     (R13)(DX*2), Y0, Y4
 	VPAND     Y1, Y4, Y10
 	VPSIGND   Y4, Y10, Y4
 	VPCMPGTD  Y2, Y10, Y10
@@ -5025,7 +5136,7 @@ done4:
 	VPCMPGTD  Y9, Y4, Y10
 	VPMAXSD   Y4, Y9, Y9
 	VBLENDVPS Y10, Y5, Y3, Y3
-	VPXOR     (R12)(BX*1), Y0, Y4
+	VPXOR     (R13)(BX*1), Y0, Y4
 	VPAND     Y1, Y4, Y5
 	VPSIGND   Y4, Y5, Y4
 	VPCMPGTD  Y2, Y5, Y5
@@ -5043,35 +5154,36 @@ done4:
 	VMOVDQU   Y9, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X3
 	VPBROADCASTD X3, Y3
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y4
 	VMOVDQU      33856(DI), Y5
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y6
-	VMOVDQU    33856(R10), Y7
-	VPXOR      (R9), Y0, Y8
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y6
+	VMOVDQU    33856(R11), Y7
+	VPXOR      (R10), Y0, Y8
 	VPAND      Y1, Y8, Y9
 	VPSIGND    Y8, Y9, Y8
 	VPCMPGTD   Y2, Y9, Y9
@@ -5084,11 +5196,11 @@ step7:
 	VPOR       Y11, Y10, Y10
 	VPMAXSD    Y6, Y8, Y8
 	VBLENDVPS  Y10, Y7, Y9, Y9
-	VMOVDQU    Y8, (R10)
-	VMOVDQU    Y9, 33856(R10)
-	ADDQ       $+32, R9
+	VMOVDQU    Y8, (R11)
+	VMOVDQU    Y9, 33856(R11)
 	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -5108,7 +5220,7 @@ done8:
 	VMOVDQU   Y6, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -5116,9 +5228,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt64AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt64AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -5133,48 +5245,51 @@ TEXT ·sumInt64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*8), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*8), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*8), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*8), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU    (R11), Y5
 	VPADDQ     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VPADDQ     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VPADDQ     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VPADDQ     Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -5208,7 +5323,7 @@ done4:
 	VMOVQ        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -5220,7 +5335,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*8), BX
@@ -5230,7 +5346,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU    (BX), Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -5254,9 +5371,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumInt64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumInt64AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumInt64AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -5267,51 +5384,53 @@ TEXT ·sumInt64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VPADDQ     Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VPADDQ     Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VPADDQ     Y3, Y2, Y2
 	VPADDQ     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VPADDQ  Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VPADDQ  Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VPADDQ  Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -5324,20 +5443,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VPADDQ     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -5352,10 +5472,83 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumInt64ShortAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max64AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·sumInt64ShortAVX2(SB), NOSPLIT, $0-56
+	MOVQ         states+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         length+16(FP), DX
+	SUBQ         $+1, DX
+	ANDQ         $+3, DX
+	ADDQ         $+1, DX
+	MOVQ         pitch+32(FP), BX
+	LEAQ         (BX)(BX*2), SI
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
+	MOVQ         length+16(FP), DI
+	MOVQ         rows+24(FP), R8
+	SHRQ         $0x02, R8
+
+again1:
+	MOVQ       CX, R9
+	ADDQ       ahead+40(FP), R9
+	PREFETCHT0 (R9)
+	VMOVDQU    (CX), Y1
+	VPAND      Y0, Y1, Y1
+	PREFETCHT0 (R9)(BX*1)
+	VMOVDQU    (CX)(BX*1), Y2
+	VPAND      Y0, Y2, Y2
+	PREFETCHT0 (R9)(BX*2)
+	VMOVDQU    (CX)(BX*2), Y3
+	VPAND      Y0, Y3, Y3
+	PREFETCHT0 (R9)(SI*1)
+	VMOVDQU    (CX)(SI*1), Y4
+	VPAND      Y0, Y4, Y4
+	LEAQ       (CX)(DX*8), R9
+	LEAQ       (CX)(DI*8), R10
+	CMPQ       R9, R10
+	JCC        done3
+
+step2:
+	VMOVDQU (R9), Y5
+	VPADDQ  Y5, Y1, Y1
+	VMOVDQU (R9)(BX*1), Y5
+	VPADDQ  Y5, Y2, Y2
+	VMOVDQU (R9)(BX*2), Y5
+	VPADDQ  Y5, Y3, Y3
+	VMOVDQU (R9)(SI*1), Y5
+	VPADDQ  Y5, Y4, Y4
+	ADDQ    $+32, R9
+	CMPQ    R9, R10
+	JCS     step2
+
+done3:
+	VPBLENDD    $0xf0, Y3, Y1, Y5
+	VPBLENDD    $0xf0, Y1, Y3, Y1
+	VPERM2I128  $0x01, Y1, Y1, Y1
+	VPADDQ      Y1, Y5, Y5
+	VPBLENDD    $0xf0, Y4, Y2, Y1
+	VPBLENDD    $0xf0, Y2, Y4, Y2
+	VPERM2I128  $0x01, Y2, Y2, Y2
+	VPADDQ      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VPADDQ      Y1, Y2, Y2
+	VMOVDQU     (AX), Y1
+	VPADDQ      Y1, Y2, Y2
+	VMOVDQU     Y2, (AX)
+	LEAQ        (CX)(BX*4), CX
+	ADDQ        $+32, AX
+	DECQ        R8
+	JNZ         again1
+	VZEROUPPER
+	RET
+
+// func max64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·max64AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y2
@@ -5375,80 +5568,83 @@ TEXT ·max64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTQ X4, Y4
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y4, Y4
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
 	VPXOR      Y5, Y4, Y4
 	VPSUBQ     Y2, Y4, Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y5
 	VPCMPGTQ   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPSUBQ     Y2, Y5, Y5
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y6
 	VPCMPGTQ   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBQ     Y2, Y6, Y6
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y7
 	VPCMPGTQ   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBQ     Y2, Y7, Y7
-	LEAQ       (CX)(R8*8), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*8), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*8), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*8), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y8
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y8
 	VPCMPGTQ   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBQ     Y2, Y8, Y8
 	VPCMPGTQ   Y4, Y8, Y9
 	VPBLENDVB  Y9, Y8, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y8
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y8
 	VPCMPGTQ   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBQ     Y2, Y8, Y8
 	VPCMPGTQ   Y5, Y8, Y9
 	VPBLENDVB  Y9, Y8, Y5, Y5
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y8
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y8
 	VPCMPGTQ   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBQ     Y2, Y8, Y8
 	VPCMPGTQ   Y6, Y8, Y9
 	VPBLENDVB  Y9, Y8, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y8
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y8
 	VPCMPGTQ   Y8, Y3, Y9
 	VPAND      Y9, Y1, Y9
 	VPXOR      Y9, Y8, Y8
 	VPSUBQ     Y2, Y8, Y8
 	VPCMPGTQ   Y7, Y8, Y9
 	VPBLENDVB  Y9, Y8, Y7, Y7
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -5534,7 +5730,7 @@ done4:
 	VMOVQ        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -5546,7 +5742,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VPAND      Y5, Y1, Y5
@@ -5559,7 +5756,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y5
 	VPCMPGTQ   Y5, Y3, Y6
 	VPAND      Y6, Y1, Y6
@@ -5601,10 +5799,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·max64AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max64AcrossAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y2
@@ -5620,45 +5818,47 @@ TEXT ·max64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+4, SI
 	LEAQ         (AX)(SI*8), DI
 	SHLQ         $0x03, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y5
-	VPXOR      (R10), Y0, Y6
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y5
+	VPXOR      (R11), Y0, Y6
 	VPCMPGTQ   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
 	VPSUBQ     Y2, Y6, Y6
-	VPXOR      (R10)(DX*1), Y0, Y7
+	VPXOR      (R11)(DX*1), Y0, Y7
 	VPCMPGTQ   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBQ     Y2, Y7, Y7
 	VPCMPGTQ   Y6, Y7, Y8
 	VPBLENDVB  Y8, Y7, Y6, Y6
-	VPXOR      (R10)(DX*2), Y0, Y7
+	VPXOR      (R11)(DX*2), Y0, Y7
 	VPCMPGTQ   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
 	VPSUBQ     Y2, Y7, Y7
 	VPCMPGTQ   Y6, Y7, Y8
 	VPBLENDVB  Y8, Y7, Y6, Y6
-	VPXOR      (R10)(BX*1), Y0, Y7
+	VPXOR      (R11)(BX*1), Y0, Y7
 	VPCMPGTQ   Y7, Y3, Y8
 	VPAND      Y8, Y1, Y8
 	VPXOR      Y8, Y7, Y7
@@ -5677,33 +5877,33 @@ step3:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y5, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPXOR     (R9), Y0, Y5
+	VPXOR     (R10), Y0, Y5
 	VPCMPGTQ  Y5, Y3, Y6
 	VPAND     Y6, Y1, Y6
 	VPXOR     Y6, Y5, Y5
 	VPSUBQ    Y2, Y5, Y5
-	VPXOR     (R9)(DX*1), Y0, Y6
+	VPXOR     (R10)(DX*1), Y0, Y6
 	VPCMPGTQ  Y6, Y3, Y7
 	VPAND     Y7, Y1, Y7
 	VPXOR     Y7, Y6, Y6
 	VPSUBQ    Y2, Y6, Y6
 	VPCMPGTQ  Y5, Y6, Y7
 	VPBLENDVB Y7, Y6, Y5, Y5
-	VPXOR     (R9)(DX*2), Y0, Y6
+	VPXOR     (R10)(DX*2), Y0, Y6
 	VPCMPGTQ  Y6, Y3, Y7
 	VPAND     Y7, Y1, Y7
 	VPXOR     Y7, Y6, Y6
 	VPSUBQ    Y2, Y6, Y6
 	VPCMPGTQ  Y5, Y6, Y7
 	VPBLENDVB Y7, Y6, Y5, Y5
-	VPXOR     (R9)(BX*1), Y0, Y6
+	VPXOR     (R10)(BX*1), Y0, Y6
 	VPCMPGTQ  Y6, Y3, Y7
 	VPAND     Y7, Y1, Y7
 	VPXOR     Y7, Y6, Y6
@@ -5724,7 +5924,7 @@ done4:
 	VPXOR     Y4, Y0, Y4
 	VMOVDQU   Y4, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -5737,15 +5937,16 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y4
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y5
-	VPXOR      (R8), Y0, Y6
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y5
+	VPXOR      (R9), Y0, Y6
 	VPCMPGTQ   Y6, Y3, Y7
 	VPAND      Y7, Y1, Y7
 	VPXOR      Y7, Y6, Y6
@@ -5762,10 +5963,10 @@ step7:
 	VPAND      Y6, Y1, Y6
 	VPXOR      Y6, Y5, Y5
 	VPXOR      Y5, Y0, Y5
-	VMOVDQU    Y5, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y5, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -5795,10 +5996,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt64AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt64AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y1
@@ -5816,58 +6017,61 @@ TEXT ·argMaxInt64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X1
 	VPBROADCASTQ X1, Y1
 	VPADDQ       bits_0_1_2_3<>+0(SB), Y1, Y1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y3
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y4
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y5
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y7
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y8
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y9
 	VMOVDQU    Y1, Y10
-	LEAQ       (CX)(R8*8), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*8), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*8), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*8), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y11
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y11
 	VPCMPGTQ   Y3, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y3, Y3
 	VBLENDVPD  Y12, Y10, Y2, Y2
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y11
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y11
 	VPCMPGTQ   Y5, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y5, Y5
 	VBLENDVPD  Y12, Y10, Y4, Y4
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y11
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y11
 	VPCMPGTQ   Y7, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y7, Y7
 	VBLENDVPD  Y12, Y10, Y6, Y6
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y11
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y11
 	VPCMPGTQ   Y9, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y9, Y9
 	VBLENDVPD  Y12, Y10, Y8, Y8
 	VPADDQ     bits_4<>+0(SB), Y10, Y10
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -5933,7 +6137,7 @@ done4:
 	VMOVQ      X3, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+8, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -5945,8 +6149,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y2
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y3
 	VMOVDQU    Y1, Y4
 	LEAQ       (CX)(R8*8), BX
@@ -5956,7 +6161,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y5
 	VPCMPGTQ   Y3, Y5, Y6
 	VBLENDVPD  Y6, Y5, Y3, Y3
@@ -5991,10 +6197,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxInt64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxInt64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxInt64AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxInt64AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y1
@@ -6008,55 +6214,57 @@ TEXT ·argMaxInt64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+4, SI
 	LEAQ         (AX)(SI*8), DI
 	SHLQ         $0x03, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X1
+	LEAQ         (R9), R13
+	VMOVQ        R13, X1
 	VPBROADCASTQ X1, Y1
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X2
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X2
 	VPBROADCASTQ X2, Y2
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X3
 	VPBROADCASTQ X3, Y3
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTQ X4, Y4
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y5
 	VMOVDQU      33856(DI), Y6
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y7
-	VMOVDQU    33856(R14), Y8
-	VPXOR      (R13), Y0, Y9
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y7
+	VMOVDQU    33856(R15), Y8
+	VPXOR      (R14), Y0, Y9
 	VMOVDQU    Y1, Y10
-	VPXOR      (R13)(DX*1), Y0, Y11
+	VPXOR      (R14)(DX*1), Y0, Y11
 	VPCMPGTQ   Y9, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y9, Y9
 	VBLENDVPD  Y12, Y2, Y10, Y10
-	VPXOR      (R13)(DX*2), Y0, Y11
+	VPXOR      (R14)(DX*2), Y0, Y11
 	VPCMPGTQ   Y9, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y9, Y9
 	VBLENDVPD  Y12, Y3, Y10, Y10
-	VPXOR      (R13)(BX*1), Y0, Y11
+	VPXOR      (R14)(BX*1), Y0, Y11
 	VPCMPGTQ   Y9, Y11, Y12
 	VBLENDVPD  Y12, Y11, Y9, Y9
 	VBLENDVPD  Y12, Y4, Y10, Y10
@@ -6067,25 +6275,25 @@ step3:
 	VPOR       Y12, Y11, Y11
 	VBLENDVPD  Y11, Y7, Y9, Y9
 	VBLENDVPD  Y11, Y8, Y10, Y10
-	VMOVDQU    Y9, (R14)
-	VMOVDQU    Y10, 33856(R14)
-	ADDQ       $+32, R13
+	VMOVDQU    Y9, (R15)
+	VMOVDQU    Y10, 33856(R15)
 	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPXOR     (R12), Y0, Y7
+	VPXOR     (R13), Y0, Y7
 	VMOVDQU   Y1, Y1
-	VPXOR     (R12)(DX*1), Y0, Y8
+	VPXOR     (R13)(DX*1), Y0, Y8
 	VPCMPGTQ  Y7, Y8, Y9
 	VBLENDVPD Y9, Y8, Y7, Y7
 	VBLENDVPD Y9, Y2, Y1, Y1
-	VPXOR     (R12)(DX*2), Y0, Y2
+	VPXOR     (R13)(DX*2), Y0, Y2
 	VPCMPGTQ  Y7, Y2, Y8
 	VBLENDVPD Y8, Y2, Y7, Y7
 	VBLENDVPD Y8, Y3, Y1, Y1
-	VPXOR     (R12)(BX*1), Y0, Y2
+	VPXOR     (R13)(BX*1), Y0, Y2
 	VPCMPGTQ  Y7, Y2, Y3
 	VBLENDVPD Y3, Y2, Y7, Y7
 	VBLENDVPD Y3, Y4, Y1, Y1
@@ -6099,35 +6307,36 @@ done4:
 	VMOVDQU   Y7, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Y1
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y2
 	VMOVDQU      33856(DI), Y3
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y4
-	VMOVDQU    33856(R10), Y5
-	VPXOR      (R9), Y0, Y6
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y4
+	VMOVDQU    33856(R11), Y5
+	VPXOR      (R10), Y0, Y6
 	VMOVDQU    Y1, Y7
 	VPCMPEQQ   Y6, Y4, Y8
 	VPCMPGTQ   Y5, Y7, Y9
@@ -6136,11 +6345,11 @@ step7:
 	VPOR       Y9, Y8, Y8
 	VBLENDVPD  Y8, Y4, Y6, Y6
 	VBLENDVPD  Y8, Y5, Y7, Y7
-	VMOVDQU    Y6, (R10)
-	VMOVDQU    Y7, 33856(R10)
-	ADDQ       $+32, R9
+	VMOVDQU    Y6, (R11)
+	VMOVDQU    Y7, 33856(R11)
 	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -6156,7 +6365,7 @@ done8:
 	VMOVDQU   Y4, (DI)
 	VMOVDQU   Y1, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -6164,10 +6373,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat64AlongAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat64AlongAVX2(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y2
@@ -6185,17 +6394,19 @@ TEXT ·argMaxFloat64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X3
 	VPBROADCASTQ X3, Y3
 	VPADDQ       bits_0_1_2_3<>+0(SB), Y3, Y3
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ       (CX)(R9*1), R11
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (R11)
 	VPXOR      (CX), Y0, Y5
 	VPAND      Y1, Y5, Y6
 	VPXOR      Y7, Y7, Y7
@@ -6204,7 +6415,7 @@ again2:
 	VPCMPGTQ   Y2, Y6, Y6
 	VBLENDVPD  Y6, bits_7fffffffffffffff<>+0(SB), Y5, Y5
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y6
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPXOR      (CX)(DX*1), Y0, Y7
 	VPAND      Y1, Y7, Y8
 	VPXOR      Y9, Y9, Y9
@@ -6213,7 +6424,7 @@ again2:
 	VPCMPGTQ   Y2, Y8, Y8
 	VBLENDVPD  Y8, bits_7fffffffffffffff<>+0(SB), Y7, Y7
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y8
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPXOR      (CX)(DX*2), Y0, Y9
 	VPAND      Y1, Y9, Y10
 	VPXOR      Y11, Y11, Y11
@@ -6222,7 +6433,7 @@ again2:
 	VPCMPGTQ   Y2, Y10, Y10
 	VBLENDVPD  Y10, bits_7fffffffffffffff<>+0(SB), Y9, Y9
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y10
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPXOR      (CX)(BX*1), Y0, Y11
 	VPAND      Y1, Y11, Y12
 	VPXOR      Y13, Y13, Y13
@@ -6231,15 +6442,16 @@ again2:
 	VPCMPGTQ   Y2, Y12, Y12
 	VBLENDVPD  Y12, bits_7fffffffffffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	LEAQ       (CX)(R8*8), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*8), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*8), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*8), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VPXOR      (R10), Y0, Y13
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VPXOR      (R11), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6249,8 +6461,8 @@ step3:
 	VPCMPGTQ   Y5, Y13, Y14
 	VBLENDVPD  Y14, Y13, Y5, Y5
 	VBLENDVPD  Y14, Y12, Y4, Y4
-	PREFETCHT0 384(R10)(DX*1)
-	VPXOR      (R10)(DX*1), Y0, Y13
+	PREFETCHT0 (R13)(DX*1)
+	VPXOR      (R11)(DX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6260,8 +6472,8 @@ step3:
 	VPCMPGTQ   Y7, Y13, Y14
 	VBLENDVPD  Y14, Y13, Y7, Y7
 	VBLENDVPD  Y14, Y12, Y6, Y6
-	PREFETCHT0 384(R10)(DX*2)
-	VPXOR      (R10)(DX*2), Y0, Y13
+	PREFETCHT0 (R13)(DX*2)
+	VPXOR      (R11)(DX*2), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6271,8 +6483,8 @@ step3:
 	VPCMPGTQ   Y9, Y13, Y14
 	VBLENDVPD  Y14, Y13, Y9, Y9
 	VBLENDVPD  Y14, Y12, Y8, Y8
-	PREFETCHT0 384(R10)(BX*1)
-	VPXOR      (R10)(BX*1), Y0, Y13
+	PREFETCHT0 (R13)(BX*1)
+	VPXOR      (R11)(BX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6283,8 +6495,8 @@ step3:
 	VBLENDVPD  Y14, Y13, Y11, Y11
 	VBLENDVPD  Y14, Y12, Y10, Y10
 	VPADDQ     bits_4<>+0(SB), Y12, Y12
-	ADDQ       $+32, R10
-	CMPQ       R10, R11
+	ADDQ       $+32, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -6350,7 +6562,7 @@ done4:
 	VMOVQ      X5, 33856(AX)(DI*1)
 	ADDQ       pitch+32(FP), CX
 	ADDQ       $+8, AX
-	DECQ       R9
+	DECQ       R10
 	JNZ        again2
 
 done1:
@@ -6362,8 +6574,9 @@ done1:
 	JEQ   done5
 
 again6:
+	LEAQ       (CX)(R9*1), BX
 	VMOVDQU    bits_0_1_2_3<>+0(SB), Y4
-	PREFETCHT0 384(CX)
+	PREFETCHT0 (BX)
 	VPXOR      (CX), Y0, Y5
 	VPAND      Y1, Y5, Y6
 	VPXOR      Y7, Y7, Y7
@@ -6379,7 +6592,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VPXOR      (BX), Y0, Y7
 	VPAND      Y1, Y7, Y8
 	VPXOR      Y9, Y9, Y9
@@ -6420,10 +6634,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func argMaxFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func argMaxFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·argMaxFloat64AcrossAVX2(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·argMaxFloat64AcrossAVX2(SB), NOSPLIT, $8-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Y0
 	VPBROADCASTQ 8(AX), Y1
 	VPBROADCASTQ 16(AX), Y2
@@ -6437,45 +6651,47 @@ TEXT ·argMaxFloat64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+4, SI
 	LEAQ         (AX)(SI*8), DI
 	SHLQ         $0x03, SI
-	XORQ         R8, R8
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	IMUL3Q       $+1, R9, R9
-	LEAQ         (R9)(R9*2), R10
-	MOVQ         rows+24(FP), R11
-	SHRQ         $0x02, R11
-	TESTQ        R11, R11
+	MOVQ         ahead+40(FP), R8
+	XORQ         R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	IMUL3Q       $+1, R10, R10
+	LEAQ         (R10)(R10*2), R11
+	MOVQ         rows+24(FP), R12
+	SHRQ         $0x02, R12
+	TESTQ        R12, R12
 	JEQ          done1
 
 again2:
-	LEAQ         (R8), R12
-	VMOVQ        R12, X3
+	LEAQ         (R9), R13
+	VMOVQ        R13, X3
 	VPBROADCASTQ X3, Y3
-	LEAQ         (R8)(R9*1), R12
-	VMOVQ        R12, X4
+	LEAQ         (R9)(R10*1), R13
+	VMOVQ        R13, X4
 	VPBROADCASTQ X4, Y4
-	LEAQ         (R8)(R9*2), R12
-	VMOVQ        R12, X5
+	LEAQ         (R9)(R10*2), R13
+	VMOVQ        R13, X5
 	VPBROADCASTQ X5, Y5
-	LEAQ         (R8)(R10*1), R12
-	VMOVQ        R12, X6
+	LEAQ         (R9)(R11*1), R13
+	VMOVQ        R13, X6
 	VPBROADCASTQ X6, Y6
-	LEAQ         (CX)(SI*1), R12
+	LEAQ         (CX)(SI*1), R13
 	VMOVDQU      (DI), Y7
 	VMOVDQU      33856(DI), Y8
-	MOVQ         CX, R13
-	MOVQ         AX, R14
-	CMPQ         R13, R12
+	MOVQ         CX, R14
+	MOVQ         AX, R15
+	CMPQ         R14, R13
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R13)
-	PREFETCHT0 384(R13)(DX*1)
-	PREFETCHT0 384(R13)(DX*2)
-	PREFETCHT0 384(R13)(BX*1)
-	VMOVDQU    (R14), Y9
-	VMOVDQU    33856(R14), Y10
-	VPXOR      (R13), Y0, Y11
+	LEAQ       (R14)(R8*1), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 (BP)(DX*1)
+	PREFETCHT0 (BP)(DX*2)
+	PREFETCHT0 (BP)(BX*1)
+	VMOVDQU    (R15), Y9
+	VMOVDQU    33856(R15), Y10
+	VPXOR      (R14), Y0, Y11
 	VPAND      Y1, Y11, Y12
 	VPXOR      Y13, Y13, Y13
 	VPSUBQ     Y12, Y13, Y13
@@ -6483,7 +6699,7 @@ step3:
 	VPCMPGTQ   Y2, Y12, Y12
 	VBLENDVPD  Y12, bits_7fffffffffffffff<>+0(SB), Y11, Y11
 	VMOVDQU    Y3, Y12
-	VPXOR      (R13)(DX*1), Y0, Y13
+	VPXOR      (R14)(DX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6493,7 +6709,7 @@ step3:
 	VPCMPGTQ   Y11, Y13, Y14
 	VBLENDVPD  Y14, Y13, Y11, Y11
 	VBLENDVPD  Y14, Y4, Y12, Y12
-	VPXOR      (R13)(DX*2), Y0, Y13
+	VPXOR      (R14)(DX*2), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6503,7 +6719,7 @@ step3:
 	VPCMPGTQ   Y11, Y13, Y14
 	VBLENDVPD  Y14, Y13, Y11, Y11
 	VBLENDVPD  Y14, Y5, Y12, Y12
-	VPXOR      (R13)(BX*1), Y0, Y13
+	VPXOR      (R14)(BX*1), Y0, Y13
 	VPAND      Y1, Y13, Y14
 	VPXOR      Y15, Y15, Y15
 	VPSUBQ     Y14, Y15, Y15
@@ -6520,15 +6736,15 @@ step3:
 	VPOR       Y14, Y13, Y13
 	VBLENDVPD  Y13, Y9, Y11, Y11
 	VBLENDVPD  Y13, Y10, Y12, Y12
-	VMOVDQU    Y11, (R14)
-	VMOVDQU    Y12, 33856(R14)
-	ADDQ       $+32, R13
+	VMOVDQU    Y11, (R15)
+	VMOVDQU    Y12, 33856(R15)
 	ADDQ       $+32, R14
-	CMPQ       R13, R12
+	ADDQ       $+32, R15
+	CMPQ       R14, R13
 	JCS        step3
 
 done4:
-	VPXOR     (R12), Y0, Y9
+	VPXOR     (R13), Y0, Y9
 	VPAND     Y1, Y9, Y10
 	VPXOR     Y11, Y11, Y11
 	VPSUBQ    Y10, Y11, Y11
@@ -6536,7 +6752,7 @@ done4:
 	VPCMPGTQ  Y2, Y10, Y10
 	VBLENDVPD Y10, bits_7fffffffffffffff<>+0(SB), Y9, Y9
 	VMOVDQU   Y3, Y3
-	VPXOR     (R12)(DX*1), Y0, Y10
+	VPXOR     (R13)(DX*1), Y0, Y10
 	VPAND     Y1, Y10, Y11
 	VPXOR     Y12, Y12, Y12
 	VPSUBQ    Y11, Y12, Y12
@@ -6546,7 +6762,7 @@ done4:
 	VPCMPGTQ  Y9, Y10, Y11
 	VBLENDVPD Y11, Y10, Y9, Y9
 	VBLENDVPD Y11, Y4, Y3, Y3
-	VPXOR     (R12)(DX*2), Y0, Y4
+	VPXOR     (R13)(DX*2), Y0, Y4
 	VPAND     Y1, Y4, Y10
 	VPXOR     Y11, Y11, Y11
 	VPSUBQ    Y10, Y11, Y11
@@ -6556,7 +6772,7 @@ done4:
 	VPCMPGTQ  Y9, Y4, Y10
 	VBLENDVPD Y10, Y4, Y9, Y9
 	VBLENDVPD Y10, Y5, Y3, Y3
-	VPXOR     (R12)(BX*1), Y0, Y4
+	VPXOR     (R13)(BX*1), Y0, Y4
 	VPAND     Y1, Y4, Y5
 	VPXOR     Y10, Y10, Y10
 	VPSUBQ    Y5, Y10, Y10
@@ -6576,35 +6792,36 @@ done4:
 	VMOVDQU   Y9, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
-	DECQ      R11
+	ADDQ      $+1, R9
+	DECQ      R12
 	JNZ       again2
 
 done1:
 	ADDQ  BX, CX
-	ADDQ  R10, R8
+	ADDQ  R11, R9
 	MOVQ  rows+24(FP), DX
 	ANDQ  $+3, DX
 	TESTQ DX, DX
 	JEQ   done5
 
 again6:
-	LEAQ         (R8), BX
+	LEAQ         (R9), BX
 	VMOVQ        BX, X3
 	VPBROADCASTQ X3, Y3
 	LEAQ         (CX)(SI*1), BX
 	VMOVDQU      (DI), Y4
 	VMOVDQU      33856(DI), Y5
-	MOVQ         CX, R9
-	MOVQ         AX, R10
-	CMPQ         R9, BX
+	MOVQ         CX, R10
+	MOVQ         AX, R11
+	CMPQ         R10, BX
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(R9)
-	VMOVDQU    (R10), Y6
-	VMOVDQU    33856(R10), Y7
-	VPXOR      (R9), Y0, Y8
+	LEAQ       (R10)(R8*1), R12
+	PREFETCHT0 (R12)
+	VMOVDQU    (R11), Y6
+	VMOVDQU    33856(R11), Y7
+	VPXOR      (R10), Y0, Y8
 	VPAND      Y1, Y8, Y9
 	VPXOR      Y10, Y10, Y10
 	VPSUBQ     Y9, Y10, Y10
@@ -6619,11 +6836,11 @@ step7:
 	VPOR       Y11, Y10, Y10
 	VBLENDVPD  Y10, Y6, Y8, Y8
 	VBLENDVPD  Y10, Y7, Y9, Y9
-	VMOVDQU    Y8, (R10)
-	VMOVDQU    Y9, 33856(R10)
-	ADDQ       $+32, R9
+	VMOVDQU    Y8, (R11)
+	VMOVDQU    Y9, 33856(R11)
 	ADDQ       $+32, R10
-	CMPQ       R9, BX
+	ADDQ       $+32, R11
+	CMPQ       R10, BX
 	JCS        step7
 
 done8:
@@ -6645,7 +6862,7 @@ done8:
 	VMOVDQU   Y6, (DI)
 	VMOVDQU   Y3, 33856(DI)
 	ADDQ      pitch+32(FP), CX
-	ADDQ      $+1, R8
+	ADDQ      $+1, R9
 	DECQ      DX
 	JNZ       again6
 
@@ -6653,9 +6870,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, F16C, MMX+
-TEXT ·sumFloat16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -6670,53 +6887,56 @@ TEXT ·sumFloat16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     bits_100000000_300000002_500000004_700000006<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VCVTPH2PS  (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VCVTPH2PS  (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VCVTPH2PS  (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VCVTPH2PS  (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
 
 stretch3:
-	LEAQ    2048(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    2048(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0 384(R10)
-	VCVTPH2PS  (R10), Y5
+	LEAQ       (R11)(R9*1), R14
+	PREFETCHT0 (R14)
+	VCVTPH2PS  (R11), Y5
 	VADDPS     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VCVTPH2PS  (R10)(DX*1), Y5
+	PREFETCHT0 (R14)(DX*1)
+	VCVTPH2PS  (R11)(DX*1), Y5
 	VADDPS     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VCVTPH2PS  (R10)(DX*2), Y5
+	PREFETCHT0 (R14)(DX*2)
+	VCVTPH2PS  (R11)(DX*2), Y5
 	VADDPS     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VCVTPH2PS  (R10)(BX*1), Y5
+	PREFETCHT0 (R14)(BX*1)
+	VCVTPH2PS  (R11)(BX*1), Y5
 	VADDPS     Y5, Y4, Y4
-	ADDQ       $+16, R10
-	CMPQ       R10, R12
+	ADDQ       $+16, R11
+	CMPQ       R11, R13
 	JCS        step4
 
 done5:
@@ -6760,11 +6980,11 @@ done5:
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -6776,7 +6996,8 @@ done1:
 	JEQ   done6
 
 again7:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VCVTPH2PS  (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*2), BX
@@ -6791,7 +7012,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), R10
+	PREFETCHT0 (R10)
 	VCVTPH2PS  (BX), Y2
 	VADDPS     Y2, Y1, Y1
 	ADDQ       $+16, BX
@@ -6820,9 +7042,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sumFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, F16C, MMX+
-TEXT ·sumFloat16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -6833,51 +7055,53 @@ TEXT ·sumFloat16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VCVTPH2PS  (R10), Y2
-	VCVTPH2PS  (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VCVTPH2PS  (R11), Y2
+	VCVTPH2PS  (R11)(DX*1), Y3
 	VADDPS     Y3, Y2, Y2
-	VCVTPH2PS  (R10)(DX*2), Y3
+	VCVTPH2PS  (R11)(DX*2), Y3
 	VADDPS     Y3, Y2, Y2
-	VCVTPH2PS  (R10)(BX*1), Y3
+	VCVTPH2PS  (R11)(BX*1), Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+16, R10
-	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	VMOVDQU    Y2, (R12)
+	ADDQ       $+16, R11
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VCVTPH2PS (R9), Y1
-	VCVTPH2PS (R9)(DX*1), Y2
+	VCVTPH2PS (R10), Y1
+	VCVTPH2PS (R10)(DX*1), Y2
 	VADDPS    Y2, Y1, Y1
-	VCVTPH2PS (R9)(DX*2), Y2
+	VCVTPH2PS (R10)(DX*2), Y2
 	VADDPS    Y2, Y1, Y1
-	VCVTPH2PS (R9)(BX*1), Y2
+	VCVTPH2PS (R10)(BX*1), Y2
 	VADDPS    Y2, Y1, Y1
 	VADDPS    Y0, Y1, Y1
 	VMOVDQU   Y1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -6890,20 +7114,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VCVTPH2PS  (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VCVTPH2PS  (R9), Y2
 	VADDPS     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+16, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y2, (R10)
+	ADDQ       $+16, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -6918,9 +7143,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
-TEXT ·momentsFloat16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -6935,81 +7160,84 @@ TEXT ·momentsFloat16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ         (CX)(R9*1), R11
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (R11)
 	VCVTPH2PS    (CX), X2
 	VCVTPS2PD    X2, Y2
 	VSUBPD       Y1, Y2, Y2
 	VPAND        Y0, Y2, Y2
 	VMULPD       Y2, Y2, Y3
 	VPBROADCASTQ 67712(AX)(SI*1), Y4
-	PREFETCHT0   384(CX)(DX*1)
+	PREFETCHT0   (R11)(DX*1)
 	VCVTPH2PS    (CX)(DX*1), X5
 	VCVTPS2PD    X5, Y5
 	VSUBPD       Y4, Y5, Y5
 	VPAND        Y0, Y5, Y5
 	VMULPD       Y5, Y5, Y6
 	VPBROADCASTQ 67712(AX)(SI*2), Y7
-	PREFETCHT0   384(CX)(DX*2)
+	PREFETCHT0   (R11)(DX*2)
 	VCVTPH2PS    (CX)(DX*2), X8
 	VCVTPS2PD    X8, Y8
 	VSUBPD       Y7, Y8, Y8
 	VPAND        Y0, Y8, Y8
 	VMULPD       Y8, Y8, Y9
 	VPBROADCASTQ 67712(AX)(DI*1), Y10
-	PREFETCHT0   384(CX)(BX*1)
+	PREFETCHT0   (R11)(BX*1)
 	VCVTPH2PS    (CX)(BX*1), X11
 	VCVTPS2PD    X11, Y11
 	VSUBPD       Y10, Y11, Y11
 	VPAND        Y0, Y11, Y11
 	VMULPD       Y11, Y11, Y12
-	LEAQ         (CX)(R8*2), R10
-	MOVQ         length+16(FP), R11
-	LEAQ         (CX)(R11*2), R11
+	LEAQ         (CX)(R8*2), R11
+	MOVQ         length+16(FP), R12
+	LEAQ         (CX)(R12*2), R12
 
 stretch3:
-	LEAQ    1024(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    1024(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0  384(R10)
-	VCVTPH2PS   (R10), X13
+	LEAQ        (R11)(R9*1), R14
+	PREFETCHT0  (R14)
+	VCVTPH2PS   (R11), X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y1, Y13, Y13
 	VADDPD      Y13, Y2, Y2
 	VFMADD231PD Y13, Y13, Y3
-	PREFETCHT0  384(R10)(DX*1)
-	VCVTPH2PS   (R10)(DX*1), X13
+	PREFETCHT0  (R14)(DX*1)
+	VCVTPH2PS   (R11)(DX*1), X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y4, Y13, Y13
 	VADDPD      Y13, Y5, Y5
 	VFMADD231PD Y13, Y13, Y6
-	PREFETCHT0  384(R10)(DX*2)
-	VCVTPH2PS   (R10)(DX*2), X13
+	PREFETCHT0  (R14)(DX*2)
+	VCVTPH2PS   (R11)(DX*2), X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y7, Y13, Y13
 	VADDPD      Y13, Y8, Y8
 	VFMADD231PD Y13, Y13, Y9
-	PREFETCHT0  384(R10)(BX*1)
-	VCVTPH2PS   (R10)(BX*1), X13
+	PREFETCHT0  (R14)(BX*1)
+	VCVTPH2PS   (R11)(BX*1), X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y10, Y13, Y13
 	VADDPD      Y13, Y11, Y11
 	VFMADD231PD Y13, Y13, Y12
-	ADDQ        $+8, R10
-	CMPQ        R10, R12
+	ADDQ        $+8, R11
+	CMPQ        R11, R13
 	JCS         step4
 
 done5:
@@ -7077,11 +7305,11 @@ done5:
 	VPXOR        Y9, Y9, Y9
 	VPXOR        Y11, Y11, Y11
 	VPXOR        Y12, Y12, Y12
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -7093,8 +7321,9 @@ done1:
 	JEQ   done6
 
 again7:
+	LEAQ         (CX)(R9*1), BX
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (BX)
 	VCVTPH2PS    (CX), X2
 	VCVTPS2PD    X2, Y2
 	VSUBPD       Y1, Y2, Y2
@@ -7112,7 +7341,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), R10
+	PREFETCHT0  (R10)
 	VCVTPH2PS   (BX), X4
 	VCVTPS2PD   X4, Y4
 	VSUBPD      Y1, Y4, Y4
@@ -7150,9 +7380,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func momentsFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·momentsFloat16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -7163,73 +7393,75 @@ TEXT ·momentsFloat16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU     (R11), Y2
-	VMOVDQU     33856(R11), Y3
-	VMOVDQU     67712(R11), Y4
-	VCVTPH2PS   (R10), X5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU     (R12), Y2
+	VMOVDQU     33856(R12), Y3
+	VMOVDQU     67712(R12), Y4
+	VCVTPH2PS   (R11), X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y4, Y5, Y5
 	VMULPD      Y5, Y5, Y6
-	VCVTPH2PS   (R10)(DX*1), X7
+	VCVTPH2PS   (R11)(DX*1), X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VCVTPH2PS   (R10)(DX*2), X7
+	VCVTPH2PS   (R11)(DX*2), X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VCVTPH2PS   (R10)(BX*1), X7
+	VCVTPH2PS   (R11)(BX*1), X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y4
 	VADDPD      Y4, Y5, Y5
 	VFMADD231PD Y4, Y4, Y6
 	VADDPD      Y2, Y5, Y5
 	VADDPD      Y3, Y6, Y6
-	VMOVDQU     Y5, (R11)
-	VMOVDQU     Y6, 33856(R11)
-	ADDQ        $+8, R10
-	ADDQ        $+32, R11
-	CMPQ        R10, R9
+	VMOVDQU     Y5, (R12)
+	VMOVDQU     Y6, 33856(R12)
+	ADDQ        $+8, R11
+	ADDQ        $+32, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU     67712(DI), Y2
-	VCVTPH2PS   (R9), X3
+	VCVTPH2PS   (R10), X3
 	VCVTPS2PD   X3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y3, Y3, Y4
-	VCVTPH2PS   (R9)(DX*1), X5
+	VCVTPH2PS   (R10)(DX*1), X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VCVTPH2PS   (R9)(DX*2), X5
+	VCVTPH2PS   (R10)(DX*2), X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VCVTPH2PS   (R9)(BX*1), X5
+	VCVTPH2PS   (R10)(BX*1), X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y2
 	VADDPD      Y2, Y3, Y3
@@ -7239,7 +7471,7 @@ done4:
 	VMOVDQU     Y3, (DI)
 	VMOVDQU     Y4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -7253,27 +7485,28 @@ again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y2
-	VMOVDQU    33856(R9), Y3
-	VMOVDQU    67712(R9), Y4
-	VCVTPH2PS  (R8), X5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y2
+	VMOVDQU    33856(R10), Y3
+	VMOVDQU    67712(R10), Y4
+	VCVTPH2PS  (R9), X5
 	VCVTPS2PD  X5, Y5
 	VSUBPD     Y4, Y5, Y4
 	VMULPD     Y4, Y4, Y5
 	VADDPD     Y2, Y4, Y4
 	VADDPD     Y3, Y5, Y5
-	VMOVDQU    Y4, (R9)
-	VMOVDQU    Y5, 33856(R9)
-	ADDQ       $+8, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y4, (R10)
+	VMOVDQU    Y5, 33856(R10)
+	ADDQ       $+8, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -7294,9 +7527,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumBFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumBFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·sumBFloat16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumBFloat16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -7311,61 +7544,64 @@ TEXT ·sumBFloat16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     bits_100000000_300000002_500000004_700000006<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VPMOVZXWD  (CX), Y1
 	VPSLLD     $0x10, Y1, Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VPMOVZXWD  (CX)(DX*1), Y2
 	VPSLLD     $0x10, Y2, Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VPMOVZXWD  (CX)(DX*2), Y3
 	VPSLLD     $0x10, Y3, Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VPMOVZXWD  (CX)(BX*1), Y4
 	VPSLLD     $0x10, Y4, Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*2), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*2), R11
+	LEAQ       (CX)(R8*2), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*2), R12
 
 stretch3:
-	LEAQ    2048(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    2048(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0 384(R10)
-	VPMOVZXWD  (R10), Y5
+	LEAQ       (R11)(R9*1), R14
+	PREFETCHT0 (R14)
+	VPMOVZXWD  (R11), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VADDPS     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VPMOVZXWD  (R10)(DX*1), Y5
+	PREFETCHT0 (R14)(DX*1)
+	VPMOVZXWD  (R11)(DX*1), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VADDPS     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VPMOVZXWD  (R10)(DX*2), Y5
+	PREFETCHT0 (R14)(DX*2)
+	VPMOVZXWD  (R11)(DX*2), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VADDPS     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VPMOVZXWD  (R10)(BX*1), Y5
+	PREFETCHT0 (R14)(BX*1)
+	VPMOVZXWD  (R11)(BX*1), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VADDPS     Y5, Y4, Y4
-	ADDQ       $+16, R10
-	CMPQ       R10, R12
+	ADDQ       $+16, R11
+	CMPQ       R11, R13
 	JCS        step4
 
 done5:
@@ -7409,11 +7645,11 @@ done5:
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -7425,7 +7661,8 @@ done1:
 	JEQ   done6
 
 again7:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VPMOVZXWD  (CX), Y1
 	VPSLLD     $0x10, Y1, Y1
 	VPAND      Y0, Y1, Y1
@@ -7441,7 +7678,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), R10
+	PREFETCHT0 (R10)
 	VPMOVZXWD  (BX), Y2
 	VPSLLD     $0x10, Y2, Y2
 	VADDPS     Y2, Y1, Y1
@@ -7471,9 +7709,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sumBFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumBFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumBFloat16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumBFloat16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -7484,59 +7722,61 @@ TEXT ·sumBFloat16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VPMOVZXWD  (R10), Y2
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VPMOVZXWD  (R11), Y2
 	VPSLLD     $0x10, Y2, Y2
-	VPMOVZXWD  (R10)(DX*1), Y3
+	VPMOVZXWD  (R11)(DX*1), Y3
 	VPSLLD     $0x10, Y3, Y3
 	VADDPS     Y3, Y2, Y2
-	VPMOVZXWD  (R10)(DX*2), Y3
+	VPMOVZXWD  (R11)(DX*2), Y3
 	VPSLLD     $0x10, Y3, Y3
 	VADDPS     Y3, Y2, Y2
-	VPMOVZXWD  (R10)(BX*1), Y3
+	VPMOVZXWD  (R11)(BX*1), Y3
 	VPSLLD     $0x10, Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+16, R10
-	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	VMOVDQU    Y2, (R12)
+	ADDQ       $+16, R11
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPMOVZXWD (R9), Y1
+	VPMOVZXWD (R10), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VPMOVZXWD (R9)(DX*1), Y2
+	VPMOVZXWD (R10)(DX*1), Y2
 	VPSLLD    $0x10, Y2, Y2
 	VADDPS    Y2, Y1, Y1
-	VPMOVZXWD (R9)(DX*2), Y2
+	VPMOVZXWD (R10)(DX*2), Y2
 	VPSLLD    $0x10, Y2, Y2
 	VADDPS    Y2, Y1, Y1
-	VPMOVZXWD (R9)(BX*1), Y2
+	VPMOVZXWD (R10)(BX*1), Y2
 	VPSLLD    $0x10, Y2, Y2
 	VADDPS    Y2, Y1, Y1
 	VADDPS    Y0, Y1, Y1
 	VMOVDQU   Y1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -7549,21 +7789,22 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VPMOVZXWD  (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VPMOVZXWD  (R9), Y2
 	VPSLLD     $0x10, Y2, Y2
 	VADDPS     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+16, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y2, (R10)
+	ADDQ       $+16, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -7579,9 +7820,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsBFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsBFloat16AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·momentsBFloat16AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsBFloat16AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -7596,17 +7837,19 @@ TEXT ·momentsBFloat16AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ         (CX)(R9*1), R11
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (R11)
 	VPMOVZXWD    (CX), X2
 	VPSLLD       $0x10, X2, X2
 	VCVTPS2PD    X2, Y2
@@ -7614,7 +7857,7 @@ again2:
 	VPAND        Y0, Y2, Y2
 	VMULPD       Y2, Y2, Y3
 	VPBROADCASTQ 67712(AX)(SI*1), Y4
-	PREFETCHT0   384(CX)(DX*1)
+	PREFETCHT0   (R11)(DX*1)
 	VPMOVZXWD    (CX)(DX*1), X5
 	VPSLLD       $0x10, X5, X5
 	VCVTPS2PD    X5, Y5
@@ -7622,7 +7865,7 @@ again2:
 	VPAND        Y0, Y5, Y5
 	VMULPD       Y5, Y5, Y6
 	VPBROADCASTQ 67712(AX)(SI*2), Y7
-	PREFETCHT0   384(CX)(DX*2)
+	PREFETCHT0   (R11)(DX*2)
 	VPMOVZXWD    (CX)(DX*2), X8
 	VPSLLD       $0x10, X8, X8
 	VCVTPS2PD    X8, Y8
@@ -7630,55 +7873,56 @@ again2:
 	VPAND        Y0, Y8, Y8
 	VMULPD       Y8, Y8, Y9
 	VPBROADCASTQ 67712(AX)(DI*1), Y10
-	PREFETCHT0   384(CX)(BX*1)
+	PREFETCHT0   (R11)(BX*1)
 	VPMOVZXWD    (CX)(BX*1), X11
 	VPSLLD       $0x10, X11, X11
 	VCVTPS2PD    X11, Y11
 	VSUBPD       Y10, Y11, Y11
 	VPAND        Y0, Y11, Y11
 	VMULPD       Y11, Y11, Y12
-	LEAQ         (CX)(R8*2), R10
-	MOVQ         length+16(FP), R11
-	LEAQ         (CX)(R11*2), R11
+	LEAQ         (CX)(R8*2), R11
+	MOVQ         length+16(FP), R12
+	LEAQ         (CX)(R12*2), R12
 
 stretch3:
-	LEAQ    1024(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    1024(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0  384(R10)
-	VPMOVZXWD   (R10), X13
+	LEAQ        (R11)(R9*1), R14
+	PREFETCHT0  (R14)
+	VPMOVZXWD   (R11), X13
 	VPSLLD      $0x10, X13, X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y1, Y13, Y13
 	VADDPD      Y13, Y2, Y2
 	VFMADD231PD Y13, Y13, Y3
-	PREFETCHT0  384(R10)(DX*1)
-	VPMOVZXWD   (R10)(DX*1), X13
+	PREFETCHT0  (R14)(DX*1)
+	VPMOVZXWD   (R11)(DX*1), X13
 	VPSLLD      $0x10, X13, X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y4, Y13, Y13
 	VADDPD      Y13, Y5, Y5
 	VFMADD231PD Y13, Y13, Y6
-	PREFETCHT0  384(R10)(DX*2)
-	VPMOVZXWD   (R10)(DX*2), X13
+	PREFETCHT0  (R14)(DX*2)
+	VPMOVZXWD   (R11)(DX*2), X13
 	VPSLLD      $0x10, X13, X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y7, Y13, Y13
 	VADDPD      Y13, Y8, Y8
 	VFMADD231PD Y13, Y13, Y9
-	PREFETCHT0  384(R10)(BX*1)
-	VPMOVZXWD   (R10)(BX*1), X13
+	PREFETCHT0  (R14)(BX*1)
+	VPMOVZXWD   (R11)(BX*1), X13
 	VPSLLD      $0x10, X13, X13
 	VCVTPS2PD   X13, Y13
 	VSUBPD      Y10, Y13, Y13
 	VADDPD      Y13, Y11, Y11
 	VFMADD231PD Y13, Y13, Y12
-	ADDQ        $+8, R10
-	CMPQ        R10, R12
+	ADDQ        $+8, R11
+	CMPQ        R11, R13
 	JCS         step4
 
 done5:
@@ -7746,11 +7990,11 @@ done5:
 	VPXOR        Y9, Y9, Y9
 	VPXOR        Y11, Y11, Y11
 	VPXOR        Y12, Y12, Y12
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -7762,8 +8006,9 @@ done1:
 	JEQ   done6
 
 again7:
+	LEAQ         (CX)(R9*1), BX
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (BX)
 	VPMOVZXWD    (CX), X2
 	VPSLLD       $0x10, X2, X2
 	VCVTPS2PD    X2, Y2
@@ -7782,7 +8027,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), R10
+	PREFETCHT0  (R10)
 	VPMOVZXWD   (BX), X4
 	VPSLLD      $0x10, X4, X4
 	VCVTPS2PD   X4, Y4
@@ -7821,9 +8067,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func momentsBFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsBFloat16AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, FMA3, MMX+
-TEXT ·momentsBFloat16AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsBFloat16AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -7834,46 +8080,48 @@ TEXT ·momentsBFloat16AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU     (R11), Y2
-	VMOVDQU     33856(R11), Y3
-	VMOVDQU     67712(R11), Y4
-	VPMOVZXWD   (R10), X5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU     (R12), Y2
+	VMOVDQU     33856(R12), Y3
+	VMOVDQU     67712(R12), Y4
+	VPMOVZXWD   (R11), X5
 	VPSLLD      $0x10, X5, X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y4, Y5, Y5
 	VMULPD      Y5, Y5, Y6
-	VPMOVZXWD   (R10)(DX*1), X7
+	VPMOVZXWD   (R11)(DX*1), X7
 	VPSLLD      $0x10, X7, X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VPMOVZXWD   (R10)(DX*2), X7
+	VPMOVZXWD   (R11)(DX*2), X7
 	VPSLLD      $0x10, X7, X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VPMOVZXWD   (R10)(BX*1), X7
+	VPMOVZXWD   (R11)(BX*1), X7
 	VPSLLD      $0x10, X7, X7
 	VCVTPS2PD   X7, Y7
 	VSUBPD      Y4, Y7, Y4
@@ -7881,33 +8129,33 @@ step3:
 	VFMADD231PD Y4, Y4, Y6
 	VADDPD      Y2, Y5, Y5
 	VADDPD      Y3, Y6, Y6
-	VMOVDQU     Y5, (R11)
-	VMOVDQU     Y6, 33856(R11)
-	ADDQ        $+8, R10
-	ADDQ        $+32, R11
-	CMPQ        R10, R9
+	VMOVDQU     Y5, (R12)
+	VMOVDQU     Y6, 33856(R12)
+	ADDQ        $+8, R11
+	ADDQ        $+32, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU     67712(DI), Y2
-	VPMOVZXWD   (R9), X3
+	VPMOVZXWD   (R10), X3
 	VPSLLD      $0x10, X3, X3
 	VCVTPS2PD   X3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y3, Y3, Y4
-	VPMOVZXWD   (R9)(DX*1), X5
+	VPMOVZXWD   (R10)(DX*1), X5
 	VPSLLD      $0x10, X5, X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VPMOVZXWD   (R9)(DX*2), X5
+	VPMOVZXWD   (R10)(DX*2), X5
 	VPSLLD      $0x10, X5, X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VPMOVZXWD   (R9)(BX*1), X5
+	VPMOVZXWD   (R10)(BX*1), X5
 	VPSLLD      $0x10, X5, X5
 	VCVTPS2PD   X5, Y5
 	VSUBPD      Y2, Y5, Y2
@@ -7918,7 +8166,7 @@ done4:
 	VMOVDQU     Y3, (DI)
 	VMOVDQU     Y4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -7932,28 +8180,29 @@ again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y2
-	VMOVDQU    33856(R9), Y3
-	VMOVDQU    67712(R9), Y4
-	VPMOVZXWD  (R8), X5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y2
+	VMOVDQU    33856(R10), Y3
+	VMOVDQU    67712(R10), Y4
+	VPMOVZXWD  (R9), X5
 	VPSLLD     $0x10, X5, X5
 	VCVTPS2PD  X5, Y5
 	VSUBPD     Y4, Y5, Y4
 	VMULPD     Y4, Y4, Y5
 	VADDPD     Y2, Y4, Y4
 	VADDPD     Y3, Y5, Y5
-	VMOVDQU    Y4, (R9)
-	VMOVDQU    Y5, 33856(R9)
-	ADDQ       $+8, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y4, (R10)
+	VMOVDQU    Y5, 33856(R10)
+	ADDQ       $+8, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -7975,9 +8224,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·sumFloat32AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -7992,48 +8241,51 @@ TEXT ·sumFloat32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VCVTPS2PD  (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VCVTPS2PD  (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VCVTPS2PD  (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VCVTPS2PD  (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*4), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*4), R11
-	CMPQ       R10, R11
+	LEAQ       (CX)(R8*4), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*4), R12
+	CMPQ       R11, R12
 	JCC        done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VCVTPS2PD  (R10), Y5
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VCVTPS2PD  (R11), Y5
 	VADDPD     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VCVTPS2PD  (R10)(DX*1), Y5
+	PREFETCHT0 (R13)(DX*1)
+	VCVTPS2PD  (R11)(DX*1), Y5
 	VADDPD     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VCVTPS2PD  (R10)(DX*2), Y5
+	PREFETCHT0 (R13)(DX*2)
+	VCVTPS2PD  (R11)(DX*2), Y5
 	VADDPD     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VCVTPS2PD  (R10)(BX*1), Y5
+	PREFETCHT0 (R13)(BX*1)
+	VCVTPS2PD  (R11)(BX*1), Y5
 	VADDPD     Y5, Y4, Y4
-	ADDQ       $+16, R10
-	CMPQ       R10, R11
+	ADDQ       $+16, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -8067,7 +8319,7 @@ done4:
 	VMOVQ        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -8079,7 +8331,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VCVTPS2PD  (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*4), BX
@@ -8089,7 +8342,8 @@ again6:
 	JCC        done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VCVTPS2PD  (BX), Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       $+16, BX
@@ -8113,9 +8367,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, MMX+
-TEXT ·sumFloat32AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -8126,51 +8380,53 @@ TEXT ·sumFloat32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VCVTPS2PD  (R10), Y2
-	VCVTPS2PD  (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VCVTPS2PD  (R11), Y2
+	VCVTPS2PD  (R11)(DX*1), Y3
 	VADDPD     Y3, Y2, Y2
-	VCVTPS2PD  (R10)(DX*2), Y3
+	VCVTPS2PD  (R11)(DX*2), Y3
 	VADDPD     Y3, Y2, Y2
-	VCVTPS2PD  (R10)(BX*1), Y3
+	VCVTPS2PD  (R11)(BX*1), Y3
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+16, R10
-	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	VMOVDQU    Y2, (R12)
+	ADDQ       $+16, R11
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VCVTPS2PD (R9), Y1
-	VCVTPS2PD (R9)(DX*1), Y2
+	VCVTPS2PD (R10), Y1
+	VCVTPS2PD (R10)(DX*1), Y2
 	VADDPD    Y2, Y1, Y1
-	VCVTPS2PD (R9)(DX*2), Y2
+	VCVTPS2PD (R10)(DX*2), Y2
 	VADDPD    Y2, Y1, Y1
-	VCVTPS2PD (R9)(BX*1), Y2
+	VCVTPS2PD (R10)(BX*1), Y2
 	VADDPD    Y2, Y1, Y1
 	VADDPD    Y0, Y1, Y1
 	VMOVDQU   Y1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -8183,20 +8439,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VCVTPS2PD  (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VCVTPS2PD  (R9), Y2
 	VADDPD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+16, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y2, (R10)
+	ADDQ       $+16, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -8211,9 +8468,82 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat32ShortAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloat32ShortAVX2(SB), NOSPLIT, $0-56
+	MOVQ         states+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         length+16(FP), DX
+	SUBQ         $+1, DX
+	ANDQ         $+3, DX
+	ADDQ         $+1, DX
+	MOVQ         pitch+32(FP), BX
+	LEAQ         (BX)(BX*2), SI
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
+	MOVQ         length+16(FP), DI
+	MOVQ         rows+24(FP), R8
+	SHRQ         $0x02, R8
+
+again1:
+	MOVQ       CX, R9
+	ADDQ       ahead+40(FP), R9
+	PREFETCHT0 (R9)
+	VCVTPS2PD  (CX), Y1
+	VPAND      Y0, Y1, Y1
+	PREFETCHT0 (R9)(BX*1)
+	VCVTPS2PD  (CX)(BX*1), Y2
+	VPAND      Y0, Y2, Y2
+	PREFETCHT0 (R9)(BX*2)
+	VCVTPS2PD  (CX)(BX*2), Y3
+	VPAND      Y0, Y3, Y3
+	PREFETCHT0 (R9)(SI*1)
+	VCVTPS2PD  (CX)(SI*1), Y4
+	VPAND      Y0, Y4, Y4
+	LEAQ       (CX)(DX*4), R9
+	LEAQ       (CX)(DI*4), R10
+	CMPQ       R9, R10
+	JCC        done3
+
+step2:
+	VCVTPS2PD (R9), Y5
+	VADDPD    Y5, Y1, Y1
+	VCVTPS2PD (R9)(BX*1), Y5
+	VADDPD    Y5, Y2, Y2
+	VCVTPS2PD (R9)(BX*2), Y5
+	VADDPD    Y5, Y3, Y3
+	VCVTPS2PD (R9)(SI*1), Y5
+	VADDPD    Y5, Y4, Y4
+	ADDQ      $+16, R9
+	CMPQ      R9, R10
+	JCS       step2
+
+done3:
+	VPBLENDD    $0xf0, Y3, Y1, Y5
+	VPBLENDD    $0xf0, Y1, Y3, Y1
+	VPERM2I128  $0x01, Y1, Y1, Y1
+	VADDPD      Y1, Y5, Y5
+	VPBLENDD    $0xf0, Y4, Y2, Y1
+	VPBLENDD    $0xf0, Y2, Y4, Y2
+	VPERM2I128  $0x01, Y2, Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVDQU     (AX), Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVDQU     Y2, (AX)
+	LEAQ        (CX)(BX*4), CX
+	ADDQ        $+32, AX
+	DECQ        R8
+	JNZ         again1
+	VZEROUPPER
+	RET
+
+// func momentsFloat32AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·momentsFloat32AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat32AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -8228,73 +8558,76 @@ TEXT ·momentsFloat32AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ         (CX)(R9*1), R11
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (R11)
 	VCVTPS2PD    (CX), Y2
 	VSUBPD       Y1, Y2, Y2
 	VPAND        Y0, Y2, Y2
 	VMULPD       Y2, Y2, Y3
 	VPBROADCASTQ 67712(AX)(SI*1), Y4
-	PREFETCHT0   384(CX)(DX*1)
+	PREFETCHT0   (R11)(DX*1)
 	VCVTPS2PD    (CX)(DX*1), Y5
 	VSUBPD       Y4, Y5, Y5
 	VPAND        Y0, Y5, Y5
 	VMULPD       Y5, Y5, Y6
 	VPBROADCASTQ 67712(AX)(SI*2), Y7
-	PREFETCHT0   384(CX)(DX*2)
+	PREFETCHT0   (R11)(DX*2)
 	VCVTPS2PD    (CX)(DX*2), Y8
 	VSUBPD       Y7, Y8, Y8
 	VPAND        Y0, Y8, Y8
 	VMULPD       Y8, Y8, Y9
 	VPBROADCASTQ 67712(AX)(DI*1), Y10
-	PREFETCHT0   384(CX)(BX*1)
+	PREFETCHT0   (R11)(BX*1)
 	VCVTPS2PD    (CX)(BX*1), Y11
 	VSUBPD       Y10, Y11, Y11
 	VPAND        Y0, Y11, Y11
 	VMULPD       Y11, Y11, Y12
-	LEAQ         (CX)(R8*4), R10
-	MOVQ         length+16(FP), R11
-	LEAQ         (CX)(R11*4), R11
+	LEAQ         (CX)(R8*4), R11
+	MOVQ         length+16(FP), R12
+	LEAQ         (CX)(R12*4), R12
 
 stretch3:
-	LEAQ    2048(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    2048(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0  384(R10)
-	VCVTPS2PD   (R10), Y13
+	LEAQ        (R11)(R9*1), R14
+	PREFETCHT0  (R14)
+	VCVTPS2PD   (R11), Y13
 	VSUBPD      Y1, Y13, Y13
 	VADDPD      Y13, Y2, Y2
 	VFMADD231PD Y13, Y13, Y3
-	PREFETCHT0  384(R10)(DX*1)
-	VCVTPS2PD   (R10)(DX*1), Y13
+	PREFETCHT0  (R14)(DX*1)
+	VCVTPS2PD   (R11)(DX*1), Y13
 	VSUBPD      Y4, Y13, Y13
 	VADDPD      Y13, Y5, Y5
 	VFMADD231PD Y13, Y13, Y6
-	PREFETCHT0  384(R10)(DX*2)
-	VCVTPS2PD   (R10)(DX*2), Y13
+	PREFETCHT0  (R14)(DX*2)
+	VCVTPS2PD   (R11)(DX*2), Y13
 	VSUBPD      Y7, Y13, Y13
 	VADDPD      Y13, Y8, Y8
 	VFMADD231PD Y13, Y13, Y9
-	PREFETCHT0  384(R10)(BX*1)
-	VCVTPS2PD   (R10)(BX*1), Y13
+	PREFETCHT0  (R14)(BX*1)
+	VCVTPS2PD   (R11)(BX*1), Y13
 	VSUBPD      Y10, Y13, Y13
 	VADDPD      Y13, Y11, Y11
 	VFMADD231PD Y13, Y13, Y12
-	ADDQ        $+16, R10
-	CMPQ        R10, R12
+	ADDQ        $+16, R11
+	CMPQ        R11, R13
 	JCS         step4
 
 done5:
@@ -8362,11 +8695,11 @@ done5:
 	VPXOR        Y9, Y9, Y9
 	VPXOR        Y11, Y11, Y11
 	VPXOR        Y12, Y12, Y12
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -8378,8 +8711,9 @@ done1:
 	JEQ   done6
 
 again7:
+	LEAQ         (CX)(R9*1), BX
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (BX)
 	VCVTPS2PD    (CX), Y2
 	VSUBPD       Y1, Y2, Y2
 	VPAND        Y0, Y2, Y2
@@ -8396,7 +8730,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), R10
+	PREFETCHT0  (R10)
 	VCVTPS2PD   (BX), Y4
 	VSUBPD      Y1, Y4, Y4
 	VADDPD      Y4, Y2, Y2
@@ -8433,9 +8768,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func momentsFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat32AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, FMA3, MMX+
-TEXT ·momentsFloat32AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat32AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -8446,66 +8781,68 @@ TEXT ·momentsFloat32AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU     (R11), Y2
-	VMOVDQU     33856(R11), Y3
-	VMOVDQU     67712(R11), Y4
-	VCVTPS2PD   (R10), Y5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU     (R12), Y2
+	VMOVDQU     33856(R12), Y3
+	VMOVDQU     67712(R12), Y4
+	VCVTPS2PD   (R11), Y5
 	VSUBPD      Y4, Y5, Y5
 	VMULPD      Y5, Y5, Y6
-	VCVTPS2PD   (R10)(DX*1), Y7
+	VCVTPS2PD   (R11)(DX*1), Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VCVTPS2PD   (R10)(DX*2), Y7
+	VCVTPS2PD   (R11)(DX*2), Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VCVTPS2PD   (R10)(BX*1), Y7
+	VCVTPS2PD   (R11)(BX*1), Y7
 	VSUBPD      Y4, Y7, Y4
 	VADDPD      Y4, Y5, Y5
 	VFMADD231PD Y4, Y4, Y6
 	VADDPD      Y2, Y5, Y5
 	VADDPD      Y3, Y6, Y6
-	VMOVDQU     Y5, (R11)
-	VMOVDQU     Y6, 33856(R11)
-	ADDQ        $+16, R10
-	ADDQ        $+32, R11
-	CMPQ        R10, R9
+	VMOVDQU     Y5, (R12)
+	VMOVDQU     Y6, 33856(R12)
+	ADDQ        $+16, R11
+	ADDQ        $+32, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU     67712(DI), Y2
-	VCVTPS2PD   (R9), Y3
+	VCVTPS2PD   (R10), Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y3, Y3, Y4
-	VCVTPS2PD   (R9)(DX*1), Y5
+	VCVTPS2PD   (R10)(DX*1), Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VCVTPS2PD   (R9)(DX*2), Y5
+	VCVTPS2PD   (R10)(DX*2), Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VCVTPS2PD   (R9)(BX*1), Y5
+	VCVTPS2PD   (R10)(BX*1), Y5
 	VSUBPD      Y2, Y5, Y2
 	VADDPD      Y2, Y3, Y3
 	VFMADD231PD Y2, Y2, Y4
@@ -8514,7 +8851,7 @@ done4:
 	VMOVDQU     Y3, (DI)
 	VMOVDQU     Y4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -8528,26 +8865,27 @@ again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y2
-	VMOVDQU    33856(R9), Y3
-	VMOVDQU    67712(R9), Y4
-	VCVTPS2PD  (R8), Y5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y2
+	VMOVDQU    33856(R10), Y3
+	VMOVDQU    67712(R10), Y4
+	VCVTPS2PD  (R9), Y5
 	VSUBPD     Y4, Y5, Y4
 	VMULPD     Y4, Y4, Y5
 	VADDPD     Y2, Y4, Y4
 	VADDPD     Y3, Y5, Y5
-	VMOVDQU    Y4, (R9)
-	VMOVDQU    Y5, 33856(R9)
-	ADDQ       $+16, R8
-	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	VMOVDQU    Y4, (R10)
+	VMOVDQU    Y5, 33856(R10)
+	ADDQ       $+16, R9
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -8567,9 +8905,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·sumFloat64AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -8584,53 +8922,56 @@ TEXT ·sumFloat64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), R11
+	PREFETCHT0 (R11)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
-	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 (R11)(DX*1)
 	VMOVDQU    (CX)(DX*1), Y2
 	VPAND      Y0, Y2, Y2
-	PREFETCHT0 384(CX)(DX*2)
+	PREFETCHT0 (R11)(DX*2)
 	VMOVDQU    (CX)(DX*2), Y3
 	VPAND      Y0, Y3, Y3
-	PREFETCHT0 384(CX)(BX*1)
+	PREFETCHT0 (R11)(BX*1)
 	VMOVDQU    (CX)(BX*1), Y4
 	VPAND      Y0, Y4, Y4
-	LEAQ       (CX)(R8*8), R10
-	MOVQ       length+16(FP), R11
-	LEAQ       (CX)(R11*8), R11
+	LEAQ       (CX)(R8*8), R11
+	MOVQ       length+16(FP), R12
+	LEAQ       (CX)(R12*8), R12
 
 stretch3:
-	LEAQ    4096(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    4096(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0 384(R10)
-	VMOVDQU    (R10), Y5
+	LEAQ       (R11)(R9*1), R14
+	PREFETCHT0 (R14)
+	VMOVDQU    (R11), Y5
 	VADDPD     Y5, Y1, Y1
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU    (R10)(DX*1), Y5
+	PREFETCHT0 (R14)(DX*1)
+	VMOVDQU    (R11)(DX*1), Y5
 	VADDPD     Y5, Y2, Y2
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU    (R10)(DX*2), Y5
+	PREFETCHT0 (R14)(DX*2)
+	VMOVDQU    (R11)(DX*2), Y5
 	VADDPD     Y5, Y3, Y3
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R10)(BX*1), Y5
+	PREFETCHT0 (R14)(BX*1)
+	VMOVDQU    (R11)(BX*1), Y5
 	VADDPD     Y5, Y4, Y4
-	ADDQ       $+32, R10
-	CMPQ       R10, R12
+	ADDQ       $+32, R11
+	CMPQ       R11, R13
 	JCS        step4
 
 done5:
@@ -8666,11 +9007,11 @@ done5:
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -8682,7 +9023,8 @@ done1:
 	JEQ   done6
 
 again7:
-	PREFETCHT0 384(CX)
+	LEAQ       (CX)(R9*1), BX
+	PREFETCHT0 (BX)
 	VMOVDQU    (CX), Y1
 	VPAND      Y0, Y1, Y1
 	LEAQ       (CX)(R8*8), BX
@@ -8697,7 +9039,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), R10
+	PREFETCHT0 (R10)
 	VMOVDQU    (BX), Y2
 	VADDPD     Y2, Y1, Y1
 	ADDQ       $+32, BX
@@ -8724,9 +9067,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sumFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, MMX+
-TEXT ·sumFloat64AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -8737,51 +9080,53 @@ TEXT ·sumFloat64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU    (R11), Y1
-	VMOVDQU    (R10), Y2
-	VMOVDQU    (R10)(DX*1), Y3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU    (R12), Y1
+	VMOVDQU    (R11), Y2
+	VMOVDQU    (R11)(DX*1), Y3
 	VADDPD     Y3, Y2, Y2
-	VMOVDQU    (R10)(DX*2), Y3
+	VMOVDQU    (R11)(DX*2), Y3
 	VADDPD     Y3, Y2, Y2
-	VMOVDQU    (R10)(BX*1), Y3
+	VMOVDQU    (R11)(BX*1), Y3
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R11)
-	ADDQ       $+32, R10
+	VMOVDQU    Y2, (R12)
 	ADDQ       $+32, R11
-	CMPQ       R10, R9
+	ADDQ       $+32, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU (R9), Y1
-	VMOVDQU (R9)(DX*1), Y2
+	VMOVDQU (R10), Y1
+	VMOVDQU (R10)(DX*1), Y2
 	VADDPD  Y2, Y1, Y1
-	VMOVDQU (R9)(DX*2), Y2
+	VMOVDQU (R10)(DX*2), Y2
 	VADDPD  Y2, Y1, Y1
-	VMOVDQU (R9)(BX*1), Y2
+	VMOVDQU (R10)(BX*1), Y2
 	VADDPD  Y2, Y1, Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVDQU Y1, (DI)
 	ADDQ    pitch+32(FP), CX
-	DECQ    R8
+	DECQ    R9
 	JNZ     again2
 
 done1:
@@ -8794,20 +9139,21 @@ done1:
 again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y1
-	VMOVDQU    (R8), Y2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y1
+	VMOVDQU    (R9), Y2
 	VADDPD     Y1, Y2, Y2
-	VMOVDQU    Y2, (R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y2, (R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -8822,9 +9168,82 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat64ShortAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloat64ShortAVX2(SB), NOSPLIT, $0-56
+	MOVQ         states+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         length+16(FP), DX
+	SUBQ         $+1, DX
+	ANDQ         $+3, DX
+	ADDQ         $+1, DX
+	MOVQ         pitch+32(FP), BX
+	LEAQ         (BX)(BX*2), SI
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
+	MOVQ         length+16(FP), DI
+	MOVQ         rows+24(FP), R8
+	SHRQ         $0x02, R8
+
+again1:
+	MOVQ       CX, R9
+	ADDQ       ahead+40(FP), R9
+	PREFETCHT0 (R9)
+	VMOVDQU    (CX), Y1
+	VPAND      Y0, Y1, Y1
+	PREFETCHT0 (R9)(BX*1)
+	VMOVDQU    (CX)(BX*1), Y2
+	VPAND      Y0, Y2, Y2
+	PREFETCHT0 (R9)(BX*2)
+	VMOVDQU    (CX)(BX*2), Y3
+	VPAND      Y0, Y3, Y3
+	PREFETCHT0 (R9)(SI*1)
+	VMOVDQU    (CX)(SI*1), Y4
+	VPAND      Y0, Y4, Y4
+	LEAQ       (CX)(DX*8), R9
+	LEAQ       (CX)(DI*8), R10
+	CMPQ       R9, R10
+	JCC        done3
+
+step2:
+	VMOVDQU (R9), Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVDQU (R9)(BX*1), Y5
+	VADDPD  Y5, Y2, Y2
+	VMOVDQU (R9)(BX*2), Y5
+	VADDPD  Y5, Y3, Y3
+	VMOVDQU (R9)(SI*1), Y5
+	VADDPD  Y5, Y4, Y4
+	ADDQ    $+32, R9
+	CMPQ    R9, R10
+	JCS     step2
+
+done3:
+	VPBLENDD    $0xf0, Y3, Y1, Y5
+	VPBLENDD    $0xf0, Y1, Y3, Y1
+	VPERM2I128  $0x01, Y1, Y1, Y1
+	VADDPD      Y1, Y5, Y5
+	VPBLENDD    $0xf0, Y4, Y2, Y1
+	VPBLENDD    $0xf0, Y2, Y4, Y2
+	VPERM2I128  $0x01, Y2, Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVDQU     (AX), Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVDQU     Y2, (AX)
+	LEAQ        (CX)(BX*4), CX
+	ADDQ        $+32, AX
+	DECQ        R8
+	JNZ         again1
+	VZEROUPPER
+	RET
+
+// func momentsFloat64AlongAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·momentsFloat64AlongAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat64AlongAVX2(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -8839,73 +9258,76 @@ TEXT ·momentsFloat64AlongAVX2(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+3, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     bits_0_1_2_3<>+0(SB), Y0, Y0
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
+	LEAQ         (CX)(R9*1), R11
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (R11)
 	VMOVDQU      (CX), Y2
 	VSUBPD       Y1, Y2, Y2
 	VPAND        Y0, Y2, Y2
 	VMULPD       Y2, Y2, Y3
 	VPBROADCASTQ 67712(AX)(SI*1), Y4
-	PREFETCHT0   384(CX)(DX*1)
+	PREFETCHT0   (R11)(DX*1)
 	VMOVDQU      (CX)(DX*1), Y5
 	VSUBPD       Y4, Y5, Y5
 	VPAND        Y0, Y5, Y5
 	VMULPD       Y5, Y5, Y6
 	VPBROADCASTQ 67712(AX)(SI*2), Y7
-	PREFETCHT0   384(CX)(DX*2)
+	PREFETCHT0   (R11)(DX*2)
 	VMOVDQU      (CX)(DX*2), Y8
 	VSUBPD       Y7, Y8, Y8
 	VPAND        Y0, Y8, Y8
 	VMULPD       Y8, Y8, Y9
 	VPBROADCASTQ 67712(AX)(DI*1), Y10
-	PREFETCHT0   384(CX)(BX*1)
+	PREFETCHT0   (R11)(BX*1)
 	VMOVDQU      (CX)(BX*1), Y11
 	VSUBPD       Y10, Y11, Y11
 	VPAND        Y0, Y11, Y11
 	VMULPD       Y11, Y11, Y12
-	LEAQ         (CX)(R8*8), R10
-	MOVQ         length+16(FP), R11
-	LEAQ         (CX)(R11*8), R11
+	LEAQ         (CX)(R8*8), R11
+	MOVQ         length+16(FP), R12
+	LEAQ         (CX)(R12*8), R12
 
 stretch3:
-	LEAQ    4096(R10), R12
-	CMPQ    R11, R12
-	CMOVQCS R11, R12
-	CMPQ    R10, R12
+	LEAQ    4096(R11), R13
+	CMPQ    R12, R13
+	CMOVQCS R12, R13
+	CMPQ    R11, R13
 	JCC     done5
 
 step4:
-	PREFETCHT0  384(R10)
-	VMOVDQU     (R10), Y13
+	LEAQ        (R11)(R9*1), R14
+	PREFETCHT0  (R14)
+	VMOVDQU     (R11), Y13
 	VSUBPD      Y1, Y13, Y13
 	VADDPD      Y13, Y2, Y2
 	VFMADD231PD Y13, Y13, Y3
-	PREFETCHT0  384(R10)(DX*1)
-	VMOVDQU     (R10)(DX*1), Y13
+	PREFETCHT0  (R14)(DX*1)
+	VMOVDQU     (R11)(DX*1), Y13
 	VSUBPD      Y4, Y13, Y13
 	VADDPD      Y13, Y5, Y5
 	VFMADD231PD Y13, Y13, Y6
-	PREFETCHT0  384(R10)(DX*2)
-	VMOVDQU     (R10)(DX*2), Y13
+	PREFETCHT0  (R14)(DX*2)
+	VMOVDQU     (R11)(DX*2), Y13
 	VSUBPD      Y7, Y13, Y13
 	VADDPD      Y13, Y8, Y8
 	VFMADD231PD Y13, Y13, Y9
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU     (R10)(BX*1), Y13
+	PREFETCHT0  (R14)(BX*1)
+	VMOVDQU     (R11)(BX*1), Y13
 	VSUBPD      Y10, Y13, Y13
 	VADDPD      Y13, Y11, Y11
 	VFMADD231PD Y13, Y13, Y12
-	ADDQ        $+32, R10
-	CMPQ        R10, R12
+	ADDQ        $+32, R11
+	CMPQ        R11, R13
 	JCS         step4
 
 done5:
@@ -8973,11 +9395,11 @@ done5:
 	VPXOR        Y9, Y9, Y9
 	VPXOR        Y11, Y11, Y11
 	VPXOR        Y12, Y12, Y12
-	CMPQ         R10, R11
+	CMPQ         R11, R12
 	JCS          stretch3
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -8989,8 +9411,9 @@ done1:
 	JEQ   done6
 
 again7:
+	LEAQ         (CX)(R9*1), BX
 	VPBROADCASTQ 67712(AX), Y1
-	PREFETCHT0   384(CX)
+	PREFETCHT0   (BX)
 	VMOVDQU      (CX), Y2
 	VSUBPD       Y1, Y2, Y2
 	VPAND        Y0, Y2, Y2
@@ -9007,7 +9430,8 @@ stretch8:
 	JCC     done10
 
 step9:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), R10
+	PREFETCHT0  (R10)
 	VMOVDQU     (BX), Y4
 	VSUBPD      Y1, Y4, Y4
 	VADDPD      Y4, Y2, Y2
@@ -9044,9 +9468,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func momentsFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat64AcrossAVX2(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, FMA3, MMX+
-TEXT ·momentsFloat64AcrossAVX2(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat64AcrossAVX2(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -9057,66 +9481,68 @@ TEXT ·momentsFloat64AcrossAVX2(SB), NOSPLIT, $0-48
 	SUBQ  $+4, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ    (CX)(SI*1), R9
+	LEAQ    (CX)(SI*1), R10
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R10
-	MOVQ    AX, R11
-	CMPQ    R10, R9
+	MOVQ    CX, R11
+	MOVQ    AX, R12
+	CMPQ    R11, R10
 	JCC     done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU     (R11), Y2
-	VMOVDQU     33856(R11), Y3
-	VMOVDQU     67712(R11), Y4
-	VMOVDQU     (R10), Y5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU     (R12), Y2
+	VMOVDQU     33856(R12), Y3
+	VMOVDQU     67712(R12), Y4
+	VMOVDQU     (R11), Y5
 	VSUBPD      Y4, Y5, Y5
 	VMULPD      Y5, Y5, Y6
-	VMOVDQU     (R10)(DX*1), Y7
+	VMOVDQU     (R11)(DX*1), Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VMOVDQU     (R10)(DX*2), Y7
+	VMOVDQU     (R11)(DX*2), Y7
 	VSUBPD      Y4, Y7, Y7
 	VADDPD      Y7, Y5, Y5
 	VFMADD231PD Y7, Y7, Y6
-	VMOVDQU     (R10)(BX*1), Y7
+	VMOVDQU     (R11)(BX*1), Y7
 	VSUBPD      Y4, Y7, Y4
 	VADDPD      Y4, Y5, Y5
 	VFMADD231PD Y4, Y4, Y6
 	VADDPD      Y2, Y5, Y5
 	VADDPD      Y3, Y6, Y6
-	VMOVDQU     Y5, (R11)
-	VMOVDQU     Y6, 33856(R11)
-	ADDQ        $+32, R10
+	VMOVDQU     Y5, (R12)
+	VMOVDQU     Y6, 33856(R12)
 	ADDQ        $+32, R11
-	CMPQ        R10, R9
+	ADDQ        $+32, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU     67712(DI), Y2
-	VMOVDQU     (R9), Y3
+	VMOVDQU     (R10), Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y3, Y3, Y4
-	VMOVDQU     (R9)(DX*1), Y5
+	VMOVDQU     (R10)(DX*1), Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VMOVDQU     (R9)(DX*2), Y5
+	VMOVDQU     (R10)(DX*2), Y5
 	VSUBPD      Y2, Y5, Y5
 	VADDPD      Y5, Y3, Y3
 	VFMADD231PD Y5, Y5, Y4
-	VMOVDQU     (R9)(BX*1), Y5
+	VMOVDQU     (R10)(BX*1), Y5
 	VSUBPD      Y2, Y5, Y2
 	VADDPD      Y2, Y3, Y3
 	VFMADD231PD Y2, Y2, Y4
@@ -9125,7 +9551,7 @@ done4:
 	VMOVDQU     Y3, (DI)
 	VMOVDQU     Y4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -9139,26 +9565,27 @@ again6:
 	LEAQ    (CX)(SI*1), BX
 	VMOVDQU (DI), Y0
 	VMOVDQU 33856(DI), Y1
-	MOVQ    CX, R8
-	MOVQ    AX, R9
-	CMPQ    R8, BX
+	MOVQ    CX, R9
+	MOVQ    AX, R10
+	CMPQ    R9, BX
 	JCC     done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU    (R9), Y2
-	VMOVDQU    33856(R9), Y3
-	VMOVDQU    67712(R9), Y4
-	VMOVDQU    (R8), Y5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU    (R10), Y2
+	VMOVDQU    33856(R10), Y3
+	VMOVDQU    67712(R10), Y4
+	VMOVDQU    (R9), Y5
 	VSUBPD     Y4, Y5, Y4
 	VMULPD     Y4, Y4, Y5
 	VADDPD     Y2, Y4, Y4
 	VADDPD     Y3, Y5, Y5
-	VMOVDQU    Y4, (R9)
-	VMOVDQU    Y5, 33856(R9)
-	ADDQ       $+32, R8
+	VMOVDQU    Y4, (R10)
+	VMOVDQU    Y5, 33856(R10)
 	ADDQ       $+32, R9
-	CMPQ       R8, BX
+	ADDQ       $+32, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:

@@ -38,49 +38,49 @@ func init() {
 }
 
 //go:noescape
-func max16AlongAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AlongAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AlongAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AlongAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt64AlongAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt64AlongAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AlongAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AlongAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumBFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumBFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsBFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsBFloat16AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat32AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat64AcrossAVX512(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)

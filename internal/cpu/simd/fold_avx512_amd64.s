@@ -37,10 +37,10 @@ DATA bits_3000200010000_7000600050004_b000a00090008_f000e000d000c_13001200110010
 DATA bits_3000200010000_7000600050004_b000a00090008_f000e000d000c_13001200110010_17001600150014_1b001a00190018_1f001e001d001c<>+56(SB)/8, $0x001f001e001d001c
 GLOBL bits_3000200010000_7000600050004_b000a00090008_f000e000d000c_13001200110010_17001600150014_1b001a00190018_1f001e001d001c<>(SB), RODATA|NOPTR, $64
 
-// func max16AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max16AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
-TEXT ·max16AlongAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max16AlongAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTW (AX), Z0
 	VPBROADCASTW 8(AX), Z1
 	VPBROADCASTW 16(AX), Z2
@@ -60,77 +60,80 @@ TEXT ·max16AlongAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+31, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTW X4, Z4
 	VMOVDQU64    bits_3000200010000_7000600050004_b000a00090008_f000e000d000c_13001200110010_17001600150014_1b001a00190018_1f001e001d001c<>+0(SB), Z5
 	VPCMPW       $0x01, Z4, Z5, K1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), R11
+	PREFETCHT0  (R11)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPW      $0x01, Z3, Z4, K1
 	VMOVDQU16.Z Z1, K1, Z5
 	VPXORQ      Z5, Z4, Z4
 	VPSUBW      Z2, Z4, Z4
-	PREFETCHT0  384(CX)(DX*1)
+	PREFETCHT0  (R11)(DX*1)
 	VPXORQ      (CX)(DX*1), Z0, Z5
 	VPCMPW      $0x01, Z3, Z5, K1
 	VMOVDQU16.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBW      Z2, Z5, Z5
-	PREFETCHT0  384(CX)(DX*2)
+	PREFETCHT0  (R11)(DX*2)
 	VPXORQ      (CX)(DX*2), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBW      Z2, Z6, Z6
-	PREFETCHT0  384(CX)(BX*1)
+	PREFETCHT0  (R11)(BX*1)
 	VPXORQ      (CX)(BX*1), Z0, Z7
 	VPCMPW      $0x01, Z3, Z7, K1
 	VMOVDQU16.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBW      Z2, Z7, Z7
-	LEAQ        (CX)(R8*2), R10
-	MOVQ        length+16(FP), R11
-	LEAQ        (CX)(R11*2), R11
-	CMPQ        R10, R11
+	LEAQ        (CX)(R8*2), R11
+	MOVQ        length+16(FP), R12
+	LEAQ        (CX)(R12*2), R12
+	CMPQ        R11, R12
 	JCC         done4
 
 step3:
-	PREFETCHT0  384(R10)
-	VPXORQ      (R10), Z0, Z8
+	LEAQ        (R11)(R9*1), R13
+	PREFETCHT0  (R13)
+	VPXORQ      (R11), Z0, Z8
 	VPCMPW      $0x01, Z3, Z8, K1
 	VMOVDQU16.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBW      Z2, Z8, Z8
 	VPMAXSW     Z8, Z4, Z4
-	PREFETCHT0  384(R10)(DX*1)
-	VPXORQ      (R10)(DX*1), Z0, Z8
+	PREFETCHT0  (R13)(DX*1)
+	VPXORQ      (R11)(DX*1), Z0, Z8
 	VPCMPW      $0x01, Z3, Z8, K1
 	VMOVDQU16.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBW      Z2, Z8, Z8
 	VPMAXSW     Z8, Z5, Z5
-	PREFETCHT0  384(R10)(DX*2)
-	VPXORQ      (R10)(DX*2), Z0, Z8
+	PREFETCHT0  (R13)(DX*2)
+	VPXORQ      (R11)(DX*2), Z0, Z8
 	VPCMPW      $0x01, Z3, Z8, K1
 	VMOVDQU16.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBW      Z2, Z8, Z8
 	VPMAXSW     Z8, Z6, Z6
-	PREFETCHT0  384(R10)(BX*1)
-	VPXORQ      (R10)(BX*1), Z0, Z8
+	PREFETCHT0  (R13)(BX*1)
+	VPXORQ      (R11)(BX*1), Z0, Z8
 	VPCMPW      $0x01, Z3, Z8, K1
 	VMOVDQU16.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBW      Z2, Z8, Z8
 	VPMAXSW     Z8, Z7, Z7
-	ADDQ        $+64, R10
-	CMPQ        R10, R11
+	ADDQ        $+64, R11
+	CMPQ        R11, R12
 	JCS         step3
 
 done4:
@@ -228,7 +231,7 @@ done4:
 	VPEXTRW      $0x00, X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+2, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -240,7 +243,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), BX
+	PREFETCHT0  (BX)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPW      $0x01, Z3, Z4, K1
 	VMOVDQU16.Z Z1, K1, Z5
@@ -253,7 +257,8 @@ again6:
 	JCC         done8
 
 step7:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), DI
+	PREFETCHT0  (DI)
 	VPXORQ      (BX), Z0, Z5
 	VPCMPW      $0x01, Z3, Z5, K1
 	VMOVDQU16.Z Z1, K1, Z6
@@ -297,10 +302,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
-TEXT ·max16AcrossAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max16AcrossAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTW (AX), Z0
 	VPBROADCASTW 8(AX), Z1
 	VPBROADCASTW 16(AX), Z2
@@ -316,43 +321,45 @@ TEXT ·max16AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+32, SI
 	LEAQ         (AX)(SI*2), DI
 	SHLQ         $0x01, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z5
-	VPXORQ      (R10), Z0, Z6
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z5
+	VPXORQ      (R11), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBW      Z2, Z6, Z6
-	VPXORQ      (R10)(DX*1), Z0, Z7
+	VPXORQ      (R11)(DX*1), Z0, Z7
 	VPCMPW      $0x01, Z3, Z7, K1
 	VMOVDQU16.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBW      Z2, Z7, Z7
 	VPMAXSW     Z7, Z6, Z6
-	VPXORQ      (R10)(DX*2), Z0, Z7
+	VPXORQ      (R11)(DX*2), Z0, Z7
 	VPCMPW      $0x01, Z3, Z7, K1
 	VMOVDQU16.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBW      Z2, Z7, Z7
 	VPMAXSW     Z7, Z6, Z6
-	VPXORQ      (R10)(BX*1), Z0, Z7
+	VPXORQ      (R11)(BX*1), Z0, Z7
 	VPCMPW      $0x01, Z3, Z7, K1
 	VMOVDQU16.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
@@ -369,31 +376,31 @@ step3:
 	VMOVDQU16.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R11)
-	ADDQ        $+64, R10
+	VMOVDQU64   Z5, (R12)
 	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
-	VPXORQ      (R9), Z0, Z5
+	VPXORQ      (R10), Z0, Z5
 	VPCMPW      $0x01, Z3, Z5, K1
 	VMOVDQU16.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBW      Z2, Z5, Z5
-	VPXORQ      (R9)(DX*1), Z0, Z6
+	VPXORQ      (R10)(DX*1), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBW      Z2, Z6, Z6
 	VPMAXSW     Z6, Z5, Z5
-	VPXORQ      (R9)(DX*2), Z0, Z6
+	VPXORQ      (R10)(DX*2), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBW      Z2, Z6, Z6
 	VPMAXSW     Z6, Z5, Z5
-	VPXORQ      (R9)(BX*1), Z0, Z6
+	VPXORQ      (R10)(BX*1), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -412,7 +419,7 @@ done4:
 	VPXORQ      Z4, Z0, Z4
 	VMOVDQU64   Z4, (DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -425,15 +432,16 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0  384(R8)
-	VMOVDQU64   (R9), Z5
-	VPXORQ      (R8), Z0, Z6
+	LEAQ        (R9)(R8*1), R11
+	PREFETCHT0  (R11)
+	VMOVDQU64   (R10), Z5
+	VPXORQ      (R9), Z0, Z6
 	VPCMPW      $0x01, Z3, Z6, K1
 	VMOVDQU16.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -449,10 +457,10 @@ step7:
 	VMOVDQU16.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R9)
-	ADDQ        $+64, R8
+	VMOVDQU64   Z5, (R10)
 	ADDQ        $+64, R9
-	CMPQ        R8, BX
+	ADDQ        $+64, R10
+	CMPQ        R9, BX
 	JCS         step7
 
 done8:
@@ -481,10 +489,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max32AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max32AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·max32AlongAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max32AlongAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Z0
 	VPBROADCASTD 8(AX), Z1
 	VPBROADCASTD 16(AX), Z2
@@ -504,77 +512,80 @@ TEXT ·max32AlongAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+15, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Z4
 	VMOVDQU64    bits_100000000_300000002_500000004_700000006_900000008_b0000000a_d0000000c_f0000000e<>+0(SB), Z5
 	VPCMPD       $0x01, Z4, Z5, K1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), R11
+	PREFETCHT0  (R11)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPD      $0x01, Z3, Z4, K1
 	VMOVDQU32.Z Z1, K1, Z5
 	VPXORQ      Z5, Z4, Z4
 	VPSUBD      Z2, Z4, Z4
-	PREFETCHT0  384(CX)(DX*1)
+	PREFETCHT0  (R11)(DX*1)
 	VPXORQ      (CX)(DX*1), Z0, Z5
 	VPCMPD      $0x01, Z3, Z5, K1
 	VMOVDQU32.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBD      Z2, Z5, Z5
-	PREFETCHT0  384(CX)(DX*2)
+	PREFETCHT0  (R11)(DX*2)
 	VPXORQ      (CX)(DX*2), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBD      Z2, Z6, Z6
-	PREFETCHT0  384(CX)(BX*1)
+	PREFETCHT0  (R11)(BX*1)
 	VPXORQ      (CX)(BX*1), Z0, Z7
 	VPCMPD      $0x01, Z3, Z7, K1
 	VMOVDQU32.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBD      Z2, Z7, Z7
-	LEAQ        (CX)(R8*4), R10
-	MOVQ        length+16(FP), R11
-	LEAQ        (CX)(R11*4), R11
-	CMPQ        R10, R11
+	LEAQ        (CX)(R8*4), R11
+	MOVQ        length+16(FP), R12
+	LEAQ        (CX)(R12*4), R12
+	CMPQ        R11, R12
 	JCC         done4
 
 step3:
-	PREFETCHT0  384(R10)
-	VPXORQ      (R10), Z0, Z8
+	LEAQ        (R11)(R9*1), R13
+	PREFETCHT0  (R13)
+	VPXORQ      (R11), Z0, Z8
 	VPCMPD      $0x01, Z3, Z8, K1
 	VMOVDQU32.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBD      Z2, Z8, Z8
 	VPMAXSD     Z8, Z4, Z4
-	PREFETCHT0  384(R10)(DX*1)
-	VPXORQ      (R10)(DX*1), Z0, Z8
+	PREFETCHT0  (R13)(DX*1)
+	VPXORQ      (R11)(DX*1), Z0, Z8
 	VPCMPD      $0x01, Z3, Z8, K1
 	VMOVDQU32.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBD      Z2, Z8, Z8
 	VPMAXSD     Z8, Z5, Z5
-	PREFETCHT0  384(R10)(DX*2)
-	VPXORQ      (R10)(DX*2), Z0, Z8
+	PREFETCHT0  (R13)(DX*2)
+	VPXORQ      (R11)(DX*2), Z0, Z8
 	VPCMPD      $0x01, Z3, Z8, K1
 	VMOVDQU32.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBD      Z2, Z8, Z8
 	VPMAXSD     Z8, Z6, Z6
-	PREFETCHT0  384(R10)(BX*1)
-	VPXORQ      (R10)(BX*1), Z0, Z8
+	PREFETCHT0  (R13)(BX*1)
+	VPXORQ      (R11)(BX*1), Z0, Z8
 	VPCMPD      $0x01, Z3, Z8, K1
 	VMOVDQU32.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBD      Z2, Z8, Z8
 	VPMAXSD     Z8, Z7, Z7
-	ADDQ        $+64, R10
-	CMPQ        R10, R11
+	ADDQ        $+64, R11
+	CMPQ        R11, R12
 	JCS         step3
 
 done4:
@@ -664,7 +675,7 @@ done4:
 	VMOVD        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+4, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -676,7 +687,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), BX
+	PREFETCHT0  (BX)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPD      $0x01, Z3, Z4, K1
 	VMOVDQU32.Z Z1, K1, Z5
@@ -689,7 +701,8 @@ again6:
 	JCC         done8
 
 step7:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), DI
+	PREFETCHT0  (DI)
 	VPXORQ      (BX), Z0, Z5
 	VPCMPD      $0x01, Z3, Z5, K1
 	VMOVDQU32.Z Z1, K1, Z6
@@ -731,10 +744,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·max32AcrossAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max32AcrossAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTD (AX), Z0
 	VPBROADCASTD 8(AX), Z1
 	VPBROADCASTD 16(AX), Z2
@@ -750,43 +763,45 @@ TEXT ·max32AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+16, SI
 	LEAQ         (AX)(SI*4), DI
 	SHLQ         $0x02, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z5
-	VPXORQ      (R10), Z0, Z6
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z5
+	VPXORQ      (R11), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBD      Z2, Z6, Z6
-	VPXORQ      (R10)(DX*1), Z0, Z7
+	VPXORQ      (R11)(DX*1), Z0, Z7
 	VPCMPD      $0x01, Z3, Z7, K1
 	VMOVDQU32.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBD      Z2, Z7, Z7
 	VPMAXSD     Z7, Z6, Z6
-	VPXORQ      (R10)(DX*2), Z0, Z7
+	VPXORQ      (R11)(DX*2), Z0, Z7
 	VPCMPD      $0x01, Z3, Z7, K1
 	VMOVDQU32.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBD      Z2, Z7, Z7
 	VPMAXSD     Z7, Z6, Z6
-	VPXORQ      (R10)(BX*1), Z0, Z7
+	VPXORQ      (R11)(BX*1), Z0, Z7
 	VPCMPD      $0x01, Z3, Z7, K1
 	VMOVDQU32.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
@@ -803,31 +818,31 @@ step3:
 	VMOVDQU32.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R11)
-	ADDQ        $+64, R10
+	VMOVDQU64   Z5, (R12)
 	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
-	VPXORQ      (R9), Z0, Z5
+	VPXORQ      (R10), Z0, Z5
 	VPCMPD      $0x01, Z3, Z5, K1
 	VMOVDQU32.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBD      Z2, Z5, Z5
-	VPXORQ      (R9)(DX*1), Z0, Z6
+	VPXORQ      (R10)(DX*1), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBD      Z2, Z6, Z6
 	VPMAXSD     Z6, Z5, Z5
-	VPXORQ      (R9)(DX*2), Z0, Z6
+	VPXORQ      (R10)(DX*2), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBD      Z2, Z6, Z6
 	VPMAXSD     Z6, Z5, Z5
-	VPXORQ      (R9)(BX*1), Z0, Z6
+	VPXORQ      (R10)(BX*1), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -846,7 +861,7 @@ done4:
 	VPXORQ      Z4, Z0, Z4
 	VMOVDQU64   Z4, (DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -859,15 +874,16 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0  384(R8)
-	VMOVDQU64   (R9), Z5
-	VPXORQ      (R8), Z0, Z6
+	LEAQ        (R9)(R8*1), R11
+	PREFETCHT0  (R11)
+	VMOVDQU64   (R10), Z5
+	VPXORQ      (R9), Z0, Z6
 	VPCMPD      $0x01, Z3, Z6, K1
 	VMOVDQU32.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -883,10 +899,10 @@ step7:
 	VMOVDQU32.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R9)
-	ADDQ        $+64, R8
+	VMOVDQU64   Z5, (R10)
 	ADDQ        $+64, R9
-	CMPQ        R8, BX
+	ADDQ        $+64, R10
+	CMPQ        R9, BX
 	JCS         step7
 
 done8:
@@ -915,9 +931,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt64AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt64AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·prodInt64AlongAVX512(SB), NOSPLIT, $0-48
+TEXT ·prodInt64AlongAVX512(SB), NOSPLIT, $0-56
 	MOVQ         states+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         rows+24(FP), DX
@@ -932,53 +948,56 @@ TEXT ·prodInt64AlongAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Z0
 	VMOVDQU64    bits_0_1_2_3_4_5_6_7<>+0(SB), Z1
 	VPCMPQ       $0x01, Z0, Z1, K1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0   384(CX)
+	LEAQ         (CX)(R9*1), R11
+	PREFETCHT0   (R11)
 	VMOVDQU64    (CX), Z0
 	VPBROADCASTQ bits_1<>+0(SB), Z1
 	VPBLENDMQ    Z0, Z1, K1, Z0
-	PREFETCHT0   384(CX)(DX*1)
+	PREFETCHT0   (R11)(DX*1)
 	VMOVDQU64    (CX)(DX*1), Z1
 	VPBROADCASTQ bits_1<>+0(SB), Z2
 	VPBLENDMQ    Z1, Z2, K1, Z1
-	PREFETCHT0   384(CX)(DX*2)
+	PREFETCHT0   (R11)(DX*2)
 	VMOVDQU64    (CX)(DX*2), Z2
 	VPBROADCASTQ bits_1<>+0(SB), Z3
 	VPBLENDMQ    Z2, Z3, K1, Z2
-	PREFETCHT0   384(CX)(BX*1)
+	PREFETCHT0   (R11)(BX*1)
 	VMOVDQU64    (CX)(BX*1), Z3
 	VPBROADCASTQ bits_1<>+0(SB), Z4
 	VPBLENDMQ    Z3, Z4, K1, Z3
-	LEAQ         (CX)(R8*8), R10
-	MOVQ         length+16(FP), R11
-	LEAQ         (CX)(R11*8), R11
-	CMPQ         R10, R11
+	LEAQ         (CX)(R8*8), R11
+	MOVQ         length+16(FP), R12
+	LEAQ         (CX)(R12*8), R12
+	CMPQ         R11, R12
 	JCC          done4
 
 step3:
-	PREFETCHT0 384(R10)
-	VMOVDQU64  (R10), Z4
+	LEAQ       (R11)(R9*1), R13
+	PREFETCHT0 (R13)
+	VMOVDQU64  (R11), Z4
 	VPMULLQ    Z4, Z0, Z0
-	PREFETCHT0 384(R10)(DX*1)
-	VMOVDQU64  (R10)(DX*1), Z4
+	PREFETCHT0 (R13)(DX*1)
+	VMOVDQU64  (R11)(DX*1), Z4
 	VPMULLQ    Z4, Z1, Z1
-	PREFETCHT0 384(R10)(DX*2)
-	VMOVDQU64  (R10)(DX*2), Z4
+	PREFETCHT0 (R13)(DX*2)
+	VMOVDQU64  (R11)(DX*2), Z4
 	VPMULLQ    Z4, Z2, Z2
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R10)(BX*1), Z4
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R11)(BX*1), Z4
 	VPMULLQ    Z4, Z3, Z3
-	ADDQ       $+64, R10
-	CMPQ       R10, R11
+	ADDQ       $+64, R11
+	CMPQ       R11, R12
 	JCS        step3
 
 done4:
@@ -1020,7 +1039,7 @@ done4:
 	VMOVQ        X3, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -1032,7 +1051,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0   384(CX)
+	LEAQ         (CX)(R9*1), BX
+	PREFETCHT0   (BX)
 	VMOVDQU64    (CX), Z0
 	VPBROADCASTQ bits_1<>+0(SB), Z1
 	VPBLENDMQ    Z0, Z1, K1, Z0
@@ -1043,7 +1063,8 @@ again6:
 	JCC          done8
 
 step7:
-	PREFETCHT0 384(BX)
+	LEAQ       (BX)(R9*1), DI
+	PREFETCHT0 (DI)
 	VMOVDQU64  (BX), Z1
 	VPMULLQ    Z1, Z0, Z0
 	ADDQ       $+64, BX
@@ -1069,9 +1090,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func prodInt64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func prodInt64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·prodInt64AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·prodInt64AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1082,51 +1103,53 @@ TEXT ·prodInt64AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R11), Z1
-	VMOVDQU64  (R10), Z2
-	VMOVDQU64  (R10)(DX*1), Z3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R12), Z1
+	VMOVDQU64  (R11), Z2
+	VMOVDQU64  (R11)(DX*1), Z3
 	VPMULLQ    Z3, Z2, Z2
-	VMOVDQU64  (R10)(DX*2), Z3
+	VMOVDQU64  (R11)(DX*2), Z3
 	VPMULLQ    Z3, Z2, Z2
-	VMOVDQU64  (R10)(BX*1), Z3
+	VMOVDQU64  (R11)(BX*1), Z3
 	VPMULLQ    Z3, Z2, Z2
 	VPMULLQ    Z1, Z2, Z2
-	VMOVDQU64  Z2, (R11)
-	ADDQ       $+64, R10
+	VMOVDQU64  Z2, (R12)
 	ADDQ       $+64, R11
-	CMPQ       R10, R9
+	ADDQ       $+64, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU64 (R9), Z1
-	VMOVDQU64 (R9)(DX*1), Z2
+	VMOVDQU64 (R10), Z1
+	VMOVDQU64 (R10)(DX*1), Z2
 	VPMULLQ   Z2, Z1, Z1
-	VMOVDQU64 (R9)(DX*2), Z2
+	VMOVDQU64 (R10)(DX*2), Z2
 	VPMULLQ   Z2, Z1, Z1
-	VMOVDQU64 (R9)(BX*1), Z2
+	VMOVDQU64 (R10)(BX*1), Z2
 	VPMULLQ   Z2, Z1, Z1
 	VPMULLQ   Z0, Z1, Z1
 	VMOVDQU64 Z1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -1139,20 +1162,21 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z1
-	VMOVDQU64  (R8), Z2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z1
+	VMOVDQU64  (R9), Z2
 	VPMULLQ    Z1, Z2, Z2
-	VMOVDQU64  Z2, (R9)
-	ADDQ       $+64, R8
+	VMOVDQU64  Z2, (R10)
 	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1167,10 +1191,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max64AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max64AlongAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·max64AlongAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max64AlongAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Z0
 	VPBROADCASTQ 8(AX), Z1
 	VPBROADCASTQ 16(AX), Z2
@@ -1190,77 +1214,80 @@ TEXT ·max64AlongAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+1, R8
 	ANDQ         $+7, R8
 	ADDQ         $+1, R8
+	MOVQ         ahead+40(FP), R9
 	VMOVQ        R8, X4
 	VPBROADCASTQ X4, Z4
 	VMOVDQU64    bits_0_1_2_3_4_5_6_7<>+0(SB), Z5
 	VPCMPQ       $0x01, Z4, Z5, K1
-	MOVQ         rows+24(FP), R9
-	SHRQ         $0x02, R9
-	TESTQ        R9, R9
+	MOVQ         rows+24(FP), R10
+	SHRQ         $0x02, R10
+	TESTQ        R10, R10
 	JEQ          done1
 
 again2:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), R11
+	PREFETCHT0  (R11)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPQ      $0x01, Z3, Z4, K1
 	VMOVDQU64.Z Z1, K1, Z5
 	VPXORQ      Z5, Z4, Z4
 	VPSUBQ      Z2, Z4, Z4
-	PREFETCHT0  384(CX)(DX*1)
+	PREFETCHT0  (R11)(DX*1)
 	VPXORQ      (CX)(DX*1), Z0, Z5
 	VPCMPQ      $0x01, Z3, Z5, K1
 	VMOVDQU64.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBQ      Z2, Z5, Z5
-	PREFETCHT0  384(CX)(DX*2)
+	PREFETCHT0  (R11)(DX*2)
 	VPXORQ      (CX)(DX*2), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBQ      Z2, Z6, Z6
-	PREFETCHT0  384(CX)(BX*1)
+	PREFETCHT0  (R11)(BX*1)
 	VPXORQ      (CX)(BX*1), Z0, Z7
 	VPCMPQ      $0x01, Z3, Z7, K1
 	VMOVDQU64.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBQ      Z2, Z7, Z7
-	LEAQ        (CX)(R8*8), R10
-	MOVQ        length+16(FP), R11
-	LEAQ        (CX)(R11*8), R11
-	CMPQ        R10, R11
+	LEAQ        (CX)(R8*8), R11
+	MOVQ        length+16(FP), R12
+	LEAQ        (CX)(R12*8), R12
+	CMPQ        R11, R12
 	JCC         done4
 
 step3:
-	PREFETCHT0  384(R10)
-	VPXORQ      (R10), Z0, Z8
+	LEAQ        (R11)(R9*1), R13
+	PREFETCHT0  (R13)
+	VPXORQ      (R11), Z0, Z8
 	VPCMPQ      $0x01, Z3, Z8, K1
 	VMOVDQU64.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBQ      Z2, Z8, Z8
 	VPMAXSQ     Z8, Z4, Z4
-	PREFETCHT0  384(R10)(DX*1)
-	VPXORQ      (R10)(DX*1), Z0, Z8
+	PREFETCHT0  (R13)(DX*1)
+	VPXORQ      (R11)(DX*1), Z0, Z8
 	VPCMPQ      $0x01, Z3, Z8, K1
 	VMOVDQU64.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBQ      Z2, Z8, Z8
 	VPMAXSQ     Z8, Z5, Z5
-	PREFETCHT0  384(R10)(DX*2)
-	VPXORQ      (R10)(DX*2), Z0, Z8
+	PREFETCHT0  (R13)(DX*2)
+	VPXORQ      (R11)(DX*2), Z0, Z8
 	VPCMPQ      $0x01, Z3, Z8, K1
 	VMOVDQU64.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBQ      Z2, Z8, Z8
 	VPMAXSQ     Z8, Z6, Z6
-	PREFETCHT0  384(R10)(BX*1)
-	VPXORQ      (R10)(BX*1), Z0, Z8
+	PREFETCHT0  (R13)(BX*1)
+	VPXORQ      (R11)(BX*1), Z0, Z8
 	VPCMPQ      $0x01, Z3, Z8, K1
 	VMOVDQU64.Z Z1, K1, Z9
 	VPXORQ      Z9, Z8, Z8
 	VPSUBQ      Z2, Z8, Z8
 	VPMAXSQ     Z8, Z7, Z7
-	ADDQ        $+64, R10
-	CMPQ        R10, R11
+	ADDQ        $+64, R11
+	CMPQ        R11, R12
 	JCS         step3
 
 done4:
@@ -1342,7 +1369,7 @@ done4:
 	VMOVQ        X4, (AX)(DI*1)
 	ADDQ         pitch+32(FP), CX
 	ADDQ         $+8, AX
-	DECQ         R9
+	DECQ         R10
 	JNZ          again2
 
 done1:
@@ -1354,7 +1381,8 @@ done1:
 	JEQ   done5
 
 again6:
-	PREFETCHT0  384(CX)
+	LEAQ        (CX)(R9*1), BX
+	PREFETCHT0  (BX)
 	VPXORQ      (CX), Z0, Z4
 	VPCMPQ      $0x01, Z3, Z4, K1
 	VMOVDQU64.Z Z1, K1, Z5
@@ -1367,7 +1395,8 @@ again6:
 	JCC         done8
 
 step7:
-	PREFETCHT0  384(BX)
+	LEAQ        (BX)(R9*1), DI
+	PREFETCHT0  (DI)
 	VPXORQ      (BX), Z0, Z5
 	VPCMPQ      $0x01, Z3, Z5, K1
 	VMOVDQU64.Z Z1, K1, Z6
@@ -1407,10 +1436,10 @@ done5:
 	VZEROUPPER
 	RET
 
-// func max64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func max64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·max64AcrossAVX512(SB), NOSPLIT, $0-48
-	MOVQ         order+40(FP), AX
+TEXT ·max64AcrossAVX512(SB), NOSPLIT, $0-56
+	MOVQ         order+48(FP), AX
 	VPBROADCASTQ (AX), Z0
 	VPBROADCASTQ 8(AX), Z1
 	VPBROADCASTQ 16(AX), Z2
@@ -1426,43 +1455,45 @@ TEXT ·max64AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ         $+8, SI
 	LEAQ         (AX)(SI*8), DI
 	SHLQ         $0x03, SI
-	MOVQ         rows+24(FP), R8
-	SHRQ         $0x02, R8
-	TESTQ        R8, R8
+	MOVQ         ahead+40(FP), R8
+	MOVQ         rows+24(FP), R9
+	SHRQ         $0x02, R9
+	TESTQ        R9, R9
 	JEQ          done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z5
-	VPXORQ      (R10), Z0, Z6
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z5
+	VPXORQ      (R11), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBQ      Z2, Z6, Z6
-	VPXORQ      (R10)(DX*1), Z0, Z7
+	VPXORQ      (R11)(DX*1), Z0, Z7
 	VPCMPQ      $0x01, Z3, Z7, K1
 	VMOVDQU64.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBQ      Z2, Z7, Z7
 	VPMAXSQ     Z7, Z6, Z6
-	VPXORQ      (R10)(DX*2), Z0, Z7
+	VPXORQ      (R11)(DX*2), Z0, Z7
 	VPCMPQ      $0x01, Z3, Z7, K1
 	VMOVDQU64.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
 	VPSUBQ      Z2, Z7, Z7
 	VPMAXSQ     Z7, Z6, Z6
-	VPXORQ      (R10)(BX*1), Z0, Z7
+	VPXORQ      (R11)(BX*1), Z0, Z7
 	VPCMPQ      $0x01, Z3, Z7, K1
 	VMOVDQU64.Z Z1, K1, Z8
 	VPXORQ      Z8, Z7, Z7
@@ -1479,31 +1510,31 @@ step3:
 	VMOVDQU64.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R11)
-	ADDQ        $+64, R10
+	VMOVDQU64   Z5, (R12)
 	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
-	VPXORQ      (R9), Z0, Z5
+	VPXORQ      (R10), Z0, Z5
 	VPCMPQ      $0x01, Z3, Z5, K1
 	VMOVDQU64.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPSUBQ      Z2, Z5, Z5
-	VPXORQ      (R9)(DX*1), Z0, Z6
+	VPXORQ      (R10)(DX*1), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBQ      Z2, Z6, Z6
 	VPMAXSQ     Z6, Z5, Z5
-	VPXORQ      (R9)(DX*2), Z0, Z6
+	VPXORQ      (R10)(DX*2), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
 	VPSUBQ      Z2, Z6, Z6
 	VPMAXSQ     Z6, Z5, Z5
-	VPXORQ      (R9)(BX*1), Z0, Z6
+	VPXORQ      (R10)(BX*1), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -1522,7 +1553,7 @@ done4:
 	VPXORQ      Z4, Z0, Z4
 	VMOVDQU64   Z4, (DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -1535,15 +1566,16 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z4
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0  384(R8)
-	VMOVDQU64   (R9), Z5
-	VPXORQ      (R8), Z0, Z6
+	LEAQ        (R9)(R8*1), R11
+	PREFETCHT0  (R11)
+	VMOVDQU64   (R10), Z5
+	VPXORQ      (R9), Z0, Z6
 	VPCMPQ      $0x01, Z3, Z6, K1
 	VMOVDQU64.Z Z1, K1, Z7
 	VPXORQ      Z7, Z6, Z6
@@ -1559,10 +1591,10 @@ step7:
 	VMOVDQU64.Z Z1, K1, Z6
 	VPXORQ      Z6, Z5, Z5
 	VPXORQ      Z5, Z0, Z5
-	VMOVDQU64   Z5, (R9)
-	ADDQ        $+64, R8
+	VMOVDQU64   Z5, (R10)
 	ADDQ        $+64, R9
-	CMPQ        R8, BX
+	ADDQ        $+64, R10
+	CMPQ        R9, BX
 	JCS         step7
 
 done8:
@@ -1591,9 +1623,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·sumFloat16AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·sumFloat16AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1604,51 +1636,53 @@ TEXT ·sumFloat16AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+16, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R11), Z1
-	VCVTPH2PS  (R10), Z2
-	VCVTPH2PS  (R10)(DX*1), Z3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R12), Z1
+	VCVTPH2PS  (R11), Z2
+	VCVTPH2PS  (R11)(DX*1), Z3
 	VADDPS     Z3, Z2, Z2
-	VCVTPH2PS  (R10)(DX*2), Z3
+	VCVTPH2PS  (R11)(DX*2), Z3
 	VADDPS     Z3, Z2, Z2
-	VCVTPH2PS  (R10)(BX*1), Z3
+	VCVTPH2PS  (R11)(BX*1), Z3
 	VADDPS     Z3, Z2, Z2
 	VADDPS     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R11)
-	ADDQ       $+32, R10
-	ADDQ       $+64, R11
-	CMPQ       R10, R9
+	VMOVDQU64  Z2, (R12)
+	ADDQ       $+32, R11
+	ADDQ       $+64, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VCVTPH2PS (R9), Z1
-	VCVTPH2PS (R9)(DX*1), Z2
+	VCVTPH2PS (R10), Z1
+	VCVTPH2PS (R10)(DX*1), Z2
 	VADDPS    Z2, Z1, Z1
-	VCVTPH2PS (R9)(DX*2), Z2
+	VCVTPH2PS (R10)(DX*2), Z2
 	VADDPS    Z2, Z1, Z1
-	VCVTPH2PS (R9)(BX*1), Z2
+	VCVTPH2PS (R10)(BX*1), Z2
 	VADDPS    Z2, Z1, Z1
 	VADDPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -1661,20 +1695,21 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z1
-	VCVTPH2PS  (R8), Z2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z1
+	VCVTPH2PS  (R9), Z2
 	VADDPS     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R9)
-	ADDQ       $+32, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z2, (R10)
+	ADDQ       $+32, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1689,9 +1724,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, F16C, MMX+
-TEXT ·momentsFloat16AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat16AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1702,73 +1737,75 @@ TEXT ·momentsFloat16AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z2
-	VMOVDQU64   33856(R11), Z3
-	VMOVDQU64   67712(R11), Z4
-	VCVTPH2PS   (R10), Y5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z2
+	VMOVDQU64   33856(R12), Z3
+	VMOVDQU64   67712(R12), Z4
+	VCVTPH2PS   (R11), Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z4, Z5, Z5
 	VMULPD      Z5, Z5, Z6
-	VCVTPH2PS   (R10)(DX*1), Y7
+	VCVTPH2PS   (R11)(DX*1), Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VCVTPH2PS   (R10)(DX*2), Y7
+	VCVTPH2PS   (R11)(DX*2), Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VCVTPH2PS   (R10)(BX*1), Y7
+	VCVTPH2PS   (R11)(BX*1), Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z4
 	VADDPD      Z4, Z5, Z5
 	VFMADD231PD Z4, Z4, Z6
 	VADDPD      Z2, Z5, Z5
 	VADDPD      Z3, Z6, Z6
-	VMOVDQU64   Z5, (R11)
-	VMOVDQU64   Z6, 33856(R11)
-	ADDQ        $+16, R10
-	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	VMOVDQU64   Z5, (R12)
+	VMOVDQU64   Z6, 33856(R12)
+	ADDQ        $+16, R11
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU64   67712(DI), Z2
-	VCVTPH2PS   (R9), Y3
+	VCVTPH2PS   (R10), Y3
 	VCVTPS2PD   Y3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z3, Z3, Z4
-	VCVTPH2PS   (R9)(DX*1), Y5
+	VCVTPH2PS   (R10)(DX*1), Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VCVTPH2PS   (R9)(DX*2), Y5
+	VCVTPH2PS   (R10)(DX*2), Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VCVTPH2PS   (R9)(BX*1), Y5
+	VCVTPH2PS   (R10)(BX*1), Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z2
 	VADDPD      Z2, Z3, Z3
@@ -1778,7 +1815,7 @@ done4:
 	VMOVDQU64   Z3, (DI)
 	VMOVDQU64   Z4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -1792,27 +1829,28 @@ again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z2
-	VMOVDQU64  33856(R9), Z3
-	VMOVDQU64  67712(R9), Z4
-	VCVTPH2PS  (R8), Y5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z2
+	VMOVDQU64  33856(R10), Z3
+	VMOVDQU64  67712(R10), Z4
+	VCVTPH2PS  (R9), Y5
 	VCVTPS2PD  Y5, Z5
 	VSUBPD     Z4, Z5, Z4
 	VMULPD     Z4, Z4, Z5
 	VADDPD     Z2, Z4, Z4
 	VADDPD     Z3, Z5, Z5
-	VMOVDQU64  Z4, (R9)
-	VMOVDQU64  Z5, 33856(R9)
-	ADDQ       $+16, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z4, (R10)
+	VMOVDQU64  Z5, 33856(R10)
+	ADDQ       $+16, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1833,9 +1871,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumBFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumBFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·sumBFloat16AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·sumBFloat16AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1846,59 +1884,61 @@ TEXT ·sumBFloat16AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+16, SI
 	LEAQ  (AX)(SI*4), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R11), Z1
-	VPMOVZXWD  (R10), Z2
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R12), Z1
+	VPMOVZXWD  (R11), Z2
 	VPSLLD     $0x10, Z2, Z2
-	VPMOVZXWD  (R10)(DX*1), Z3
+	VPMOVZXWD  (R11)(DX*1), Z3
 	VPSLLD     $0x10, Z3, Z3
 	VADDPS     Z3, Z2, Z2
-	VPMOVZXWD  (R10)(DX*2), Z3
+	VPMOVZXWD  (R11)(DX*2), Z3
 	VPSLLD     $0x10, Z3, Z3
 	VADDPS     Z3, Z2, Z2
-	VPMOVZXWD  (R10)(BX*1), Z3
+	VPMOVZXWD  (R11)(BX*1), Z3
 	VPSLLD     $0x10, Z3, Z3
 	VADDPS     Z3, Z2, Z2
 	VADDPS     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R11)
-	ADDQ       $+32, R10
-	ADDQ       $+64, R11
-	CMPQ       R10, R9
+	VMOVDQU64  Z2, (R12)
+	ADDQ       $+32, R11
+	ADDQ       $+64, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VPMOVZXWD (R9), Z1
+	VPMOVZXWD (R10), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (R9)(DX*1), Z2
+	VPMOVZXWD (R10)(DX*1), Z2
 	VPSLLD    $0x10, Z2, Z2
 	VADDPS    Z2, Z1, Z1
-	VPMOVZXWD (R9)(DX*2), Z2
+	VPMOVZXWD (R10)(DX*2), Z2
 	VPSLLD    $0x10, Z2, Z2
 	VADDPS    Z2, Z1, Z1
-	VPMOVZXWD (R9)(BX*1), Z2
+	VPMOVZXWD (R10)(BX*1), Z2
 	VPSLLD    $0x10, Z2, Z2
 	VADDPS    Z2, Z1, Z1
 	VADDPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -1911,21 +1951,22 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z1
-	VPMOVZXWD  (R8), Z2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z1
+	VPMOVZXWD  (R9), Z2
 	VPSLLD     $0x10, Z2, Z2
 	VADDPS     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R9)
-	ADDQ       $+32, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z2, (R10)
+	ADDQ       $+32, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -1941,9 +1982,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsBFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsBFloat16AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX2, AVX512F, MMX+
-TEXT ·momentsBFloat16AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·momentsBFloat16AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -1954,46 +1995,48 @@ TEXT ·momentsBFloat16AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x01, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z2
-	VMOVDQU64   33856(R11), Z3
-	VMOVDQU64   67712(R11), Z4
-	VPMOVZXWD   (R10), Y5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z2
+	VMOVDQU64   33856(R12), Z3
+	VMOVDQU64   67712(R12), Z4
+	VPMOVZXWD   (R11), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z4, Z5, Z5
 	VMULPD      Z5, Z5, Z6
-	VPMOVZXWD   (R10)(DX*1), Y7
+	VPMOVZXWD   (R11)(DX*1), Y7
 	VPSLLD      $0x10, Y7, Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VPMOVZXWD   (R10)(DX*2), Y7
+	VPMOVZXWD   (R11)(DX*2), Y7
 	VPSLLD      $0x10, Y7, Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VPMOVZXWD   (R10)(BX*1), Y7
+	VPMOVZXWD   (R11)(BX*1), Y7
 	VPSLLD      $0x10, Y7, Y7
 	VCVTPS2PD   Y7, Z7
 	VSUBPD      Z4, Z7, Z4
@@ -2001,33 +2044,33 @@ step3:
 	VFMADD231PD Z4, Z4, Z6
 	VADDPD      Z2, Z5, Z5
 	VADDPD      Z3, Z6, Z6
-	VMOVDQU64   Z5, (R11)
-	VMOVDQU64   Z6, 33856(R11)
-	ADDQ        $+16, R10
-	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	VMOVDQU64   Z5, (R12)
+	VMOVDQU64   Z6, 33856(R12)
+	ADDQ        $+16, R11
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU64   67712(DI), Z2
-	VPMOVZXWD   (R9), Y3
+	VPMOVZXWD   (R10), Y3
 	VPSLLD      $0x10, Y3, Y3
 	VCVTPS2PD   Y3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z3, Z3, Z4
-	VPMOVZXWD   (R9)(DX*1), Y5
+	VPMOVZXWD   (R10)(DX*1), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VPMOVZXWD   (R9)(DX*2), Y5
+	VPMOVZXWD   (R10)(DX*2), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VPMOVZXWD   (R9)(BX*1), Y5
+	VPMOVZXWD   (R10)(BX*1), Y5
 	VPSLLD      $0x10, Y5, Y5
 	VCVTPS2PD   Y5, Z5
 	VSUBPD      Z2, Z5, Z2
@@ -2038,7 +2081,7 @@ done4:
 	VMOVDQU64   Z3, (DI)
 	VMOVDQU64   Z4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -2052,28 +2095,29 @@ again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z2
-	VMOVDQU64  33856(R9), Z3
-	VMOVDQU64  67712(R9), Z4
-	VPMOVZXWD  (R8), Y5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z2
+	VMOVDQU64  33856(R10), Z3
+	VMOVDQU64  67712(R10), Z4
+	VPMOVZXWD  (R9), Y5
 	VPSLLD     $0x10, Y5, Y5
 	VCVTPS2PD  Y5, Z5
 	VSUBPD     Z4, Z5, Z4
 	VMULPD     Z4, Z4, Z5
 	VADDPD     Z2, Z4, Z4
 	VADDPD     Z3, Z5, Z5
-	VMOVDQU64  Z4, (R9)
-	VMOVDQU64  Z5, 33856(R9)
-	ADDQ       $+16, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z4, (R10)
+	VMOVDQU64  Z5, 33856(R10)
+	ADDQ       $+16, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2095,9 +2139,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·sumFloat32AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -2108,51 +2152,53 @@ TEXT ·sumFloat32AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R11), Z1
-	VCVTPS2PD  (R10), Z2
-	VCVTPS2PD  (R10)(DX*1), Z3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R12), Z1
+	VCVTPS2PD  (R11), Z2
+	VCVTPS2PD  (R11)(DX*1), Z3
 	VADDPD     Z3, Z2, Z2
-	VCVTPS2PD  (R10)(DX*2), Z3
+	VCVTPS2PD  (R11)(DX*2), Z3
 	VADDPD     Z3, Z2, Z2
-	VCVTPS2PD  (R10)(BX*1), Z3
+	VCVTPS2PD  (R11)(BX*1), Z3
 	VADDPD     Z3, Z2, Z2
 	VADDPD     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R11)
-	ADDQ       $+32, R10
-	ADDQ       $+64, R11
-	CMPQ       R10, R9
+	VMOVDQU64  Z2, (R12)
+	ADDQ       $+32, R11
+	ADDQ       $+64, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VCVTPS2PD (R9), Z1
-	VCVTPS2PD (R9)(DX*1), Z2
+	VCVTPS2PD (R10), Z1
+	VCVTPS2PD (R10)(DX*1), Z2
 	VADDPD    Z2, Z1, Z1
-	VCVTPS2PD (R9)(DX*2), Z2
+	VCVTPS2PD (R10)(DX*2), Z2
 	VADDPD    Z2, Z1, Z1
-	VCVTPS2PD (R9)(BX*1), Z2
+	VCVTPS2PD (R10)(BX*1), Z2
 	VADDPD    Z2, Z1, Z1
 	VADDPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -2165,20 +2211,21 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z1
-	VCVTPS2PD  (R8), Z2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z1
+	VCVTPS2PD  (R9), Z2
 	VADDPD     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R9)
-	ADDQ       $+32, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z2, (R10)
+	ADDQ       $+32, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2193,9 +2240,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat32AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·momentsFloat32AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat32AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -2206,66 +2253,68 @@ TEXT ·momentsFloat32AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x02, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z2
-	VMOVDQU64   33856(R11), Z3
-	VMOVDQU64   67712(R11), Z4
-	VCVTPS2PD   (R10), Z5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z2
+	VMOVDQU64   33856(R12), Z3
+	VMOVDQU64   67712(R12), Z4
+	VCVTPS2PD   (R11), Z5
 	VSUBPD      Z4, Z5, Z5
 	VMULPD      Z5, Z5, Z6
-	VCVTPS2PD   (R10)(DX*1), Z7
+	VCVTPS2PD   (R11)(DX*1), Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VCVTPS2PD   (R10)(DX*2), Z7
+	VCVTPS2PD   (R11)(DX*2), Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VCVTPS2PD   (R10)(BX*1), Z7
+	VCVTPS2PD   (R11)(BX*1), Z7
 	VSUBPD      Z4, Z7, Z4
 	VADDPD      Z4, Z5, Z5
 	VFMADD231PD Z4, Z4, Z6
 	VADDPD      Z2, Z5, Z5
 	VADDPD      Z3, Z6, Z6
-	VMOVDQU64   Z5, (R11)
-	VMOVDQU64   Z6, 33856(R11)
-	ADDQ        $+32, R10
-	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	VMOVDQU64   Z5, (R12)
+	VMOVDQU64   Z6, 33856(R12)
+	ADDQ        $+32, R11
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU64   67712(DI), Z2
-	VCVTPS2PD   (R9), Z3
+	VCVTPS2PD   (R10), Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z3, Z3, Z4
-	VCVTPS2PD   (R9)(DX*1), Z5
+	VCVTPS2PD   (R10)(DX*1), Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VCVTPS2PD   (R9)(DX*2), Z5
+	VCVTPS2PD   (R10)(DX*2), Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VCVTPS2PD   (R9)(BX*1), Z5
+	VCVTPS2PD   (R10)(BX*1), Z5
 	VSUBPD      Z2, Z5, Z2
 	VADDPD      Z2, Z3, Z3
 	VFMADD231PD Z2, Z2, Z4
@@ -2274,7 +2323,7 @@ done4:
 	VMOVDQU64   Z3, (DI)
 	VMOVDQU64   Z4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -2288,26 +2337,27 @@ again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z2
-	VMOVDQU64  33856(R9), Z3
-	VMOVDQU64  67712(R9), Z4
-	VCVTPS2PD  (R8), Z5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z2
+	VMOVDQU64  33856(R10), Z3
+	VMOVDQU64  67712(R10), Z4
+	VCVTPS2PD  (R9), Z5
 	VSUBPD     Z4, Z5, Z4
 	VMULPD     Z4, Z4, Z5
 	VADDPD     Z2, Z4, Z4
 	VADDPD     Z3, Z5, Z5
-	VMOVDQU64  Z4, (R9)
-	VMOVDQU64  Z5, 33856(R9)
-	ADDQ       $+32, R8
-	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	VMOVDQU64  Z4, (R10)
+	VMOVDQU64  Z5, 33856(R10)
+	ADDQ       $+32, R9
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2327,9 +2377,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func sumFloat64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func sumFloat64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·sumFloat64AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -2340,51 +2390,53 @@ TEXT ·sumFloat64AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0 384(R10)
-	PREFETCHT0 384(R10)(DX*1)
-	PREFETCHT0 384(R10)(DX*2)
-	PREFETCHT0 384(R10)(BX*1)
-	VMOVDQU64  (R11), Z1
-	VMOVDQU64  (R10), Z2
-	VMOVDQU64  (R10)(DX*1), Z3
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 (R13)(DX*1)
+	PREFETCHT0 (R13)(DX*2)
+	PREFETCHT0 (R13)(BX*1)
+	VMOVDQU64  (R12), Z1
+	VMOVDQU64  (R11), Z2
+	VMOVDQU64  (R11)(DX*1), Z3
 	VADDPD     Z3, Z2, Z2
-	VMOVDQU64  (R10)(DX*2), Z3
+	VMOVDQU64  (R11)(DX*2), Z3
 	VADDPD     Z3, Z2, Z2
-	VMOVDQU64  (R10)(BX*1), Z3
+	VMOVDQU64  (R11)(BX*1), Z3
 	VADDPD     Z3, Z2, Z2
 	VADDPD     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R11)
-	ADDQ       $+64, R10
+	VMOVDQU64  Z2, (R12)
 	ADDQ       $+64, R11
-	CMPQ       R10, R9
+	ADDQ       $+64, R12
+	CMPQ       R11, R10
 	JCS        step3
 
 done4:
-	VMOVDQU64 (R9), Z1
-	VMOVDQU64 (R9)(DX*1), Z2
+	VMOVDQU64 (R10), Z1
+	VMOVDQU64 (R10)(DX*1), Z2
 	VADDPD    Z2, Z1, Z1
-	VMOVDQU64 (R9)(DX*2), Z2
+	VMOVDQU64 (R10)(DX*2), Z2
 	VADDPD    Z2, Z1, Z1
-	VMOVDQU64 (R9)(BX*1), Z2
+	VMOVDQU64 (R10)(BX*1), Z2
 	VADDPD    Z2, Z1, Z1
 	VADDPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DI)
 	ADDQ      pitch+32(FP), CX
-	DECQ      R8
+	DECQ      R9
 	JNZ       again2
 
 done1:
@@ -2397,20 +2449,21 @@ done1:
 again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z1
-	VMOVDQU64  (R8), Z2
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z1
+	VMOVDQU64  (R9), Z2
 	VADDPD     Z1, Z2, Z2
-	VMOVDQU64  Z2, (R9)
-	ADDQ       $+64, R8
+	VMOVDQU64  Z2, (R10)
 	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:
@@ -2425,9 +2478,9 @@ done5:
 	VZEROUPPER
 	RET
 
-// func momentsFloat64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, order *[3]int64)
+// func momentsFloat64AcrossAVX512(states unsafe.Pointer, in unsafe.Pointer, length int, rows int, pitch int, ahead int, order *[3]int64)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·momentsFloat64AcrossAVX512(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat64AcrossAVX512(SB), NOSPLIT, $0-56
 	MOVQ  states+0(FP), AX
 	MOVQ  in+8(FP), CX
 	MOVQ  rows+24(FP), DX
@@ -2438,66 +2491,68 @@ TEXT ·momentsFloat64AcrossAVX512(SB), NOSPLIT, $0-48
 	SUBQ  $+8, SI
 	LEAQ  (AX)(SI*8), DI
 	SHLQ  $0x03, SI
-	MOVQ  rows+24(FP), R8
-	SHRQ  $0x02, R8
-	TESTQ R8, R8
+	MOVQ  ahead+40(FP), R8
+	MOVQ  rows+24(FP), R9
+	SHRQ  $0x02, R9
+	TESTQ R9, R9
 	JEQ   done1
 
 again2:
-	LEAQ      (CX)(SI*1), R9
+	LEAQ      (CX)(SI*1), R10
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R10
-	MOVQ      AX, R11
-	CMPQ      R10, R9
+	MOVQ      CX, R11
+	MOVQ      AX, R12
+	CMPQ      R11, R10
 	JCC       done4
 
 step3:
-	PREFETCHT0  384(R10)
-	PREFETCHT0  384(R10)(DX*1)
-	PREFETCHT0  384(R10)(DX*2)
-	PREFETCHT0  384(R10)(BX*1)
-	VMOVDQU64   (R11), Z2
-	VMOVDQU64   33856(R11), Z3
-	VMOVDQU64   67712(R11), Z4
-	VMOVDQU64   (R10), Z5
+	LEAQ        (R11)(R8*1), R13
+	PREFETCHT0  (R13)
+	PREFETCHT0  (R13)(DX*1)
+	PREFETCHT0  (R13)(DX*2)
+	PREFETCHT0  (R13)(BX*1)
+	VMOVDQU64   (R12), Z2
+	VMOVDQU64   33856(R12), Z3
+	VMOVDQU64   67712(R12), Z4
+	VMOVDQU64   (R11), Z5
 	VSUBPD      Z4, Z5, Z5
 	VMULPD      Z5, Z5, Z6
-	VMOVDQU64   (R10)(DX*1), Z7
+	VMOVDQU64   (R11)(DX*1), Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VMOVDQU64   (R10)(DX*2), Z7
+	VMOVDQU64   (R11)(DX*2), Z7
 	VSUBPD      Z4, Z7, Z7
 	VADDPD      Z7, Z5, Z5
 	VFMADD231PD Z7, Z7, Z6
-	VMOVDQU64   (R10)(BX*1), Z7
+	VMOVDQU64   (R11)(BX*1), Z7
 	VSUBPD      Z4, Z7, Z4
 	VADDPD      Z4, Z5, Z5
 	VFMADD231PD Z4, Z4, Z6
 	VADDPD      Z2, Z5, Z5
 	VADDPD      Z3, Z6, Z6
-	VMOVDQU64   Z5, (R11)
-	VMOVDQU64   Z6, 33856(R11)
-	ADDQ        $+64, R10
+	VMOVDQU64   Z5, (R12)
+	VMOVDQU64   Z6, 33856(R12)
 	ADDQ        $+64, R11
-	CMPQ        R10, R9
+	ADDQ        $+64, R12
+	CMPQ        R11, R10
 	JCS         step3
 
 done4:
 	VMOVDQU64   67712(DI), Z2
-	VMOVDQU64   (R9), Z3
+	VMOVDQU64   (R10), Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z3, Z3, Z4
-	VMOVDQU64   (R9)(DX*1), Z5
+	VMOVDQU64   (R10)(DX*1), Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VMOVDQU64   (R9)(DX*2), Z5
+	VMOVDQU64   (R10)(DX*2), Z5
 	VSUBPD      Z2, Z5, Z5
 	VADDPD      Z5, Z3, Z3
 	VFMADD231PD Z5, Z5, Z4
-	VMOVDQU64   (R9)(BX*1), Z5
+	VMOVDQU64   (R10)(BX*1), Z5
 	VSUBPD      Z2, Z5, Z2
 	VADDPD      Z2, Z3, Z3
 	VFMADD231PD Z2, Z2, Z4
@@ -2506,7 +2561,7 @@ done4:
 	VMOVDQU64   Z3, (DI)
 	VMOVDQU64   Z4, 33856(DI)
 	ADDQ        pitch+32(FP), CX
-	DECQ        R8
+	DECQ        R9
 	JNZ         again2
 
 done1:
@@ -2520,26 +2575,27 @@ again6:
 	LEAQ      (CX)(SI*1), BX
 	VMOVDQU64 (DI), Z0
 	VMOVDQU64 33856(DI), Z1
-	MOVQ      CX, R8
-	MOVQ      AX, R9
-	CMPQ      R8, BX
+	MOVQ      CX, R9
+	MOVQ      AX, R10
+	CMPQ      R9, BX
 	JCC       done8
 
 step7:
-	PREFETCHT0 384(R8)
-	VMOVDQU64  (R9), Z2
-	VMOVDQU64  33856(R9), Z3
-	VMOVDQU64  67712(R9), Z4
-	VMOVDQU64  (R8), Z5
+	LEAQ       (R9)(R8*1), R11
+	PREFETCHT0 (R11)
+	VMOVDQU64  (R10), Z2
+	VMOVDQU64  33856(R10), Z3
+	VMOVDQU64  67712(R10), Z4
+	VMOVDQU64  (R9), Z5
 	VSUBPD     Z4, Z5, Z4
 	VMULPD     Z4, Z4, Z5
 	VADDPD     Z2, Z4, Z4
 	VADDPD     Z3, Z5, Z5
-	VMOVDQU64  Z4, (R9)
-	VMOVDQU64  Z5, 33856(R9)
-	ADDQ       $+64, R8
+	VMOVDQU64  Z4, (R10)
+	VMOVDQU64  Z5, 33856(R10)
 	ADDQ       $+64, R9
-	CMPQ       R8, BX
+	ADDQ       $+64, R10
+	CMPQ       R9, BX
 	JCS        step7
 
 done8:

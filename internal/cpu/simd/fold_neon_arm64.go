@@ -49,6 +49,7 @@ func init() {
 	NEON.ArgMaxima[dtype.Float32].Across = argMaxFloat32AcrossNEON
 	NEON.Sums[dtype.Uint64].Along = sumInt64AlongNEON
 	NEON.Sums[dtype.Uint64].Across = sumInt64AcrossNEON
+	NEON.Sums[dtype.Uint64].Short = sumInt64ShortNEON
 	NEON.Maxima[dtype.Uint64].Along = max64AlongNEON
 	NEON.Maxima[dtype.Float64].Along = max64AlongNEON
 	NEON.Maxima[dtype.Uint64].Across = max64AcrossNEON
@@ -67,166 +68,177 @@ func init() {
 	NEON.Moments[dtype.BFloat16].Across = momentsBFloat16AcrossNEON
 	NEON.Sums[dtype.Float32].Along = sumFloat32AlongNEON
 	NEON.Sums[dtype.Float32].Across = sumFloat32AcrossNEON
+	NEON.Sums[dtype.Float32].Short = sumFloat32ShortNEON
 	NEON.Moments[dtype.Float32].Along = momentsFloat32AlongNEON
 	NEON.Moments[dtype.Float32].Across = momentsFloat32AcrossNEON
 	NEON.Sums[dtype.Float64].Along = sumFloat64AlongNEON
 	NEON.Sums[dtype.Float64].Across = sumFloat64AcrossNEON
+	NEON.Sums[dtype.Float64].Short = sumFloat64ShortNEON
 	NEON.Moments[dtype.Float64].Along = momentsFloat64AlongNEON
 	NEON.Moments[dtype.Float64].Across = momentsFloat64AcrossNEON
 }
 
 //go:noescape
-func sumInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max8AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max8AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt8AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt8AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func prodInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func prodInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumInt64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumInt64ShortNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func max64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func max64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxInt64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxInt64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func argMaxFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func argMaxFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumBFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumBFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumBFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsBFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumBFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsBFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsBFloat16AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsBFloat16AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat32ShortNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat32AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func sumFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func momentsFloat32AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
 
 //go:noescape
-func momentsFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch int, order *[3]int64)
+func sumFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func sumFloat64ShortNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func momentsFloat64AlongNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)
+
+//go:noescape
+func momentsFloat64AcrossNEON(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *[3]int64)

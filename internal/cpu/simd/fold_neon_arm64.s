@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·sumInt8AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt8AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad400400 // ldp q0, q1, [x0, #0]
 	MOVD states+0(FP), R0
@@ -23,62 +23,71 @@ TEXT ·sumInt8AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $31, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e010cc2 // dup v2.16b, w6
 	WORD $0x4e203440 // cmgt v0.16b, v2.16b, v0.16b
 	WORD $0x4e213441 // cmgt v1.16b, v2.16b, v1.16b
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402528 // ldp q8, q9, [x9, #0]
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	ADD R6<<0, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<0, R1, R9
-	CMP R9, R8
+	ADD R6<<0, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<0, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4e2a8442 // add v2.16b, v2.16b, v10.16b
 	WORD $0x4e2b8463 // add v3.16b, v3.16b, v11.16b
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4e2a8484 // add v4.16b, v4.16b, v10.16b
 	WORD $0x4e2b84a5 // add v5.16b, v5.16b, v11.16b
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4e2a84c6 // add v6.16b, v6.16b, v10.16b
 	WORD $0x4e2b84e7 // add v7.16b, v7.16b, v11.16b
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x4e2a8508 // add v8.16b, v8.16b, v10.16b
 	WORD $0x4e2b8529 // add v9.16b, v9.16b, v11.16b
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -124,11 +133,11 @@ done4:
 	WORD $0x6e0508a3 // ext v3.16b, v5.16b, v5.16b, #1
 	WORD $0x4e228484 // add v4.16b, v4.16b, v2.16b
 	WORD $0x4e2384a5 // add v5.16b, v5.16b, v3.16b
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c102 // ld1r {v2.16b}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c122 // ld1r {v2.16b}, [x9]
 	WORD $0x4e228484 // add v4.16b, v4.16b, v2.16b
 	WORD $0x4e2284a5 // add v5.16b, v5.16b, v2.16b
-	WORD $0x3d000104 // str b4, [x8, #0]
+	WORD $0x3d000124 // str b4, [x9, #0]
 	WORD $0x4e2784c2 // add v2.16b, v6.16b, v7.16b
 	WORD $0x4e2684e7 // add v7.16b, v7.16b, v6.16b
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
@@ -148,11 +157,11 @@ done4:
 	WORD $0x6e0708e3 // ext v3.16b, v7.16b, v7.16b, #1
 	WORD $0x4e2284c6 // add v6.16b, v6.16b, v2.16b
 	WORD $0x4e2384e7 // add v7.16b, v7.16b, v3.16b
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c102 // ld1r {v2.16b}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c122 // ld1r {v2.16b}, [x9]
 	WORD $0x4e2284c6 // add v6.16b, v6.16b, v2.16b
 	WORD $0x4e2284e7 // add v7.16b, v7.16b, v2.16b
-	WORD $0x3d000106 // str b6, [x8, #0]
+	WORD $0x3d000126 // str b6, [x9, #0]
 	WORD $0x4e298502 // add v2.16b, v8.16b, v9.16b
 	WORD $0x4e288529 // add v9.16b, v9.16b, v8.16b
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
@@ -172,16 +181,16 @@ done4:
 	WORD $0x6e090923 // ext v3.16b, v9.16b, v9.16b, #1
 	WORD $0x4e228508 // add v8.16b, v8.16b, v2.16b
 	WORD $0x4e238529 // add v9.16b, v9.16b, v3.16b
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c102 // ld1r {v2.16b}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c122 // ld1r {v2.16b}, [x9]
 	WORD $0x4e228508 // add v8.16b, v8.16b, v2.16b
 	WORD $0x4e228529 // add v9.16b, v9.16b, v2.16b
-	WORD $0x3d000108 // str b8, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x3d000128 // str b8, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $1, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -192,7 +201,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
@@ -203,7 +213,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401464 // ldp q4, q5, [x3, #0]
 	WORD $0x4e248442 // add v2.16b, v2.16b, v4.16b
 	WORD $0x4e258463 // add v3.16b, v3.16b, v5.16b
@@ -244,7 +255,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumInt8AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt8AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -256,67 +267,72 @@ TEXT ·sumInt8AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $32, R4, R4
 	ADD R4<<0, R0, R5
 	LSL $0, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4e268484 // add v4.16b, v4.16b, v6.16b
-	WORD $0x4e2784a5 // add v5.16b, v5.16b, v7.16b
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e268484 // add v4.16b, v4.16b, v6.16b
 	WORD $0x4e2784a5 // add v5.16b, v5.16b, v7.16b
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4e268484 // add v4.16b, v4.16b, v6.16b
+	WORD $0x4e2784a5 // add v5.16b, v5.16b, v7.16b
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e268484 // add v4.16b, v4.16b, v6.16b
 	WORD $0x4e2784a5 // add v5.16b, v5.16b, v7.16b
 	WORD $0x4e228484 // add v4.16b, v4.16b, v2.16b
 	WORD $0x4e2384a5 // add v5.16b, v5.16b, v3.16b
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e248442 // add v2.16b, v2.16b, v4.16b
 	WORD $0x4e258463 // add v3.16b, v3.16b, v5.16b
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e248442 // add v2.16b, v2.16b, v4.16b
 	WORD $0x4e258463 // add v3.16b, v3.16b, v5.16b
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4e248442 // add v2.16b, v2.16b, v4.16b
 	WORD $0x4e258463 // add v3.16b, v3.16b, v5.16b
 	WORD $0x4e208442 // add v2.16b, v2.16b, v0.16b
 	WORD $0x4e218463 // add v3.16b, v3.16b, v1.16b
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -328,21 +344,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4e228484 // add v4.16b, v4.16b, v2.16b
 	WORD $0x4e2384a5 // add v5.16b, v5.16b, v3.16b
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -358,7 +375,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt8AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt8AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00800 // ldr q0, [x0, #32]
 	WORD $0xad400801 // ldp q1, q2, [x0, #0]
@@ -378,70 +395,79 @@ TEXT ·prodInt8AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $31, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e010cc3 // dup v3.16b, w6
 	WORD $0x4e213461 // cmgt v1.16b, v3.16b, v1.16b
 	WORD $0x4e223462 // cmgt v2.16b, v3.16b, v2.16b
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401904 // ldp q4, q6, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401944 // ldp q4, q6, [x10, #0]
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	WORD $0x6e601c87 // bsl v7.16b, v4.16b, v0.16b
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x6e601cc4 // bsl v4.16b, v6.16b, v0.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402106 // ldp q6, q8, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402146 // ldp q6, q8, [x10, #0]
 	WORD $0x4ea11c29 // mov v9.16b, v1.16b
 	WORD $0x6e601cc9 // bsl v9.16b, v6.16b, v0.16b
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
 	WORD $0x6e601d06 // bsl v6.16b, v8.16b, v0.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402908 // ldp q8, q10, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402928 // ldp q8, q10, [x9, #0]
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
 	WORD $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
 	WORD $0x6e601d48 // bsl v8.16b, v10.16b, v0.16b
-	ADD R6<<0, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<0, R1, R9
-	CMP R9, R8
+	ADD R6<<0, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<0, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310a // ldp q10, q12, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40312a // ldp q10, q12, [x9, #0]
 	WORD $0x4e2a9ca5 // mul v5.16b, v5.16b, v10.16b
 	WORD $0x4e2c9c63 // mul v3.16b, v3.16b, v12.16b
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4e2a9ce7 // mul v7.16b, v7.16b, v10.16b
 	WORD $0x4e2c9c84 // mul v4.16b, v4.16b, v12.16b
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4e2a9d29 // mul v9.16b, v9.16b, v10.16b
 	WORD $0x4e2c9cc6 // mul v6.16b, v6.16b, v12.16b
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40316a // ldp q10, q12, [x11, #0]
 	WORD $0x4e2a9d6b // mul v11.16b, v11.16b, v10.16b
 	WORD $0x4e2c9d08 // mul v8.16b, v8.16b, v12.16b
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -487,11 +513,11 @@ done4:
 	WORD $0x6e040885 // ext v5.16b, v4.16b, v4.16b, #1
 	WORD $0x4e239ce7 // mul v7.16b, v7.16b, v3.16b
 	WORD $0x4e259c84 // mul v4.16b, v4.16b, v5.16b
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c103 // ld1r {v3.16b}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c123 // ld1r {v3.16b}, [x9]
 	WORD $0x4e239ce7 // mul v7.16b, v7.16b, v3.16b
 	WORD $0x4e239c84 // mul v4.16b, v4.16b, v3.16b
-	WORD $0x3d000107 // str b7, [x8, #0]
+	WORD $0x3d000127 // str b7, [x9, #0]
 	WORD $0x4e269d23 // mul v3.16b, v9.16b, v6.16b
 	WORD $0x4e299cc6 // mul v6.16b, v6.16b, v9.16b
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -511,11 +537,11 @@ done4:
 	WORD $0x6e0608c4 // ext v4.16b, v6.16b, v6.16b, #1
 	WORD $0x4e239d29 // mul v9.16b, v9.16b, v3.16b
 	WORD $0x4e249cc6 // mul v6.16b, v6.16b, v4.16b
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c103 // ld1r {v3.16b}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c123 // ld1r {v3.16b}, [x9]
 	WORD $0x4e239d29 // mul v9.16b, v9.16b, v3.16b
 	WORD $0x4e239cc6 // mul v6.16b, v6.16b, v3.16b
-	WORD $0x3d000109 // str b9, [x8, #0]
+	WORD $0x3d000129 // str b9, [x9, #0]
 	WORD $0x4e289d63 // mul v3.16b, v11.16b, v8.16b
 	WORD $0x4e2b9d08 // mul v8.16b, v8.16b, v11.16b
 	WORD $0x4ea31c6b // mov v11.16b, v3.16b
@@ -535,16 +561,16 @@ done4:
 	WORD $0x6e080904 // ext v4.16b, v8.16b, v8.16b, #1
 	WORD $0x4e239d6b // mul v11.16b, v11.16b, v3.16b
 	WORD $0x4e249d08 // mul v8.16b, v8.16b, v4.16b
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c103 // ld1r {v3.16b}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c123 // ld1r {v3.16b}, [x9]
 	WORD $0x4e239d6b // mul v11.16b, v11.16b, v3.16b
 	WORD $0x4e239d08 // mul v8.16b, v8.16b, v3.16b
-	WORD $0x3d00010b // str b11, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x3d00012b // str b11, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $1, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -555,7 +581,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
@@ -568,7 +595,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401864 // ldp q4, q6, [x3, #0]
 	WORD $0x4e249ca5 // mul v5.16b, v5.16b, v4.16b
 	WORD $0x4e269c63 // mul v3.16b, v3.16b, v6.16b
@@ -609,7 +637,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt8AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt8AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -621,67 +649,72 @@ TEXT ·prodInt8AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $32, R4, R4
 	ADD R4<<0, R0, R5
 	LSL $0, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4e269c84 // mul v4.16b, v4.16b, v6.16b
-	WORD $0x4e279ca5 // mul v5.16b, v5.16b, v7.16b
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e269c84 // mul v4.16b, v4.16b, v6.16b
 	WORD $0x4e279ca5 // mul v5.16b, v5.16b, v7.16b
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4e269c84 // mul v4.16b, v4.16b, v6.16b
+	WORD $0x4e279ca5 // mul v5.16b, v5.16b, v7.16b
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e269c84 // mul v4.16b, v4.16b, v6.16b
 	WORD $0x4e279ca5 // mul v5.16b, v5.16b, v7.16b
 	WORD $0x4e229c84 // mul v4.16b, v4.16b, v2.16b
 	WORD $0x4e239ca5 // mul v5.16b, v5.16b, v3.16b
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e249c42 // mul v2.16b, v2.16b, v4.16b
 	WORD $0x4e259c63 // mul v3.16b, v3.16b, v5.16b
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e249c42 // mul v2.16b, v2.16b, v4.16b
 	WORD $0x4e259c63 // mul v3.16b, v3.16b, v5.16b
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4e249c42 // mul v2.16b, v2.16b, v4.16b
 	WORD $0x4e259c63 // mul v3.16b, v3.16b, v5.16b
 	WORD $0x4e209c42 // mul v2.16b, v2.16b, v0.16b
 	WORD $0x4e219c63 // mul v3.16b, v3.16b, v1.16b
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -693,21 +726,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4e229c84 // mul v4.16b, v4.16b, v2.16b
 	WORD $0x4e239ca5 // mul v5.16b, v5.16b, v3.16b
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -723,8 +757,8 @@ done8:
 done5:
 	RET
 
-TEXT ·max8AlongNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·max8AlongNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40c000 // ld1r {v0.16b}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -742,67 +776,76 @@ TEXT ·max8AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $31, R6, R6
 	ADD $1, R6, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD ahead+40(FP), R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400821 // ldp q1, q2, [x1, #0]
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401103 // ldp q3, q4, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401143 // ldp q3, q4, [x10, #0]
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
 	WORD $0x6e241c04 // eor v4.16b, v0.16b, v4.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401905 // ldp q5, q6, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401945 // ldp q5, q6, [x10, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402127 // ldp q7, q8, [x9, #0]
 	WORD $0x6e271c07 // eor v7.16b, v0.16b, v7.16b
 	WORD $0x6e281c08 // eor v8.16b, v0.16b, v8.16b
-	ADD R6<<0, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<0, R1, R9
-	CMP R9, R8
+	ADD R6<<0, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<0, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4e296421 // smax v1.16b, v1.16b, v9.16b
 	WORD $0x4e2a6442 // smax v2.16b, v2.16b, v10.16b
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402949 // ldp q9, q10, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad402989 // ldp q9, q10, [x12, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4e296463 // smax v3.16b, v3.16b, v9.16b
 	WORD $0x4e2a6484 // smax v4.16b, v4.16b, v10.16b
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402949 // ldp q9, q10, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad402989 // ldp q9, q10, [x12, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4e2964a5 // smax v5.16b, v5.16b, v9.16b
 	WORD $0x4e2a64c6 // smax v6.16b, v6.16b, v10.16b
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402949 // ldp q9, q10, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad402969 // ldp q9, q10, [x11, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4e2964e7 // smax v7.16b, v7.16b, v9.16b
 	WORD $0x4e2a6508 // smax v8.16b, v8.16b, v10.16b
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -851,14 +894,14 @@ done4:
 	WORD $0x6e040882 // ext v2.16b, v4.16b, v4.16b, #1
 	WORD $0x4e216463 // smax v3.16b, v3.16b, v1.16b
 	WORD $0x4e226484 // smax v4.16b, v4.16b, v2.16b
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c101 // ld1r {v1.16b}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c121 // ld1r {v1.16b}, [x9]
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
 	WORD $0x4e226463 // smax v3.16b, v3.16b, v2.16b
 	WORD $0x4e216484 // smax v4.16b, v4.16b, v1.16b
 	WORD $0x6e231c01 // eor v1.16b, v0.16b, v3.16b
-	WORD $0x3d000101 // str b1, [x8, #0]
+	WORD $0x3d000121 // str b1, [x9, #0]
 	WORD $0x4e2664a1 // smax v1.16b, v5.16b, v6.16b
 	WORD $0x4e2564c6 // smax v6.16b, v6.16b, v5.16b
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
@@ -878,14 +921,14 @@ done4:
 	WORD $0x6e0608c2 // ext v2.16b, v6.16b, v6.16b, #1
 	WORD $0x4e2164a5 // smax v5.16b, v5.16b, v1.16b
 	WORD $0x4e2264c6 // smax v6.16b, v6.16b, v2.16b
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c101 // ld1r {v1.16b}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c121 // ld1r {v1.16b}, [x9]
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
 	WORD $0x4e2264a5 // smax v5.16b, v5.16b, v2.16b
 	WORD $0x4e2164c6 // smax v6.16b, v6.16b, v1.16b
 	WORD $0x6e251c01 // eor v1.16b, v0.16b, v5.16b
-	WORD $0x3d000101 // str b1, [x8, #0]
+	WORD $0x3d000121 // str b1, [x9, #0]
 	WORD $0x4e2864e1 // smax v1.16b, v7.16b, v8.16b
 	WORD $0x4e276508 // smax v8.16b, v8.16b, v7.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
@@ -905,19 +948,19 @@ done4:
 	WORD $0x6e080902 // ext v2.16b, v8.16b, v8.16b, #1
 	WORD $0x4e2164e7 // smax v7.16b, v7.16b, v1.16b
 	WORD $0x4e226508 // smax v8.16b, v8.16b, v2.16b
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c101 // ld1r {v1.16b}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c121 // ld1r {v1.16b}, [x9]
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
 	WORD $0x4e2264e7 // smax v7.16b, v7.16b, v2.16b
 	WORD $0x4e216508 // smax v8.16b, v8.16b, v1.16b
 	WORD $0x6e271c01 // eor v1.16b, v0.16b, v7.16b
-	WORD $0x3d000101 // str b1, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x3d000121 // str b1, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $1, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -928,7 +971,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400821 // ldp q1, q2, [x1, #0]
 	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
@@ -939,7 +983,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401063 // ldp q3, q4, [x3, #0]
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
 	WORD $0x6e241c04 // eor v4.16b, v0.16b, v4.16b
@@ -985,8 +1030,8 @@ done8:
 done5:
 	RET
 
-TEXT ·max8AcrossNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·max8AcrossNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40c000 // ld1r {v0.16b}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -999,42 +1044,47 @@ TEXT ·max8AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $32, R4, R4
 	ADD R4<<0, R0, R5
 	LSL $0, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4008a1 // ldp q1, q2, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad401123 // ldp q3, q4, [x9, #0]
-	WORD $0xad401905 // ldp q5, q6, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad401143 // ldp q3, q4, [x10, #0]
+	WORD $0xad401925 // ldp q5, q6, [x9, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
-	WORD $0xad402147 // ldp q7, q8, [x10, #0]
-	WORD $0x6e271c07 // eor v7.16b, v0.16b, v7.16b
-	WORD $0x6e281c08 // eor v8.16b, v0.16b, v8.16b
-	WORD $0x4e2764a5 // smax v5.16b, v5.16b, v7.16b
-	WORD $0x4e2864c6 // smax v6.16b, v6.16b, v8.16b
+	ADD R2<<0, R9, R11
 	WORD $0xad402167 // ldp q7, q8, [x11, #0]
 	WORD $0x6e271c07 // eor v7.16b, v0.16b, v7.16b
 	WORD $0x6e281c08 // eor v8.16b, v0.16b, v8.16b
 	WORD $0x4e2764a5 // smax v5.16b, v5.16b, v7.16b
 	WORD $0x4e2864c6 // smax v6.16b, v6.16b, v8.16b
-	WORD $0xad402187 // ldp q7, q8, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad402167 // ldp q7, q8, [x11, #0]
+	WORD $0x6e271c07 // eor v7.16b, v0.16b, v7.16b
+	WORD $0x6e281c08 // eor v8.16b, v0.16b, v8.16b
+	WORD $0x4e2764a5 // smax v5.16b, v5.16b, v7.16b
+	WORD $0x4e2864c6 // smax v6.16b, v6.16b, v8.16b
+	ADD R3<<0, R9, R11
+	WORD $0xad402167 // ldp q7, q8, [x11, #0]
 	WORD $0x6e271c07 // eor v7.16b, v0.16b, v7.16b
 	WORD $0x6e281c08 // eor v8.16b, v0.16b, v8.16b
 	WORD $0x4e2764a5 // smax v5.16b, v5.16b, v7.16b
@@ -1045,30 +1095,30 @@ step3:
 	WORD $0x4e2464c6 // smax v6.16b, v6.16b, v4.16b
 	WORD $0x6e251c03 // eor v3.16b, v0.16b, v5.16b
 	WORD $0x6e261c04 // eor v4.16b, v0.16b, v6.16b
-	WORD $0xad001123 // stp q3, q4, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001143 // stp q3, q4, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad4010e3 // ldp q3, q4, [x7, #0]
+	WORD $0xad401103 // ldp q3, q4, [x8, #0]
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
 	WORD $0x6e241c04 // eor v4.16b, v0.16b, v4.16b
-	ADD R2<<0, R7, R8
-	WORD $0xad401905 // ldp q5, q6, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401925 // ldp q5, q6, [x9, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
 	WORD $0x4e256463 // smax v3.16b, v3.16b, v5.16b
 	WORD $0x4e266484 // smax v4.16b, v4.16b, v6.16b
-	ADD R2<<1, R7, R8
-	WORD $0xad401905 // ldp q5, q6, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401925 // ldp q5, q6, [x9, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
 	WORD $0x4e256463 // smax v3.16b, v3.16b, v5.16b
 	WORD $0x4e266484 // smax v4.16b, v4.16b, v6.16b
-	ADD R3<<0, R7, R7
-	WORD $0xad4018e5 // ldp q5, q6, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401905 // ldp q5, q6, [x8, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
 	WORD $0x4e256463 // smax v3.16b, v3.16b, v5.16b
@@ -1080,10 +1130,10 @@ done4:
 	WORD $0x6e231c01 // eor v1.16b, v0.16b, v3.16b
 	WORD $0x6e241c02 // eor v2.16b, v0.16b, v4.16b
 	WORD $0xad0008a1 // stp q1, q2, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -1095,15 +1145,16 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4008a1 // ldp q1, q2, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4010e3 // ldp q3, q4, [x7, #0]
-	WORD $0xad4018c5 // ldp q5, q6, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad401103 // ldp q3, q4, [x8, #0]
+	WORD $0xad4018e5 // ldp q5, q6, [x7, #0]
 	WORD $0x6e251c05 // eor v5.16b, v0.16b, v5.16b
 	WORD $0x6e261c06 // eor v6.16b, v0.16b, v6.16b
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
@@ -1112,10 +1163,10 @@ step7:
 	WORD $0x4e2464c6 // smax v6.16b, v6.16b, v4.16b
 	WORD $0x6e251c03 // eor v3.16b, v0.16b, v5.16b
 	WORD $0x6e261c04 // eor v4.16b, v0.16b, v6.16b
-	WORD $0xad0010e3 // stp q3, q4, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001103 // stp q3, q4, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -1137,11 +1188,11 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt8AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxInt8AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
 	WORD $0xad418801 // ldp q1, q2, [x0, #48]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40c823 // ld1r {v3.4s}, [x1]
 	MOVD states+0(FP), R1
 	MOVD in+8(FP), R2
@@ -1159,17 +1210,19 @@ TEXT ·argMaxInt8AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $7, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e040ce4 // dup v4.4s, w7
 	WORD $0x4ea18481 // add v1.4s, v4.4s, v1.4s
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0xfd400046 // ldr d6, [x2, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
@@ -1177,27 +1230,30 @@ again2:
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0xad41a408 // ldp q8, q9, [x0, #48]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xfd40012a // ldr d10, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0xfd40016a // ldr d10, [x11, #0]
 	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0xad41b40c // ldp q12, q13, [x0, #48]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xfd40012e // ldr d14, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0xfd40016e // ldr d14, [x11, #0]
 	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
 	WORD $0x0f10a5cf // sxtl v15.4s, v14.4h
 	WORD $0x4f10a5ce // sxtl2 v14.4s, v14.8h
 	WORD $0x6e2f1c6f // eor v15.16b, v3.16b, v15.16b
 	WORD $0x6e2e1c6e // eor v14.16b, v3.16b, v14.16b
 	WORD $0xad41c410 // ldp q16, q17, [x0, #48]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xfd400132 // ldr d18, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0xfd400152 // ldr d18, [x10, #0]
 	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
 	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
 	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
@@ -1205,15 +1261,16 @@ again2:
 	WORD $0x6e321c72 // eor v18.16b, v3.16b, v18.16b
 	WORD $0x4ea11c34 // mov v20.16b, v1.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
-	ADD R7<<0, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<0, R2, R10
-	CMP R10, R9
+	ADD R7<<0, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<0, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xfd400136 // ldr d22, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xfd400156 // ldr d22, [x10, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
@@ -1229,9 +1286,10 @@ step3:
 	WORD $0x6e651eb7 // bsl v23.16b, v21.16b, v5.16b
 	WORD $0x4eb61ec4 // mov v4.16b, v22.16b
 	WORD $0x4eb71ee5 // mov v5.16b, v23.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
@@ -1247,9 +1305,10 @@ step3:
 	WORD $0x6e691eb7 // bsl v23.16b, v21.16b, v9.16b
 	WORD $0x4eb61ec8 // mov v8.16b, v22.16b
 	WORD $0x4eb71ee9 // mov v9.16b, v23.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
@@ -1265,9 +1324,10 @@ step3:
 	WORD $0x6e6d1eb7 // bsl v23.16b, v21.16b, v13.16b
 	WORD $0x4eb61ecc // mov v12.16b, v22.16b
 	WORD $0x4eb71eed // mov v13.16b, v23.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0xfd400196 // ldr d22, [x12, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
@@ -1285,8 +1345,8 @@ step3:
 	WORD $0x4eb71ef1 // mov v17.16b, v23.16b
 	WORD $0x4ea08694 // add v20.4s, v20.4s, v0.4s
 	WORD $0x4ea086b5 // add v21.4s, v21.4s, v0.4s
-	ADD $8, R9, R9
-	CMP R10, R9
+	ADD $8, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -1319,8 +1379,8 @@ done4:
 	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
 	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
 	WORD $0xbd000034 // str s20, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
 	WORD $0x4eab1d64 // mov v4.16b, v11.16b
 	WORD $0x4eaa1d45 // mov v5.16b, v10.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -1349,11 +1409,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eaf1de4 // mov v4.16b, v15.16b
 	WORD $0x4eae1dc5 // mov v5.16b, v14.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -1382,11 +1442,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<1, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eb31e64 // mov v4.16b, v19.16b
 	WORD $0x4eb21e45 // mov v5.16b, v18.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -1415,16 +1475,16 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R6<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $4, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -1435,8 +1495,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0xfd400046 // ldr d6, [x2, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
@@ -1452,7 +1513,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0xfd40008a // ldr d10, [x4, #0]
 	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
@@ -1516,8 +1578,8 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt8AcrossNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·argMaxInt8AcrossNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -1530,46 +1592,48 @@ TEXT ·argMaxInt8AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $0, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e040cc1 // dup v1.4s, w6
-	ADD R7<<0, R6, R10
-	WORD $0x4e040d42 // dup v2.4s, w10
-	ADD R7<<1, R6, R10
-	WORD $0x4e040d43 // dup v3.4s, w10
-	ADD R8<<0, R6, R10
-	WORD $0x4e040d44 // dup v4.4s, w10
-	ADD R4<<0, R1, R10
+	WORD $0x4e040ce1 // dup v1.4s, w7
+	ADD R8<<0, R7, R11
+	WORD $0x4e040d62 // dup v2.4s, w11
+	ADD R8<<1, R7, R11
+	WORD $0x4e040d63 // dup v3.4s, w11
+	ADD R9<<0, R7, R11
+	WORD $0x4e040d64 // dup v4.4s, w11
+	ADD R4<<0, R1, R11
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad402989 // ldp q9, q10, [x12, #0]
-	WORD $0x3de1118b // ldr q11, [x12, #33856]
-	WORD $0x3de1158c // ldr q12, [x12, #33872]
-	WORD $0xfd40016d // ldr d13, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4029a9 // ldp q9, q10, [x13, #0]
+	WORD $0x3de111ab // ldr q11, [x13, #33856]
+	WORD $0x3de115ac // ldr q12, [x13, #33872]
+	WORD $0xfd40018d // ldr d13, [x12, #0]
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ae // sxtl v14.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
@@ -1577,7 +1641,8 @@ step3:
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x4ea11c2f // mov v15.16b, v1.16b
 	WORD $0x4ea11c30 // mov v16.16b, v1.16b
-	WORD $0xfd4001b1 // ldr d17, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0xfd4001d1 // ldr d17, [x14, #0]
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
@@ -1593,6 +1658,7 @@ step3:
 	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
+	ADD R2<<1, R12, R14
 	WORD $0xfd4001d1 // ldr d17, [x14, #0]
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
@@ -1609,7 +1675,8 @@ step3:
 	WORD $0x6e701c72 // bsl v18.16b, v3.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
-	WORD $0xfd4001f1 // ldr d17, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0xfd4001d1 // ldr d17, [x14, #0]
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
@@ -1643,24 +1710,24 @@ step3:
 	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
 	WORD $0x4ea91d2f // mov v15.16b, v9.16b
 	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0xad00358e // stp q14, q13, [x12, #0]
-	WORD $0x3da1118f // str q15, [x12, #33856]
-	WORD $0x3da11590 // str q16, [x12, #33872]
-	ADD $8, R11, R11
-	ADD $32, R12, R12
-	CMP R10, R11
+	WORD $0xad0035ae // stp q14, q13, [x13, #0]
+	WORD $0x3da111af // str q15, [x13, #33856]
+	WORD $0x3da115b0 // str q16, [x13, #33872]
+	ADD $8, R12, R12
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0xfd400149 // ldr d9, [x10, #0]
+	WORD $0xfd400169 // ldr d9, [x11, #0]
 	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
 	WORD $0x0f10a52a // sxtl v10.4s, v9.4h
 	WORD $0x4f10a529 // sxtl2 v9.4s, v9.8h
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
-	ADD R2<<0, R10, R11
-	WORD $0xfd40016c // ldr d12, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xfd40018c // ldr d12, [x12, #0]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
@@ -1676,8 +1743,8 @@ done4:
 	WORD $0x6e6b1c4d // bsl v13.16b, v2.16b, v11.16b
 	WORD $0x4eac1d81 // mov v1.16b, v12.16b
 	WORD $0x4ead1dab // mov v11.16b, v13.16b
-	ADD R2<<1, R10, R11
-	WORD $0xfd400162 // ldr d2, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xfd400182 // ldr d2, [x12, #0]
 	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
 	WORD $0x0f10a44c // sxtl v12.4s, v2.4h
 	WORD $0x4f10a442 // sxtl2 v2.4s, v2.8h
@@ -1693,8 +1760,8 @@ done4:
 	WORD $0x6e6b1c6c // bsl v12.16b, v3.16b, v11.16b
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x4eac1d8b // mov v11.16b, v12.16b
-	ADD R3<<0, R10, R10
-	WORD $0xfd400142 // ldr d2, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xfd400162 // ldr d2, [x11, #0]
 	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
 	WORD $0x0f10a443 // sxtl v3.4s, v2.4h
 	WORD $0x4f10a442 // sxtl2 v2.4s, v2.8h
@@ -1731,37 +1798,38 @@ done4:
 	WORD $0xad0024aa // stp q10, q9, [x5, #0]
 	WORD $0x3da110a1 // str q1, [x5, #33856]
 	WORD $0x3da114ab // str q11, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	ADD R4<<0, R1, R3
 	WORD $0xad400ca2 // ldp q2, q3, [x5, #0]
 	WORD $0x3de110a4 // ldr q4, [x5, #33856]
 	WORD $0x3de114a5 // ldr q5, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
-	WORD $0x3de11108 // ldr q8, [x8, #33856]
-	WORD $0x3de11509 // ldr q9, [x8, #33872]
-	WORD $0xfd4000ea // ldr d10, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x3de11128 // ldr q8, [x9, #33856]
+	WORD $0x3de11529 // ldr q9, [x9, #33872]
+	WORD $0xfd40010a // ldr d10, [x8, #0]
 	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
@@ -1787,12 +1855,12 @@ step7:
 	WORD $0x6e6d1d27 // bsl v7.16b, v9.16b, v13.16b
 	WORD $0x4ea61ccc // mov v12.16b, v6.16b
 	WORD $0x4ea71ced // mov v13.16b, v7.16b
-	WORD $0xad00290b // stp q11, q10, [x8, #0]
-	WORD $0x3da1110c // str q12, [x8, #33856]
-	WORD $0x3da1150d // str q13, [x8, #33872]
-	ADD $8, R7, R7
-	ADD $32, R8, R8
-	CMP R3, R7
+	WORD $0xad00292b // stp q11, q10, [x9, #0]
+	WORD $0x3da1112c // str q12, [x9, #33856]
+	WORD $0x3da1152d // str q13, [x9, #33872]
+	ADD $8, R8, R8
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -1826,14 +1894,14 @@ done8:
 	WORD $0x3da114a8 // str q8, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·sumInt16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad430400 // ldp q0, q1, [x0, #96]
 	MOVD states+0(FP), R0
@@ -1852,62 +1920,71 @@ TEXT ·sumInt16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $15, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e020cc2 // dup v2.8h, w6
 	WORD $0x4e603440 // cmgt v0.8h, v2.8h, v0.8h
 	WORD $0x4e613441 // cmgt v1.8h, v2.8h, v1.8h
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402528 // ldp q8, q9, [x9, #0]
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
-	CMP R9, R8
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4e6a8442 // add v2.8h, v2.8h, v10.8h
 	WORD $0x4e6b8463 // add v3.8h, v3.8h, v11.8h
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4e6a8484 // add v4.8h, v4.8h, v10.8h
 	WORD $0x4e6b84a5 // add v5.8h, v5.8h, v11.8h
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4e6a84c6 // add v6.8h, v6.8h, v10.8h
 	WORD $0x4e6b84e7 // add v7.8h, v7.8h, v11.8h
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x4e6a8508 // add v8.8h, v8.8h, v10.8h
 	WORD $0x4e6b8529 // add v9.8h, v9.8h, v11.8h
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -1945,11 +2022,11 @@ done4:
 	WORD $0x6e0510a3 // ext v3.16b, v5.16b, v5.16b, #2
 	WORD $0x4e628484 // add v4.8h, v4.8h, v2.8h
 	WORD $0x4e6384a5 // add v5.8h, v5.8h, v3.8h
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c502 // ld1r {v2.8h}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c522 // ld1r {v2.8h}, [x9]
 	WORD $0x4e628484 // add v4.8h, v4.8h, v2.8h
 	WORD $0x4e6284a5 // add v5.8h, v5.8h, v2.8h
-	WORD $0x7d000104 // str h4, [x8, #0]
+	WORD $0x7d000124 // str h4, [x9, #0]
 	WORD $0x4e6784c2 // add v2.8h, v6.8h, v7.8h
 	WORD $0x4e6684e7 // add v7.8h, v7.8h, v6.8h
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
@@ -1965,11 +2042,11 @@ done4:
 	WORD $0x6e0710e3 // ext v3.16b, v7.16b, v7.16b, #2
 	WORD $0x4e6284c6 // add v6.8h, v6.8h, v2.8h
 	WORD $0x4e6384e7 // add v7.8h, v7.8h, v3.8h
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c502 // ld1r {v2.8h}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c522 // ld1r {v2.8h}, [x9]
 	WORD $0x4e6284c6 // add v6.8h, v6.8h, v2.8h
 	WORD $0x4e6284e7 // add v7.8h, v7.8h, v2.8h
-	WORD $0x7d000106 // str h6, [x8, #0]
+	WORD $0x7d000126 // str h6, [x9, #0]
 	WORD $0x4e698502 // add v2.8h, v8.8h, v9.8h
 	WORD $0x4e688529 // add v9.8h, v9.8h, v8.8h
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
@@ -1985,16 +2062,16 @@ done4:
 	WORD $0x6e091123 // ext v3.16b, v9.16b, v9.16b, #2
 	WORD $0x4e628508 // add v8.8h, v8.8h, v2.8h
 	WORD $0x4e638529 // add v9.8h, v9.8h, v3.8h
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c502 // ld1r {v2.8h}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c522 // ld1r {v2.8h}, [x9]
 	WORD $0x4e628508 // add v8.8h, v8.8h, v2.8h
 	WORD $0x4e628529 // add v9.8h, v9.8h, v2.8h
-	WORD $0x7d000108 // str h8, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x7d000128 // str h8, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $2, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -2005,7 +2082,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
@@ -2016,7 +2094,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401464 // ldp q4, q5, [x3, #0]
 	WORD $0x4e648442 // add v2.8h, v2.8h, v4.8h
 	WORD $0x4e658463 // add v3.8h, v3.8h, v5.8h
@@ -2053,7 +2132,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumInt16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -2065,67 +2144,72 @@ TEXT ·sumInt16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $16, R4, R4
 	ADD R4<<1, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4e668484 // add v4.8h, v4.8h, v6.8h
-	WORD $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e668484 // add v4.8h, v4.8h, v6.8h
 	WORD $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4e668484 // add v4.8h, v4.8h, v6.8h
+	WORD $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e668484 // add v4.8h, v4.8h, v6.8h
 	WORD $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
 	WORD $0x4e628484 // add v4.8h, v4.8h, v2.8h
 	WORD $0x4e6384a5 // add v5.8h, v5.8h, v3.8h
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e648442 // add v2.8h, v2.8h, v4.8h
 	WORD $0x4e658463 // add v3.8h, v3.8h, v5.8h
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e648442 // add v2.8h, v2.8h, v4.8h
 	WORD $0x4e658463 // add v3.8h, v3.8h, v5.8h
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4e648442 // add v2.8h, v2.8h, v4.8h
 	WORD $0x4e658463 // add v3.8h, v3.8h, v5.8h
 	WORD $0x4e608442 // add v2.8h, v2.8h, v0.8h
 	WORD $0x4e618463 // add v3.8h, v3.8h, v1.8h
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -2137,21 +2221,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4e628484 // add v4.8h, v4.8h, v2.8h
 	WORD $0x4e6384a5 // add v5.8h, v5.8h, v3.8h
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -2167,7 +2252,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0xad430801 // ldp q1, q2, [x0, #96]
@@ -2187,70 +2272,79 @@ TEXT ·prodInt16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $15, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e020cc3 // dup v3.8h, w6
 	WORD $0x4e613461 // cmgt v1.8h, v3.8h, v1.8h
 	WORD $0x4e623462 // cmgt v2.8h, v3.8h, v2.8h
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401904 // ldp q4, q6, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401944 // ldp q4, q6, [x10, #0]
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	WORD $0x6e601c87 // bsl v7.16b, v4.16b, v0.16b
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x6e601cc4 // bsl v4.16b, v6.16b, v0.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402106 // ldp q6, q8, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402146 // ldp q6, q8, [x10, #0]
 	WORD $0x4ea11c29 // mov v9.16b, v1.16b
 	WORD $0x6e601cc9 // bsl v9.16b, v6.16b, v0.16b
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
 	WORD $0x6e601d06 // bsl v6.16b, v8.16b, v0.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402908 // ldp q8, q10, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402928 // ldp q8, q10, [x9, #0]
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
 	WORD $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
 	WORD $0x6e601d48 // bsl v8.16b, v10.16b, v0.16b
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
-	CMP R9, R8
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310a // ldp q10, q12, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40312a // ldp q10, q12, [x9, #0]
 	WORD $0x4e6a9ca5 // mul v5.8h, v5.8h, v10.8h
 	WORD $0x4e6c9c63 // mul v3.8h, v3.8h, v12.8h
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4e6a9ce7 // mul v7.8h, v7.8h, v10.8h
 	WORD $0x4e6c9c84 // mul v4.8h, v4.8h, v12.8h
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4e6a9d29 // mul v9.8h, v9.8h, v10.8h
 	WORD $0x4e6c9cc6 // mul v6.8h, v6.8h, v12.8h
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40316a // ldp q10, q12, [x11, #0]
 	WORD $0x4e6a9d6b // mul v11.8h, v11.8h, v10.8h
 	WORD $0x4e6c9d08 // mul v8.8h, v8.8h, v12.8h
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -2288,11 +2382,11 @@ done4:
 	WORD $0x6e041085 // ext v5.16b, v4.16b, v4.16b, #2
 	WORD $0x4e639ce7 // mul v7.8h, v7.8h, v3.8h
 	WORD $0x4e659c84 // mul v4.8h, v4.8h, v5.8h
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
 	WORD $0x4e639ce7 // mul v7.8h, v7.8h, v3.8h
 	WORD $0x4e639c84 // mul v4.8h, v4.8h, v3.8h
-	WORD $0x7d000107 // str h7, [x8, #0]
+	WORD $0x7d000127 // str h7, [x9, #0]
 	WORD $0x4e669d23 // mul v3.8h, v9.8h, v6.8h
 	WORD $0x4e699cc6 // mul v6.8h, v6.8h, v9.8h
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -2308,11 +2402,11 @@ done4:
 	WORD $0x6e0610c4 // ext v4.16b, v6.16b, v6.16b, #2
 	WORD $0x4e639d29 // mul v9.8h, v9.8h, v3.8h
 	WORD $0x4e649cc6 // mul v6.8h, v6.8h, v4.8h
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
 	WORD $0x4e639d29 // mul v9.8h, v9.8h, v3.8h
 	WORD $0x4e639cc6 // mul v6.8h, v6.8h, v3.8h
-	WORD $0x7d000109 // str h9, [x8, #0]
+	WORD $0x7d000129 // str h9, [x9, #0]
 	WORD $0x4e689d63 // mul v3.8h, v11.8h, v8.8h
 	WORD $0x4e6b9d08 // mul v8.8h, v8.8h, v11.8h
 	WORD $0x4ea31c6b // mov v11.16b, v3.16b
@@ -2328,16 +2422,16 @@ done4:
 	WORD $0x6e081104 // ext v4.16b, v8.16b, v8.16b, #2
 	WORD $0x4e639d6b // mul v11.8h, v11.8h, v3.8h
 	WORD $0x4e649d08 // mul v8.8h, v8.8h, v4.8h
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c503 // ld1r {v3.8h}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c523 // ld1r {v3.8h}, [x9]
 	WORD $0x4e639d6b // mul v11.8h, v11.8h, v3.8h
 	WORD $0x4e639d08 // mul v8.8h, v8.8h, v3.8h
-	WORD $0x7d00010b // str h11, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x7d00012b // str h11, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $2, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -2348,7 +2442,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
@@ -2361,7 +2456,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401864 // ldp q4, q6, [x3, #0]
 	WORD $0x4e649ca5 // mul v5.8h, v5.8h, v4.8h
 	WORD $0x4e669c63 // mul v3.8h, v3.8h, v6.8h
@@ -2398,7 +2494,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -2410,67 +2506,72 @@ TEXT ·prodInt16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $16, R4, R4
 	ADD R4<<1, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4e669c84 // mul v4.8h, v4.8h, v6.8h
-	WORD $0x4e679ca5 // mul v5.8h, v5.8h, v7.8h
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e669c84 // mul v4.8h, v4.8h, v6.8h
 	WORD $0x4e679ca5 // mul v5.8h, v5.8h, v7.8h
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4e669c84 // mul v4.8h, v4.8h, v6.8h
+	WORD $0x4e679ca5 // mul v5.8h, v5.8h, v7.8h
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e669c84 // mul v4.8h, v4.8h, v6.8h
 	WORD $0x4e679ca5 // mul v5.8h, v5.8h, v7.8h
 	WORD $0x4e629c84 // mul v4.8h, v4.8h, v2.8h
 	WORD $0x4e639ca5 // mul v5.8h, v5.8h, v3.8h
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
 	WORD $0x4e659c63 // mul v3.8h, v3.8h, v5.8h
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
 	WORD $0x4e659c63 // mul v3.8h, v3.8h, v5.8h
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
 	WORD $0x4e659c63 // mul v3.8h, v3.8h, v5.8h
 	WORD $0x4e609c42 // mul v2.8h, v2.8h, v0.8h
 	WORD $0x4e619c63 // mul v3.8h, v3.8h, v1.8h
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -2482,21 +2583,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4e629c84 // mul v4.8h, v4.8h, v2.8h
 	WORD $0x4e639ca5 // mul v5.8h, v5.8h, v3.8h
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -2512,9 +2614,9 @@ done8:
 done5:
 	RET
 
-TEXT ·max16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·max16AlongNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c422 // ld1r {v2.8h}, [x1]
@@ -2538,13 +2640,15 @@ TEXT ·max16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $15, R6, R6
 	ADD $1, R6, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD ahead+40(FP), R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -2556,9 +2660,10 @@ again2:
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e6484a5 // sub v5.8h, v5.8h, v4.8h
 	WORD $0x6e6384c6 // sub v6.8h, v6.8h, v3.8h
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4e673409 // cmgt v9.8h, v0.8h, v7.8h
@@ -2569,9 +2674,10 @@ again2:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e6484e7 // sub v7.8h, v7.8h, v4.8h
 	WORD $0x6e638508 // sub v8.8h, v8.8h, v3.8h
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402949 // ldp q9, q10, [x10, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -2582,9 +2688,10 @@ again2:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e648529 // sub v9.8h, v9.8h, v4.8h
 	WORD $0x6e63854a // sub v10.8h, v10.8h, v3.8h
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310b // ldp q11, q12, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad40312b // ldp q11, q12, [x9, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4e6b340d // cmgt v13.8h, v0.8h, v11.8h
@@ -2595,15 +2702,16 @@ again2:
 	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
 	WORD $0x6e64856b // sub v11.8h, v11.8h, v4.8h
 	WORD $0x6e63858c // sub v12.8h, v12.8h, v3.8h
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
-	CMP R9, R8
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40390d // ldp q13, q14, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40392d // ldp q13, q14, [x9, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e6d340f // cmgt v15.8h, v0.8h, v13.8h
@@ -2616,9 +2724,10 @@ step3:
 	WORD $0x6e6385ce // sub v14.8h, v14.8h, v3.8h
 	WORD $0x4e6d64a5 // smax v5.8h, v5.8h, v13.8h
 	WORD $0x4e6e64c6 // smax v6.8h, v6.8h, v14.8h
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e6d340f // cmgt v15.8h, v0.8h, v13.8h
@@ -2631,9 +2740,10 @@ step3:
 	WORD $0x6e6385ce // sub v14.8h, v14.8h, v3.8h
 	WORD $0x4e6d64e7 // smax v7.8h, v7.8h, v13.8h
 	WORD $0x4e6e6508 // smax v8.8h, v8.8h, v14.8h
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e6d340f // cmgt v15.8h, v0.8h, v13.8h
@@ -2646,9 +2756,10 @@ step3:
 	WORD $0x6e6385ce // sub v14.8h, v14.8h, v3.8h
 	WORD $0x4e6d6529 // smax v9.8h, v9.8h, v13.8h
 	WORD $0x4e6e654a // smax v10.8h, v10.8h, v14.8h
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40396d // ldp q13, q14, [x11, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e6d340f // cmgt v15.8h, v0.8h, v13.8h
@@ -2661,8 +2772,8 @@ step3:
 	WORD $0x6e6385ce // sub v14.8h, v14.8h, v3.8h
 	WORD $0x4e6d656b // smax v11.8h, v11.8h, v13.8h
 	WORD $0x4e6e658c // smax v12.8h, v12.8h, v14.8h
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -2715,8 +2826,8 @@ done4:
 	WORD $0x6e081106 // ext v6.16b, v8.16b, v8.16b, #2
 	WORD $0x4e6564e7 // smax v7.8h, v7.8h, v5.8h
 	WORD $0x4e666508 // smax v8.8h, v8.8h, v6.8h
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c505 // ld1r {v5.8h}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4e66340d // cmgt v13.8h, v0.8h, v6.8h
@@ -2734,7 +2845,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0x7d000105 // str h5, [x8, #0]
+	WORD $0x7d000125 // str h5, [x9, #0]
 	WORD $0x4e6a6525 // smax v5.8h, v9.8h, v10.8h
 	WORD $0x4e69654a // smax v10.8h, v10.8h, v9.8h
 	WORD $0x4ea51ca9 // mov v9.16b, v5.16b
@@ -2750,8 +2861,8 @@ done4:
 	WORD $0x6e0a1146 // ext v6.16b, v10.16b, v10.16b, #2
 	WORD $0x4e656529 // smax v9.8h, v9.8h, v5.8h
 	WORD $0x4e66654a // smax v10.8h, v10.8h, v6.8h
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c505 // ld1r {v5.8h}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4e663407 // cmgt v7.8h, v0.8h, v6.8h
@@ -2769,7 +2880,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0x7d000105 // str h5, [x8, #0]
+	WORD $0x7d000125 // str h5, [x9, #0]
 	WORD $0x4e6c6565 // smax v5.8h, v11.8h, v12.8h
 	WORD $0x4e6b658c // smax v12.8h, v12.8h, v11.8h
 	WORD $0x4ea51cab // mov v11.16b, v5.16b
@@ -2785,8 +2896,8 @@ done4:
 	WORD $0x6e0c1186 // ext v6.16b, v12.16b, v12.16b, #2
 	WORD $0x4e65656b // smax v11.8h, v11.8h, v5.8h
 	WORD $0x4e66658c // smax v12.8h, v12.8h, v6.8h
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c505 // ld1r {v5.8h}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c525 // ld1r {v5.8h}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4e663407 // cmgt v7.8h, v0.8h, v6.8h
@@ -2804,12 +2915,12 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0x7d000105 // str h5, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0x7d000125 // str h5, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $2, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -2820,7 +2931,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -2839,7 +2951,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad402067 // ldp q7, q8, [x3, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
@@ -2901,9 +3014,9 @@ done8:
 done5:
 	RET
 
-TEXT ·max16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·max16AcrossNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c401 // ld1r {v1.8h}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c422 // ld1r {v2.8h}, [x1]
@@ -2922,29 +3035,31 @@ TEXT ·max16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $16, R4, R4
 	ADD R4<<1, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad402127 // ldp q7, q8, [x9, #0]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -2955,19 +3070,7 @@ step3:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e648529 // sub v9.8h, v9.8h, v4.8h
 	WORD $0x6e63854a // sub v10.8h, v10.8h, v3.8h
-	WORD $0xad40314b // ldp q11, q12, [x10, #0]
-	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
-	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
-	WORD $0x4e6b340d // cmgt v13.8h, v0.8h, v11.8h
-	WORD $0x4e6c340e // cmgt v14.8h, v0.8h, v12.8h
-	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
-	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
-	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
-	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
-	WORD $0x6e64856b // sub v11.8h, v11.8h, v4.8h
-	WORD $0x6e63858c // sub v12.8h, v12.8h, v3.8h
-	WORD $0x4e6b6529 // smax v9.8h, v9.8h, v11.8h
-	WORD $0x4e6c654a // smax v10.8h, v10.8h, v12.8h
+	ADD R2<<0, R9, R11
 	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
@@ -2981,7 +3084,22 @@ step3:
 	WORD $0x6e63858c // sub v12.8h, v12.8h, v3.8h
 	WORD $0x4e6b6529 // smax v9.8h, v9.8h, v11.8h
 	WORD $0x4e6c654a // smax v10.8h, v10.8h, v12.8h
-	WORD $0xad40318b // ldp q11, q12, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
+	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
+	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
+	WORD $0x4e6b340d // cmgt v13.8h, v0.8h, v11.8h
+	WORD $0x4e6c340e // cmgt v14.8h, v0.8h, v12.8h
+	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
+	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
+	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
+	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
+	WORD $0x6e64856b // sub v11.8h, v11.8h, v4.8h
+	WORD $0x6e63858c // sub v12.8h, v12.8h, v3.8h
+	WORD $0x4e6b6529 // smax v9.8h, v9.8h, v11.8h
+	WORD $0x4e6c654a // smax v10.8h, v10.8h, v12.8h
+	ADD R3<<0, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4e6b340d // cmgt v13.8h, v0.8h, v11.8h
@@ -3016,14 +3134,14 @@ step3:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad002127 // stp q7, q8, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad002147 // stp q7, q8, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4e673409 // cmgt v9.8h, v0.8h, v7.8h
@@ -3034,8 +3152,8 @@ done4:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e6484e7 // sub v7.8h, v7.8h, v4.8h
 	WORD $0x6e638508 // sub v8.8h, v8.8h, v3.8h
-	ADD R2<<0, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -3048,8 +3166,8 @@ done4:
 	WORD $0x6e63854a // sub v10.8h, v10.8h, v3.8h
 	WORD $0x4e6964e7 // smax v7.8h, v7.8h, v9.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	ADD R2<<1, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -3062,8 +3180,8 @@ done4:
 	WORD $0x6e63854a // sub v10.8h, v10.8h, v3.8h
 	WORD $0x4e6964e7 // smax v7.8h, v7.8h, v9.8h
 	WORD $0x4e6a6508 // smax v8.8h, v8.8h, v10.8h
-	ADD R3<<0, R7, R7
-	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad402909 // ldp q9, q10, [x8, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -3099,10 +3217,10 @@ done4:
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
 	WORD $0xad0018a5 // stp q5, q6, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -3114,15 +3232,16 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
-	WORD $0xad4028c9 // ldp q9, q10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4e69340b // cmgt v11.8h, v0.8h, v9.8h
@@ -3155,10 +3274,10 @@ step7:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad0020e7 // stp q7, q8, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad002107 // stp q7, q8, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -3204,11 +3323,11 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxInt16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
 	WORD $0xad418801 // ldp q1, q2, [x0, #48]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40c823 // ld1r {v3.4s}, [x1]
 	MOVD states+0(FP), R1
 	MOVD in+8(FP), R2
@@ -3226,57 +3345,63 @@ TEXT ·argMaxInt16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $7, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e040ce4 // dup v4.4s, w7
 	WORD $0x4ea18481 // add v1.4s, v4.4s, v1.4s
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0x3dc00046 // ldr q6, [x2, #0]
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0xad41a408 // ldp q8, q9, [x0, #48]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc0012a // ldr q10, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0x3dc0016a // ldr q10, [x11, #0]
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0xad41b40c // ldp q12, q13, [x0, #48]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc0012e // ldr q14, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0x3dc0016e // ldr q14, [x11, #0]
 	WORD $0x0f10a5cf // sxtl v15.4s, v14.4h
 	WORD $0x4f10a5ce // sxtl2 v14.4s, v14.8h
 	WORD $0x6e2f1c6f // eor v15.16b, v3.16b, v15.16b
 	WORD $0x6e2e1c6e // eor v14.16b, v3.16b, v14.16b
 	WORD $0xad41c410 // ldp q16, q17, [x0, #48]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc00132 // ldr q18, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0x3dc00152 // ldr q18, [x10, #0]
 	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
 	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
 	WORD $0x6e331c73 // eor v19.16b, v3.16b, v19.16b
 	WORD $0x6e321c72 // eor v18.16b, v3.16b, v18.16b
 	WORD $0x4ea11c34 // mov v20.16b, v1.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
-	ADD R7<<1, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<1, R2, R10
-	CMP R10, R9
+	ADD R7<<1, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<1, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc00136 // ldr q22, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc00156 // ldr q22, [x10, #0]
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
@@ -3291,9 +3416,10 @@ step3:
 	WORD $0x6e651eb7 // bsl v23.16b, v21.16b, v5.16b
 	WORD $0x4eb61ec4 // mov v4.16b, v22.16b
 	WORD $0x4eb71ee5 // mov v5.16b, v23.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0x3dc001b6 // ldr q22, [x13, #0]
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
@@ -3308,9 +3434,10 @@ step3:
 	WORD $0x6e691eb7 // bsl v23.16b, v21.16b, v9.16b
 	WORD $0x4eb61ec8 // mov v8.16b, v22.16b
 	WORD $0x4eb71ee9 // mov v9.16b, v23.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0x3dc001b6 // ldr q22, [x13, #0]
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
@@ -3325,9 +3452,10 @@ step3:
 	WORD $0x6e6d1eb7 // bsl v23.16b, v21.16b, v13.16b
 	WORD $0x4eb61ecc // mov v12.16b, v22.16b
 	WORD $0x4eb71eed // mov v13.16b, v23.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0x3dc00196 // ldr q22, [x12, #0]
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
@@ -3344,8 +3472,8 @@ step3:
 	WORD $0x4eb71ef1 // mov v17.16b, v23.16b
 	WORD $0x4ea08694 // add v20.4s, v20.4s, v0.4s
 	WORD $0x4ea086b5 // add v21.4s, v21.4s, v0.4s
-	ADD $16, R9, R9
-	CMP R10, R9
+	ADD $16, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -3378,8 +3506,8 @@ done4:
 	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
 	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
 	WORD $0xbd000034 // str s20, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
 	WORD $0x4eab1d64 // mov v4.16b, v11.16b
 	WORD $0x4eaa1d45 // mov v5.16b, v10.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -3408,11 +3536,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eaf1de4 // mov v4.16b, v15.16b
 	WORD $0x4eae1dc5 // mov v5.16b, v14.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -3441,11 +3569,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<1, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eb31e64 // mov v4.16b, v19.16b
 	WORD $0x4eb21e45 // mov v5.16b, v18.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -3474,16 +3602,16 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R6<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $4, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -3494,8 +3622,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0x3dc00046 // ldr q6, [x2, #0]
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
@@ -3510,7 +3639,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0x3dc0008a // ldr q10, [x4, #0]
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
@@ -3573,8 +3703,8 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt16AcrossNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·argMaxInt16AcrossNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -3587,53 +3717,56 @@ TEXT ·argMaxInt16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $1, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e040cc1 // dup v1.4s, w6
-	ADD R7<<0, R6, R10
-	WORD $0x4e040d42 // dup v2.4s, w10
-	ADD R7<<1, R6, R10
-	WORD $0x4e040d43 // dup v3.4s, w10
-	ADD R8<<0, R6, R10
-	WORD $0x4e040d44 // dup v4.4s, w10
-	ADD R4<<0, R1, R10
+	WORD $0x4e040ce1 // dup v1.4s, w7
+	ADD R8<<0, R7, R11
+	WORD $0x4e040d62 // dup v2.4s, w11
+	ADD R8<<1, R7, R11
+	WORD $0x4e040d63 // dup v3.4s, w11
+	ADD R9<<0, R7, R11
+	WORD $0x4e040d64 // dup v4.4s, w11
+	ADD R4<<0, R1, R11
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad402989 // ldp q9, q10, [x12, #0]
-	WORD $0x3de1118b // ldr q11, [x12, #33856]
-	WORD $0x3de1158c // ldr q12, [x12, #33872]
-	WORD $0x3dc0016d // ldr q13, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4029a9 // ldp q9, q10, [x13, #0]
+	WORD $0x3de111ab // ldr q11, [x13, #33856]
+	WORD $0x3de115ac // ldr q12, [x13, #33872]
+	WORD $0x3dc0018d // ldr q13, [x12, #0]
 	WORD $0x0f10a5ae // sxtl v14.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
 	WORD $0x6e2e1c0e // eor v14.16b, v0.16b, v14.16b
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x4ea11c2f // mov v15.16b, v1.16b
 	WORD $0x4ea11c30 // mov v16.16b, v1.16b
-	WORD $0x3dc001b1 // ldr q17, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0x3dc001d1 // ldr q17, [x14, #0]
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
@@ -3648,6 +3781,7 @@ step3:
 	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
+	ADD R2<<1, R12, R14
 	WORD $0x3dc001d1 // ldr q17, [x14, #0]
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
@@ -3663,7 +3797,8 @@ step3:
 	WORD $0x6e701c72 // bsl v18.16b, v3.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
-	WORD $0x3dc001f1 // ldr q17, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0x3dc001d1 // ldr q17, [x14, #0]
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
@@ -3696,23 +3831,23 @@ step3:
 	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
 	WORD $0x4ea91d2f // mov v15.16b, v9.16b
 	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0xad00358e // stp q14, q13, [x12, #0]
-	WORD $0x3da1118f // str q15, [x12, #33856]
-	WORD $0x3da11590 // str q16, [x12, #33872]
-	ADD $16, R11, R11
-	ADD $32, R12, R12
-	CMP R10, R11
+	WORD $0xad0035ae // stp q14, q13, [x13, #0]
+	WORD $0x3da111af // str q15, [x13, #33856]
+	WORD $0x3da115b0 // str q16, [x13, #33872]
+	ADD $16, R12, R12
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0x3dc00149 // ldr q9, [x10, #0]
+	WORD $0x3dc00169 // ldr q9, [x11, #0]
 	WORD $0x0f10a52a // sxtl v10.4s, v9.4h
 	WORD $0x4f10a529 // sxtl2 v9.4s, v9.8h
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
-	ADD R2<<0, R10, R11
-	WORD $0x3dc0016c // ldr q12, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0x3dc0018c // ldr q12, [x12, #0]
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
@@ -3727,8 +3862,8 @@ done4:
 	WORD $0x6e6b1c4d // bsl v13.16b, v2.16b, v11.16b
 	WORD $0x4eac1d81 // mov v1.16b, v12.16b
 	WORD $0x4ead1dab // mov v11.16b, v13.16b
-	ADD R2<<1, R10, R11
-	WORD $0x3dc00162 // ldr q2, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0x3dc00182 // ldr q2, [x12, #0]
 	WORD $0x0f10a44c // sxtl v12.4s, v2.4h
 	WORD $0x4f10a442 // sxtl2 v2.4s, v2.8h
 	WORD $0x6e2c1c0c // eor v12.16b, v0.16b, v12.16b
@@ -3743,8 +3878,8 @@ done4:
 	WORD $0x6e6b1c6c // bsl v12.16b, v3.16b, v11.16b
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x4eac1d8b // mov v11.16b, v12.16b
-	ADD R3<<0, R10, R10
-	WORD $0x3dc00142 // ldr q2, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0x3dc00162 // ldr q2, [x11, #0]
 	WORD $0x0f10a443 // sxtl v3.4s, v2.4h
 	WORD $0x4f10a442 // sxtl2 v2.4s, v2.8h
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
@@ -3780,37 +3915,38 @@ done4:
 	WORD $0xad0024aa // stp q10, q9, [x5, #0]
 	WORD $0x3da110a1 // str q1, [x5, #33856]
 	WORD $0x3da114ab // str q11, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	ADD R4<<0, R1, R3
 	WORD $0xad400ca2 // ldp q2, q3, [x5, #0]
 	WORD $0x3de110a4 // ldr q4, [x5, #33856]
 	WORD $0x3de114a5 // ldr q5, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
-	WORD $0x3de11108 // ldr q8, [x8, #33856]
-	WORD $0x3de11509 // ldr q9, [x8, #33872]
-	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x3de11128 // ldr q8, [x9, #33856]
+	WORD $0x3de11529 // ldr q9, [x9, #33872]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
 	WORD $0x6e2b1c0b // eor v11.16b, v0.16b, v11.16b
@@ -3835,12 +3971,12 @@ step7:
 	WORD $0x6e6d1d27 // bsl v7.16b, v9.16b, v13.16b
 	WORD $0x4ea61ccc // mov v12.16b, v6.16b
 	WORD $0x4ea71ced // mov v13.16b, v7.16b
-	WORD $0xad00290b // stp q11, q10, [x8, #0]
-	WORD $0x3da1110c // str q12, [x8, #33856]
-	WORD $0x3da1150d // str q13, [x8, #33872]
-	ADD $16, R7, R7
-	ADD $32, R8, R8
-	CMP R3, R7
+	WORD $0xad00292b // stp q11, q10, [x9, #0]
+	WORD $0x3da1112c // str q12, [x9, #33856]
+	WORD $0x3da1152d // str q13, [x9, #33872]
+	ADD $16, R8, R8
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -3873,19 +4009,19 @@ done8:
 	WORD $0x3da114a8 // str q8, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·argMaxFloat16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02400 // ldr q0, [x0, #144]
 	WORD $0x3dc01401 // ldr q1, [x0, #80]
 	WORD $0xad418c02 // ldp q2, q3, [x0, #48]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	ADD $8, R1, R2
 	WORD $0x4d40c845 // ld1r {v5.4s}, [x2]
@@ -3907,17 +4043,19 @@ TEXT ·argMaxFloat16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $7, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e040ce7 // dup v7.4s, w7
 	WORD $0x4ea284e2 // add v2.4s, v7.4s, v2.4s
 	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad41a007 // ldp q7, q8, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0x3dc00049 // ldr q9, [x2, #0]
 	WORD $0x0f10a52a // sxtl v10.4s, v9.4h
 	WORD $0x4f10a529 // sxtl2 v9.4s, v9.8h
@@ -3938,9 +4076,10 @@ again2:
 	WORD $0x6e6a1c0b // bsl v11.16b, v0.16b, v10.16b
 	WORD $0x6e691c0c // bsl v12.16b, v0.16b, v9.16b
 	WORD $0xad41a809 // ldp q9, q10, [x0, #48]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc0012d // ldr q13, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0x3dc0016d // ldr q13, [x11, #0]
 	WORD $0x0f10a5ae // sxtl v14.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
 	WORD $0x6e2e1c8e // eor v14.16b, v4.16b, v14.16b
@@ -3960,9 +4099,10 @@ again2:
 	WORD $0x6e6e1c0f // bsl v15.16b, v0.16b, v14.16b
 	WORD $0x6e6d1c10 // bsl v16.16b, v0.16b, v13.16b
 	WORD $0xad41b80d // ldp q13, q14, [x0, #48]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc00131 // ldr q17, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0x3dc00171 // ldr q17, [x11, #0]
 	WORD $0x0f10a632 // sxtl v18.4s, v17.4h
 	WORD $0x4f10a631 // sxtl2 v17.4s, v17.8h
 	WORD $0x6e321c92 // eor v18.16b, v4.16b, v18.16b
@@ -3982,9 +4122,10 @@ again2:
 	WORD $0x6e721c13 // bsl v19.16b, v0.16b, v18.16b
 	WORD $0x6e711c14 // bsl v20.16b, v0.16b, v17.16b
 	WORD $0xad41c811 // ldp q17, q18, [x0, #48]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc00135 // ldr q21, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0x3dc00155 // ldr q21, [x10, #0]
 	WORD $0x0f10a6b6 // sxtl v22.4s, v21.4h
 	WORD $0x4f10a6b5 // sxtl2 v21.4s, v21.8h
 	WORD $0x6e361c96 // eor v22.16b, v4.16b, v22.16b
@@ -4005,15 +4146,16 @@ again2:
 	WORD $0x6e751c18 // bsl v24.16b, v0.16b, v21.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
 	WORD $0x4ea31c76 // mov v22.16b, v3.16b
-	ADD R7<<1, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<1, R2, R10
-	CMP R10, R9
+	ADD R7<<1, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<1, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0x3dc00139 // ldr q25, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc00159 // ldr q25, [x10, #0]
 	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
 	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
@@ -4042,9 +4184,10 @@ step3:
 	WORD $0x6e681eda // bsl v26.16b, v22.16b, v8.16b
 	WORD $0x4eb91f27 // mov v7.16b, v25.16b
 	WORD $0x4eba1f48 // mov v8.16b, v26.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0x3dc001b9 // ldr q25, [x13, #0]
 	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
 	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
@@ -4073,9 +4216,10 @@ step3:
 	WORD $0x6e6a1eda // bsl v26.16b, v22.16b, v10.16b
 	WORD $0x4eb91f29 // mov v9.16b, v25.16b
 	WORD $0x4eba1f4a // mov v10.16b, v26.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0x3dc001b9 // ldr q25, [x13, #0]
 	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
 	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
@@ -4104,9 +4248,10 @@ step3:
 	WORD $0x6e6e1eda // bsl v26.16b, v22.16b, v14.16b
 	WORD $0x4eb91f2d // mov v13.16b, v25.16b
 	WORD $0x4eba1f4e // mov v14.16b, v26.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00179 // ldr q25, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0x3dc00199 // ldr q25, [x12, #0]
 	WORD $0x0f10a73a // sxtl v26.4s, v25.4h
 	WORD $0x4f10a739 // sxtl2 v25.4s, v25.8h
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
@@ -4137,8 +4282,8 @@ step3:
 	WORD $0x4eba1f52 // mov v18.16b, v26.16b
 	WORD $0x4ea186b5 // add v21.4s, v21.4s, v1.4s
 	WORD $0x4ea186d6 // add v22.4s, v22.4s, v1.4s
-	ADD $16, R9, R9
-	CMP R10, R9
+	ADD $16, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -4171,8 +4316,8 @@ done4:
 	WORD $0x6eab6ce7 // umin v7.4s, v7.4s, v11.4s
 	WORD $0x6eac6d08 // umin v8.4s, v8.4s, v12.4s
 	WORD $0xbd000035 // str s21, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
 	WORD $0x4eaf1de7 // mov v7.16b, v15.16b
 	WORD $0x4eb01e08 // mov v8.16b, v16.16b
 	WORD $0x4ea864eb // smax v11.4s, v7.4s, v8.4s
@@ -4201,11 +4346,11 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<0, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
 	WORD $0x4eb31e67 // mov v7.16b, v19.16b
 	WORD $0x4eb41e88 // mov v8.16b, v20.16b
 	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
@@ -4234,11 +4379,11 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<1, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
 	WORD $0x4eb71ee7 // mov v7.16b, v23.16b
 	WORD $0x4eb81f08 // mov v8.16b, v24.16b
 	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
@@ -4267,16 +4412,16 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R6<<0, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $4, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -4287,8 +4432,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad41a007 // ldp q7, q8, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0x3dc00049 // ldr q9, [x2, #0]
 	WORD $0x0f10a52a // sxtl v10.4s, v9.4h
 	WORD $0x4f10a529 // sxtl2 v9.4s, v9.8h
@@ -4317,7 +4463,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0x3dc0008d // ldr q13, [x4, #0]
 	WORD $0x0f10a5ae // sxtl v14.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
@@ -4394,10 +4541,10 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxFloat16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02400 // ldr q0, [x0, #144]
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
@@ -4414,46 +4561,48 @@ TEXT ·argMaxFloat16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $1, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e040cc4 // dup v4.4s, w6
-	ADD R7<<0, R6, R10
-	WORD $0x4e040d45 // dup v5.4s, w10
-	ADD R7<<1, R6, R10
-	WORD $0x4e040d46 // dup v6.4s, w10
-	ADD R8<<0, R6, R10
-	WORD $0x4e040d47 // dup v7.4s, w10
-	ADD R4<<0, R1, R10
+	WORD $0x4e040ce4 // dup v4.4s, w7
+	ADD R8<<0, R7, R11
+	WORD $0x4e040d65 // dup v5.4s, w11
+	ADD R8<<1, R7, R11
+	WORD $0x4e040d66 // dup v6.4s, w11
+	ADD R9<<0, R7, R11
+	WORD $0x4e040d67 // dup v7.4s, w11
+	ADD R4<<0, R1, R11
 	WORD $0xad4024a8 // ldp q8, q9, [x5, #0]
 	WORD $0x3de110aa // ldr q10, [x5, #33856]
 	WORD $0x3de114ab // ldr q11, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad40358c // ldp q12, q13, [x12, #0]
-	WORD $0x3de1118e // ldr q14, [x12, #33856]
-	WORD $0x3de1158f // ldr q15, [x12, #33872]
-	WORD $0x3dc00170 // ldr q16, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
+	WORD $0x3de111ae // ldr q14, [x13, #33856]
+	WORD $0x3de115af // ldr q15, [x13, #33872]
+	WORD $0x3dc00190 // ldr q16, [x12, #0]
 	WORD $0x0f10a611 // sxtl v17.4s, v16.4h
 	WORD $0x4f10a610 // sxtl2 v16.4s, v16.8h
 	WORD $0x6e311c31 // eor v17.16b, v1.16b, v17.16b
@@ -4474,7 +4623,8 @@ step3:
 	WORD $0x6e701c13 // bsl v19.16b, v0.16b, v16.16b
 	WORD $0x4ea41c90 // mov v16.16b, v4.16b
 	WORD $0x4ea41c91 // mov v17.16b, v4.16b
-	WORD $0x3dc001b4 // ldr q20, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0x3dc001d4 // ldr q20, [x14, #0]
 	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
 	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
@@ -4503,6 +4653,7 @@ step3:
 	WORD $0x6e711cb5 // bsl v21.16b, v5.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
+	ADD R2<<1, R12, R14
 	WORD $0x3dc001d4 // ldr q20, [x14, #0]
 	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
 	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
@@ -4532,7 +4683,8 @@ step3:
 	WORD $0x6e711cd5 // bsl v21.16b, v6.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
-	WORD $0x3dc001f4 // ldr q20, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0x3dc001d4 // ldr q20, [x14, #0]
 	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
 	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
@@ -4579,16 +4731,16 @@ step3:
 	WORD $0x6e711ded // bsl v13.16b, v15.16b, v17.16b
 	WORD $0x4eac1d90 // mov v16.16b, v12.16b
 	WORD $0x4ead1db1 // mov v17.16b, v13.16b
-	WORD $0xad004d92 // stp q18, q19, [x12, #0]
-	WORD $0x3da11190 // str q16, [x12, #33856]
-	WORD $0x3da11591 // str q17, [x12, #33872]
-	ADD $16, R11, R11
-	ADD $32, R12, R12
-	CMP R10, R11
+	WORD $0xad004db2 // stp q18, q19, [x13, #0]
+	WORD $0x3da111b0 // str q16, [x13, #33856]
+	WORD $0x3da115b1 // str q17, [x13, #33872]
+	ADD $16, R12, R12
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0x3dc0014c // ldr q12, [x10, #0]
+	WORD $0x3dc0016c // ldr q12, [x11, #0]
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
@@ -4608,8 +4760,8 @@ done4:
 	WORD $0x6e6d1c0e // bsl v14.16b, v0.16b, v13.16b
 	WORD $0x6e6c1c0f // bsl v15.16b, v0.16b, v12.16b
 	WORD $0x4ea41c8c // mov v12.16b, v4.16b
-	ADD R2<<0, R10, R11
-	WORD $0x3dc0016d // ldr q13, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0x3dc0018d // ldr q13, [x12, #0]
 	WORD $0x0f10a5b0 // sxtl v16.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
 	WORD $0x6e301c30 // eor v16.16b, v1.16b, v16.16b
@@ -4638,8 +4790,8 @@ done4:
 	WORD $0x6e6c1cb0 // bsl v16.16b, v5.16b, v12.16b
 	WORD $0x4ead1da4 // mov v4.16b, v13.16b
 	WORD $0x4eb01e0c // mov v12.16b, v16.16b
-	ADD R2<<1, R10, R11
-	WORD $0x3dc00165 // ldr q5, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0x3dc00185 // ldr q5, [x12, #0]
 	WORD $0x0f10a4ad // sxtl v13.4s, v5.4h
 	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
@@ -4668,8 +4820,8 @@ done4:
 	WORD $0x6e6c1ccd // bsl v13.16b, v6.16b, v12.16b
 	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
 	WORD $0x4ead1dac // mov v12.16b, v13.16b
-	ADD R3<<0, R10, R10
-	WORD $0x3dc00145 // ldr q5, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0x3dc00165 // ldr q5, [x11, #0]
 	WORD $0x0f10a4a6 // sxtl v6.4s, v5.4h
 	WORD $0x4f10a4a5 // sxtl2 v5.4s, v5.8h
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -4719,37 +4871,38 @@ done4:
 	WORD $0xad003cae // stp q14, q15, [x5, #0]
 	WORD $0x3da110a4 // str q4, [x5, #33856]
 	WORD $0x3da114ac // str q12, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e040cc4 // dup v4.4s, w6
+	WORD $0x4e040ce4 // dup v4.4s, w7
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
-	WORD $0x3de1110b // ldr q11, [x8, #33856]
-	WORD $0x3de1150c // ldr q12, [x8, #33872]
-	WORD $0x3dc000ed // ldr q13, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
+	WORD $0x3de1112b // ldr q11, [x9, #33856]
+	WORD $0x3de1152c // ldr q12, [x9, #33872]
+	WORD $0x3dc0010d // ldr q13, [x8, #0]
 	WORD $0x0f10a5ae // sxtl v14.4s, v13.4h
 	WORD $0x4f10a5ad // sxtl2 v13.4s, v13.8h
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
@@ -4788,12 +4941,12 @@ step7:
 	WORD $0x6e6e1d8a // bsl v10.16b, v12.16b, v14.16b
 	WORD $0x4ea91d2d // mov v13.16b, v9.16b
 	WORD $0x4eaa1d4e // mov v14.16b, v10.16b
-	WORD $0xad00410f // stp q15, q16, [x8, #0]
-	WORD $0x3da1110d // str q13, [x8, #33856]
-	WORD $0x3da1150e // str q14, [x8, #33872]
-	ADD $16, R7, R7
-	ADD $32, R8, R8
-	CMP R3, R7
+	WORD $0xad00412f // stp q15, q16, [x9, #0]
+	WORD $0x3da1112d // str q13, [x9, #33856]
+	WORD $0x3da1152e // str q14, [x9, #33872]
+	ADD $16, R8, R8
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -4840,14 +4993,14 @@ done8:
 	WORD $0x3da114a9 // str q9, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·sumInt32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad418400 // ldp q0, q1, [x0, #48]
 	MOVD states+0(FP), R0
@@ -4866,62 +5019,71 @@ TEXT ·sumInt32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $7, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e040cc2 // dup v2.4s, w6
 	WORD $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402528 // ldp q8, q9, [x9, #0]
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	ADD R6<<2, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<2, R1, R9
-	CMP R9, R8
+	ADD R6<<2, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<2, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
 	WORD $0x4eab8463 // add v3.4s, v3.4s, v11.4s
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
 	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
 	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
 	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -4951,11 +5113,11 @@ done4:
 	WORD $0x4ea008a3 // rev64 v3.4s, v5.4s
 	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
 	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
-	WORD $0xbd000104 // str s4, [x8, #0]
+	WORD $0xbd000124 // str s4, [x9, #0]
 	WORD $0x4ea784c2 // add v2.4s, v6.4s, v7.4s
 	WORD $0x4ea684e7 // add v7.4s, v7.4s, v6.4s
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
@@ -4967,11 +5129,11 @@ done4:
 	WORD $0x4ea008e3 // rev64 v3.4s, v7.4s
 	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
 	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
 	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
 	WORD $0x4ea284e7 // add v7.4s, v7.4s, v2.4s
-	WORD $0xbd000106 // str s6, [x8, #0]
+	WORD $0xbd000126 // str s6, [x9, #0]
 	WORD $0x4ea98502 // add v2.4s, v8.4s, v9.4s
 	WORD $0x4ea88529 // add v9.4s, v9.4s, v8.4s
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
@@ -4983,16 +5145,16 @@ done4:
 	WORD $0x4ea00923 // rev64 v3.4s, v9.4s
 	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
 	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
 	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
 	WORD $0x4ea28529 // add v9.4s, v9.4s, v2.4s
-	WORD $0xbd000108 // str s8, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xbd000128 // str s8, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $4, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -5003,7 +5165,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
@@ -5014,7 +5177,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401464 // ldp q4, q5, [x3, #0]
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
@@ -5047,7 +5211,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumInt32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt32AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -5059,67 +5223,72 @@ TEXT ·sumInt32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $2, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
 	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
 	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -5131,21 +5300,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -5161,7 +5331,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02800 // ldr q0, [x0, #160]
 	WORD $0xad418801 // ldp q1, q2, [x0, #48]
@@ -5181,70 +5351,79 @@ TEXT ·prodInt32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $7, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e040cc3 // dup v3.4s, w6
 	WORD $0x4ea13461 // cmgt v1.4s, v3.4s, v1.4s
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401904 // ldp q4, q6, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401944 // ldp q4, q6, [x10, #0]
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	WORD $0x6e601c87 // bsl v7.16b, v4.16b, v0.16b
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
 	WORD $0x6e601cc4 // bsl v4.16b, v6.16b, v0.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402106 // ldp q6, q8, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402146 // ldp q6, q8, [x10, #0]
 	WORD $0x4ea11c29 // mov v9.16b, v1.16b
 	WORD $0x6e601cc9 // bsl v9.16b, v6.16b, v0.16b
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
 	WORD $0x6e601d06 // bsl v6.16b, v8.16b, v0.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402908 // ldp q8, q10, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402928 // ldp q8, q10, [x9, #0]
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
 	WORD $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
 	WORD $0x6e601d48 // bsl v8.16b, v10.16b, v0.16b
-	ADD R6<<2, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<2, R1, R9
-	CMP R9, R8
+	ADD R6<<2, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<2, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310a // ldp q10, q12, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40312a // ldp q10, q12, [x9, #0]
 	WORD $0x4eaa9ca5 // mul v5.4s, v5.4s, v10.4s
 	WORD $0x4eac9c63 // mul v3.4s, v3.4s, v12.4s
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4eaa9ce7 // mul v7.4s, v7.4s, v10.4s
 	WORD $0x4eac9c84 // mul v4.4s, v4.4s, v12.4s
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40318a // ldp q10, q12, [x12, #0]
 	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
 	WORD $0x4eac9cc6 // mul v6.4s, v6.4s, v12.4s
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40314a // ldp q10, q12, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40316a // ldp q10, q12, [x11, #0]
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	WORD $0x4eac9d08 // mul v8.4s, v8.4s, v12.4s
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -5274,11 +5453,11 @@ done4:
 	WORD $0x4ea00885 // rev64 v5.4s, v4.4s
 	WORD $0x4ea39ce7 // mul v7.4s, v7.4s, v3.4s
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
 	WORD $0x4ea39ce7 // mul v7.4s, v7.4s, v3.4s
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD $0xbd000107 // str s7, [x8, #0]
+	WORD $0xbd000127 // str s7, [x9, #0]
 	WORD $0x4ea69d23 // mul v3.4s, v9.4s, v6.4s
 	WORD $0x4ea99cc6 // mul v6.4s, v6.4s, v9.4s
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -5290,11 +5469,11 @@ done4:
 	WORD $0x4ea008c4 // rev64 v4.4s, v6.4s
 	WORD $0x4ea39d29 // mul v9.4s, v9.4s, v3.4s
 	WORD $0x4ea49cc6 // mul v6.4s, v6.4s, v4.4s
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
 	WORD $0x4ea39d29 // mul v9.4s, v9.4s, v3.4s
 	WORD $0x4ea39cc6 // mul v6.4s, v6.4s, v3.4s
-	WORD $0xbd000109 // str s9, [x8, #0]
+	WORD $0xbd000129 // str s9, [x9, #0]
 	WORD $0x4ea89d63 // mul v3.4s, v11.4s, v8.4s
 	WORD $0x4eab9d08 // mul v8.4s, v8.4s, v11.4s
 	WORD $0x4ea31c6b // mov v11.16b, v3.16b
@@ -5306,16 +5485,16 @@ done4:
 	WORD $0x4ea00904 // rev64 v4.4s, v8.4s
 	WORD $0x4ea39d6b // mul v11.4s, v11.4s, v3.4s
 	WORD $0x4ea49d08 // mul v8.4s, v8.4s, v4.4s
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c903 // ld1r {v3.4s}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c923 // ld1r {v3.4s}, [x9]
 	WORD $0x4ea39d6b // mul v11.4s, v11.4s, v3.4s
 	WORD $0x4ea39d08 // mul v8.4s, v8.4s, v3.4s
-	WORD $0xbd00010b // str s11, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xbd00012b // str s11, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $4, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -5326,7 +5505,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
@@ -5339,7 +5519,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401864 // ldp q4, q6, [x3, #0]
 	WORD $0x4ea49ca5 // mul v5.4s, v5.4s, v4.4s
 	WORD $0x4ea69c63 // mul v3.4s, v3.4s, v6.4s
@@ -5372,7 +5553,7 @@ done8:
 done5:
 	RET
 
-TEXT ·prodInt32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·prodInt32AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -5384,67 +5565,72 @@ TEXT ·prodInt32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $2, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4ea69c84 // mul v4.4s, v4.4s, v6.4s
-	WORD $0x4ea79ca5 // mul v5.4s, v5.4s, v7.4s
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ea69c84 // mul v4.4s, v4.4s, v6.4s
 	WORD $0x4ea79ca5 // mul v5.4s, v5.4s, v7.4s
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4ea69c84 // mul v4.4s, v4.4s, v6.4s
+	WORD $0x4ea79ca5 // mul v5.4s, v5.4s, v7.4s
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ea69c84 // mul v4.4s, v4.4s, v6.4s
 	WORD $0x4ea79ca5 // mul v5.4s, v5.4s, v7.4s
 	WORD $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
 	WORD $0x4ea59c63 // mul v3.4s, v3.4s, v5.4s
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
 	WORD $0x4ea59c63 // mul v3.4s, v3.4s, v5.4s
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
 	WORD $0x4ea59c63 // mul v3.4s, v3.4s, v5.4s
 	WORD $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -5456,21 +5642,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -5486,9 +5673,9 @@ done8:
 done5:
 	RET
 
-TEXT ·max32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·max32AlongNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
@@ -5512,13 +5699,15 @@ TEXT ·max32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $7, R6, R6
 	ADD $1, R6, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD ahead+40(FP), R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -5530,9 +5719,10 @@ again2:
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6ea484a5 // sub v5.4s, v5.4s, v4.4s
 	WORD $0x6ea384c6 // sub v6.4s, v6.4s, v3.4s
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4ea73409 // cmgt v9.4s, v0.4s, v7.4s
@@ -5543,9 +5733,10 @@ again2:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
 	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402949 // ldp q9, q10, [x10, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -5556,9 +5747,10 @@ again2:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6ea48529 // sub v9.4s, v9.4s, v4.4s
 	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310b // ldp q11, q12, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad40312b // ldp q11, q12, [x9, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4eab340d // cmgt v13.4s, v0.4s, v11.4s
@@ -5569,15 +5761,16 @@ again2:
 	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
 	WORD $0x6ea4856b // sub v11.4s, v11.4s, v4.4s
 	WORD $0x6ea3858c // sub v12.4s, v12.4s, v3.4s
-	ADD R6<<2, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<2, R1, R9
-	CMP R9, R8
+	ADD R6<<2, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<2, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40390d // ldp q13, q14, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40392d // ldp q13, q14, [x9, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4ead340f // cmgt v15.4s, v0.4s, v13.4s
@@ -5590,9 +5783,10 @@ step3:
 	WORD $0x6ea385ce // sub v14.4s, v14.4s, v3.4s
 	WORD $0x4ead64a5 // smax v5.4s, v5.4s, v13.4s
 	WORD $0x4eae64c6 // smax v6.4s, v6.4s, v14.4s
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4ead340f // cmgt v15.4s, v0.4s, v13.4s
@@ -5605,9 +5799,10 @@ step3:
 	WORD $0x6ea385ce // sub v14.4s, v14.4s, v3.4s
 	WORD $0x4ead64e7 // smax v7.4s, v7.4s, v13.4s
 	WORD $0x4eae6508 // smax v8.4s, v8.4s, v14.4s
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4ead340f // cmgt v15.4s, v0.4s, v13.4s
@@ -5620,9 +5815,10 @@ step3:
 	WORD $0x6ea385ce // sub v14.4s, v14.4s, v3.4s
 	WORD $0x4ead6529 // smax v9.4s, v9.4s, v13.4s
 	WORD $0x4eae654a // smax v10.4s, v10.4s, v14.4s
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40396d // ldp q13, q14, [x11, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4ead340f // cmgt v15.4s, v0.4s, v13.4s
@@ -5635,8 +5831,8 @@ step3:
 	WORD $0x6ea385ce // sub v14.4s, v14.4s, v3.4s
 	WORD $0x4ead656b // smax v11.4s, v11.4s, v13.4s
 	WORD $0x4eae658c // smax v12.4s, v12.4s, v14.4s
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -5681,8 +5877,8 @@ done4:
 	WORD $0x4ea00906 // rev64 v6.4s, v8.4s
 	WORD $0x4ea564e7 // smax v7.4s, v7.4s, v5.4s
 	WORD $0x4ea66508 // smax v8.4s, v8.4s, v6.4s
-	ADD R4<<0, R0, R8
-	WORD $0x4d40c905 // ld1r {v5.4s}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ea6340d // cmgt v13.4s, v0.4s, v6.4s
@@ -5700,7 +5896,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xbd000105 // str s5, [x8, #0]
+	WORD $0xbd000125 // str s5, [x9, #0]
 	WORD $0x4eaa6525 // smax v5.4s, v9.4s, v10.4s
 	WORD $0x4ea9654a // smax v10.4s, v10.4s, v9.4s
 	WORD $0x4ea51ca9 // mov v9.16b, v5.16b
@@ -5712,8 +5908,8 @@ done4:
 	WORD $0x4ea00946 // rev64 v6.4s, v10.4s
 	WORD $0x4ea56529 // smax v9.4s, v9.4s, v5.4s
 	WORD $0x4ea6654a // smax v10.4s, v10.4s, v6.4s
-	ADD R4<<1, R0, R8
-	WORD $0x4d40c905 // ld1r {v5.4s}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ea63407 // cmgt v7.4s, v0.4s, v6.4s
@@ -5731,7 +5927,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xbd000105 // str s5, [x8, #0]
+	WORD $0xbd000125 // str s5, [x9, #0]
 	WORD $0x4eac6565 // smax v5.4s, v11.4s, v12.4s
 	WORD $0x4eab658c // smax v12.4s, v12.4s, v11.4s
 	WORD $0x4ea51cab // mov v11.16b, v5.16b
@@ -5743,8 +5939,8 @@ done4:
 	WORD $0x4ea00986 // rev64 v6.4s, v12.4s
 	WORD $0x4ea5656b // smax v11.4s, v11.4s, v5.4s
 	WORD $0x4ea6658c // smax v12.4s, v12.4s, v6.4s
-	ADD R5<<0, R0, R8
-	WORD $0x4d40c905 // ld1r {v5.4s}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ea63407 // cmgt v7.4s, v0.4s, v6.4s
@@ -5762,12 +5958,12 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xbd000105 // str s5, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xbd000125 // str s5, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $4, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -5778,7 +5974,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -5797,7 +5994,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad402067 // ldp q7, q8, [x3, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
@@ -5855,9 +6053,9 @@ done8:
 done5:
 	RET
 
-TEXT ·max32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·max32AcrossNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
@@ -5876,29 +6074,31 @@ TEXT ·max32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $2, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad402127 // ldp q7, q8, [x9, #0]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -5909,19 +6109,7 @@ step3:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6ea48529 // sub v9.4s, v9.4s, v4.4s
 	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
-	WORD $0xad40314b // ldp q11, q12, [x10, #0]
-	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
-	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
-	WORD $0x4eab340d // cmgt v13.4s, v0.4s, v11.4s
-	WORD $0x4eac340e // cmgt v14.4s, v0.4s, v12.4s
-	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
-	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
-	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
-	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
-	WORD $0x6ea4856b // sub v11.4s, v11.4s, v4.4s
-	WORD $0x6ea3858c // sub v12.4s, v12.4s, v3.4s
-	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
-	WORD $0x4eac654a // smax v10.4s, v10.4s, v12.4s
+	ADD R2<<0, R9, R11
 	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
@@ -5935,7 +6123,22 @@ step3:
 	WORD $0x6ea3858c // sub v12.4s, v12.4s, v3.4s
 	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
 	WORD $0x4eac654a // smax v10.4s, v10.4s, v12.4s
-	WORD $0xad40318b // ldp q11, q12, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
+	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
+	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
+	WORD $0x4eab340d // cmgt v13.4s, v0.4s, v11.4s
+	WORD $0x4eac340e // cmgt v14.4s, v0.4s, v12.4s
+	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
+	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
+	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
+	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
+	WORD $0x6ea4856b // sub v11.4s, v11.4s, v4.4s
+	WORD $0x6ea3858c // sub v12.4s, v12.4s, v3.4s
+	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
+	WORD $0x4eac654a // smax v10.4s, v10.4s, v12.4s
+	ADD R3<<0, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4eab340d // cmgt v13.4s, v0.4s, v11.4s
@@ -5970,14 +6173,14 @@ step3:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad002127 // stp q7, q8, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad002147 // stp q7, q8, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4ea73409 // cmgt v9.4s, v0.4s, v7.4s
@@ -5988,8 +6191,8 @@ done4:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
 	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
-	ADD R2<<0, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -6002,8 +6205,8 @@ done4:
 	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
 	WORD $0x4ea964e7 // smax v7.4s, v7.4s, v9.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	ADD R2<<1, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -6016,8 +6219,8 @@ done4:
 	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
 	WORD $0x4ea964e7 // smax v7.4s, v7.4s, v9.4s
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
-	ADD R3<<0, R7, R7
-	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad402909 // ldp q9, q10, [x8, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -6053,10 +6256,10 @@ done4:
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
 	WORD $0xad0018a5 // stp q5, q6, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -6068,15 +6271,16 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
-	WORD $0xad4028c9 // ldp q9, q10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ea9340b // cmgt v11.4s, v0.4s, v9.4s
@@ -6109,10 +6313,10 @@ step7:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad0020e7 // stp q7, q8, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad002107 // stp q7, q8, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -6158,11 +6362,11 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxInt32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
 	WORD $0xad418801 // ldp q1, q2, [x0, #48]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40c823 // ld1r {v3.4s}, [x1]
 	MOVD states+0(FP), R1
 	MOVD in+8(FP), R2
@@ -6180,49 +6384,55 @@ TEXT ·argMaxInt32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $7, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e040ce4 // dup v4.4s, w7
 	WORD $0x4ea18481 // add v1.4s, v4.4s, v1.4s
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0xad401c46 // ldp q6, q7, [x2, #0]
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
 	WORD $0xad41a408 // ldp q8, q9, [x0, #48]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
 	WORD $0xad41b40c // ldp q12, q13, [x0, #48]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad403d2e // ldp q14, q15, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0xad403d6e // ldp q14, q15, [x11, #0]
 	WORD $0x6e2e1c6e // eor v14.16b, v3.16b, v14.16b
 	WORD $0x6e2f1c6f // eor v15.16b, v3.16b, v15.16b
 	WORD $0xad41c410 // ldp q16, q17, [x0, #48]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0xad404d52 // ldp q18, q19, [x10, #0]
 	WORD $0x6e321c72 // eor v18.16b, v3.16b, v18.16b
 	WORD $0x6e331c73 // eor v19.16b, v3.16b, v19.16b
 	WORD $0x4ea11c34 // mov v20.16b, v1.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
-	ADD R7<<2, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<2, R2, R10
-	CMP R10, R9
+	ADD R7<<2, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<2, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad405d56 // ldp q22, q23, [x10, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4ea636d8 // cmgt v24.4s, v22.4s, v6.4s
@@ -6235,9 +6445,10 @@ step3:
 	WORD $0x6e651eb7 // bsl v23.16b, v21.16b, v5.16b
 	WORD $0x4eb61ec4 // mov v4.16b, v22.16b
 	WORD $0x4eb71ee5 // mov v5.16b, v23.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4eaa36d8 // cmgt v24.4s, v22.4s, v10.4s
@@ -6250,9 +6461,10 @@ step3:
 	WORD $0x6e691eb7 // bsl v23.16b, v21.16b, v9.16b
 	WORD $0x4eb61ec8 // mov v8.16b, v22.16b
 	WORD $0x4eb71ee9 // mov v9.16b, v23.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4eae36d8 // cmgt v24.4s, v22.4s, v14.4s
@@ -6265,9 +6477,10 @@ step3:
 	WORD $0x6e6d1eb7 // bsl v23.16b, v21.16b, v13.16b
 	WORD $0x4eb61ecc // mov v12.16b, v22.16b
 	WORD $0x4eb71eed // mov v13.16b, v23.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0xad405d96 // ldp q22, q23, [x12, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4eb236d8 // cmgt v24.4s, v22.4s, v18.4s
@@ -6282,8 +6495,8 @@ step3:
 	WORD $0x4eb71ef1 // mov v17.16b, v23.16b
 	WORD $0x4ea08694 // add v20.4s, v20.4s, v0.4s
 	WORD $0x4ea086b5 // add v21.4s, v21.4s, v0.4s
-	ADD $32, R9, R9
-	CMP R10, R9
+	ADD $32, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -6316,8 +6529,8 @@ done4:
 	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
 	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
 	WORD $0xbd000034 // str s20, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
 	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
 	WORD $0x4eab1d65 // mov v5.16b, v11.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -6346,11 +6559,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eae1dc4 // mov v4.16b, v14.16b
 	WORD $0x4eaf1de5 // mov v5.16b, v15.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -6379,11 +6592,11 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<1, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
 	WORD $0x4eb21e44 // mov v4.16b, v18.16b
 	WORD $0x4eb31e65 // mov v5.16b, v19.16b
 	WORD $0x4ea56486 // smax v6.4s, v4.4s, v5.4s
@@ -6412,16 +6625,16 @@ done4:
 	WORD $0x4ea008a8 // rev64 v8.4s, v5.4s
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R6<<0, R1, R9
-	WORD $0xbd000124 // str s4, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000126 // str s6, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xbd000144 // str s4, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000146 // str s6, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $4, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -6432,8 +6645,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad419404 // ldp q4, q5, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0xad401c46 // ldp q6, q7, [x2, #0]
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
@@ -6446,7 +6660,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0xad402c8a // ldp q10, q11, [x4, #0]
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
@@ -6507,8 +6722,8 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt32AcrossNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·argMaxInt32AcrossNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40c800 // ld1r {v0.4s}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -6521,51 +6736,54 @@ TEXT ·argMaxInt32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $2, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e040cc1 // dup v1.4s, w6
-	ADD R7<<0, R6, R10
-	WORD $0x4e040d42 // dup v2.4s, w10
-	ADD R7<<1, R6, R10
-	WORD $0x4e040d43 // dup v3.4s, w10
-	ADD R8<<0, R6, R10
-	WORD $0x4e040d44 // dup v4.4s, w10
-	ADD R4<<0, R1, R10
+	WORD $0x4e040ce1 // dup v1.4s, w7
+	ADD R8<<0, R7, R11
+	WORD $0x4e040d62 // dup v2.4s, w11
+	ADD R8<<1, R7, R11
+	WORD $0x4e040d63 // dup v3.4s, w11
+	ADD R9<<0, R7, R11
+	WORD $0x4e040d64 // dup v4.4s, w11
+	ADD R4<<0, R1, R11
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad402989 // ldp q9, q10, [x12, #0]
-	WORD $0x3de1118b // ldr q11, [x12, #33856]
-	WORD $0x3de1158c // ldr q12, [x12, #33872]
-	WORD $0xad40396d // ldp q13, q14, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4029a9 // ldp q9, q10, [x13, #0]
+	WORD $0x3de111ab // ldr q11, [x13, #33856]
+	WORD $0x3de115ac // ldr q12, [x13, #33872]
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x6e2e1c0e // eor v14.16b, v0.16b, v14.16b
 	WORD $0x4ea11c2f // mov v15.16b, v1.16b
 	WORD $0x4ea11c30 // mov v16.16b, v1.16b
-	WORD $0xad4049b1 // ldp q17, q18, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
 	WORD $0x4ead3633 // cmgt v19.4s, v17.4s, v13.4s
@@ -6578,6 +6796,7 @@ step3:
 	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
+	ADD R2<<1, R12, R14
 	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
@@ -6591,7 +6810,8 @@ step3:
 	WORD $0x6e701c72 // bsl v18.16b, v3.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
-	WORD $0xad4049f1 // ldp q17, q18, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
 	WORD $0x4ead3633 // cmgt v19.4s, v17.4s, v13.4s
@@ -6622,21 +6842,21 @@ step3:
 	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
 	WORD $0x4ea91d2f // mov v15.16b, v9.16b
 	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0xad00398d // stp q13, q14, [x12, #0]
-	WORD $0x3da1118f // str q15, [x12, #33856]
-	WORD $0x3da11590 // str q16, [x12, #33872]
-	ADD $32, R11, R11
+	WORD $0xad0039ad // stp q13, q14, [x13, #0]
+	WORD $0x3da111af // str q15, [x13, #33856]
+	WORD $0x3da115b0 // str q16, [x13, #33872]
 	ADD $32, R12, R12
-	CMP R10, R11
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0xad402949 // ldp q9, q10, [x10, #0]
+	WORD $0xad402969 // ldp q9, q10, [x11, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
-	ADD R2<<0, R10, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xad40358c // ldp q12, q13, [x12, #0]
 	WORD $0x6e2c1c0c // eor v12.16b, v0.16b, v12.16b
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x4ea9358e // cmgt v14.4s, v12.4s, v9.4s
@@ -6649,8 +6869,8 @@ done4:
 	WORD $0x6e6b1c4d // bsl v13.16b, v2.16b, v11.16b
 	WORD $0x4eac1d81 // mov v1.16b, v12.16b
 	WORD $0x4ead1dab // mov v11.16b, v13.16b
-	ADD R2<<1, R10, R11
-	WORD $0xad403162 // ldp q2, q12, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xad403182 // ldp q2, q12, [x12, #0]
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
 	WORD $0x6e2c1c0c // eor v12.16b, v0.16b, v12.16b
 	WORD $0x4ea9344d // cmgt v13.4s, v2.4s, v9.4s
@@ -6663,8 +6883,8 @@ done4:
 	WORD $0x6e6b1c6c // bsl v12.16b, v3.16b, v11.16b
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x4eac1d8b // mov v11.16b, v12.16b
-	ADD R3<<0, R10, R10
-	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xad400d62 // ldp q2, q3, [x11, #0]
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
 	WORD $0x4ea9344c // cmgt v12.4s, v2.4s, v9.4s
@@ -6698,37 +6918,38 @@ done4:
 	WORD $0xad0028a9 // stp q9, q10, [x5, #0]
 	WORD $0x3da110a1 // str q1, [x5, #33856]
 	WORD $0x3da114ab // str q11, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	ADD R4<<0, R1, R3
 	WORD $0xad400ca2 // ldp q2, q3, [x5, #0]
 	WORD $0x3de110a4 // ldr q4, [x5, #33856]
 	WORD $0x3de114a5 // ldr q5, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
-	WORD $0x3de11108 // ldr q8, [x8, #33856]
-	WORD $0x3de11509 // ldr q9, [x8, #33872]
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x3de11128 // ldr q8, [x9, #33856]
+	WORD $0x3de11529 // ldr q9, [x9, #33872]
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x6e2b1c0b // eor v11.16b, v0.16b, v11.16b
 	WORD $0x4ea11c2c // mov v12.16b, v1.16b
@@ -6751,12 +6972,12 @@ step7:
 	WORD $0x6e6d1d27 // bsl v7.16b, v9.16b, v13.16b
 	WORD $0x4ea61ccc // mov v12.16b, v6.16b
 	WORD $0x4ea71ced // mov v13.16b, v7.16b
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0x3da1110c // str q12, [x8, #33856]
-	WORD $0x3da1150d // str q13, [x8, #33872]
-	ADD $32, R7, R7
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0x3da1112c // str q12, [x9, #33856]
+	WORD $0x3da1152d // str q13, [x9, #33872]
 	ADD $32, R8, R8
-	CMP R3, R7
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -6787,19 +7008,19 @@ done8:
 	WORD $0x3da114a8 // str q8, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·argMaxFloat32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02400 // ldr q0, [x0, #144]
 	WORD $0x3dc01401 // ldr q1, [x0, #80]
 	WORD $0xad418c02 // ldp q2, q3, [x0, #48]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	ADD $8, R1, R2
 	WORD $0x4d40c845 // ld1r {v5.4s}, [x2]
@@ -6821,17 +7042,19 @@ TEXT ·argMaxFloat32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $7, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e040ce7 // dup v7.4s, w7
 	WORD $0x4ea284e2 // add v2.4s, v7.4s, v2.4s
 	WORD $0x4ea384e3 // add v3.4s, v7.4s, v3.4s
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad41a007 // ldp q7, q8, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0xad402849 // ldp q9, q10, [x2, #0]
 	WORD $0x6e291c89 // eor v9.16b, v4.16b, v9.16b
 	WORD $0x6e2a1c8a // eor v10.16b, v4.16b, v10.16b
@@ -6850,9 +7073,10 @@ again2:
 	WORD $0x6e691c0b // bsl v11.16b, v0.16b, v9.16b
 	WORD $0x6e6a1c0c // bsl v12.16b, v0.16b, v10.16b
 	WORD $0xad41a809 // ldp q9, q10, [x0, #48]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad40392d // ldp q13, q14, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0xad40396d // ldp q13, q14, [x11, #0]
 	WORD $0x6e2d1c8d // eor v13.16b, v4.16b, v13.16b
 	WORD $0x6e2e1c8e // eor v14.16b, v4.16b, v14.16b
 	WORD $0x4e251daf // and v15.16b, v13.16b, v5.16b
@@ -6870,9 +7094,10 @@ again2:
 	WORD $0x6e6d1c0f // bsl v15.16b, v0.16b, v13.16b
 	WORD $0x6e6e1c10 // bsl v16.16b, v0.16b, v14.16b
 	WORD $0xad41b80d // ldp q13, q14, [x0, #48]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad404931 // ldp q17, q18, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0xad404971 // ldp q17, q18, [x11, #0]
 	WORD $0x6e311c91 // eor v17.16b, v4.16b, v17.16b
 	WORD $0x6e321c92 // eor v18.16b, v4.16b, v18.16b
 	WORD $0x4e251e33 // and v19.16b, v17.16b, v5.16b
@@ -6890,9 +7115,10 @@ again2:
 	WORD $0x6e711c13 // bsl v19.16b, v0.16b, v17.16b
 	WORD $0x6e721c14 // bsl v20.16b, v0.16b, v18.16b
 	WORD $0xad41c811 // ldp q17, q18, [x0, #48]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad405935 // ldp q21, q22, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0xad405955 // ldp q21, q22, [x10, #0]
 	WORD $0x6e351c95 // eor v21.16b, v4.16b, v21.16b
 	WORD $0x6e361c96 // eor v22.16b, v4.16b, v22.16b
 	WORD $0x4e251eb7 // and v23.16b, v21.16b, v5.16b
@@ -6911,15 +7137,16 @@ again2:
 	WORD $0x6e761c18 // bsl v24.16b, v0.16b, v22.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
 	WORD $0x4ea31c76 // mov v22.16b, v3.16b
-	ADD R7<<2, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<2, R2, R10
-	CMP R10, R9
+	ADD R7<<2, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<2, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad406939 // ldp q25, q26, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad406959 // ldp q25, q26, [x10, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -6946,9 +7173,10 @@ step3:
 	WORD $0x6e681eda // bsl v26.16b, v22.16b, v8.16b
 	WORD $0x4eb91f27 // mov v7.16b, v25.16b
 	WORD $0x4eba1f48 // mov v8.16b, v26.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0xad4069b9 // ldp q25, q26, [x13, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -6975,9 +7203,10 @@ step3:
 	WORD $0x6e6a1eda // bsl v26.16b, v22.16b, v10.16b
 	WORD $0x4eb91f29 // mov v9.16b, v25.16b
 	WORD $0x4eba1f4a // mov v10.16b, v26.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0xad4069b9 // ldp q25, q26, [x13, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -7004,9 +7233,10 @@ step3:
 	WORD $0x6e6e1eda // bsl v26.16b, v22.16b, v14.16b
 	WORD $0x4eb91f2d // mov v13.16b, v25.16b
 	WORD $0x4eba1f4e // mov v14.16b, v26.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0xad406999 // ldp q25, q26, [x12, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -7035,8 +7265,8 @@ step3:
 	WORD $0x4eba1f52 // mov v18.16b, v26.16b
 	WORD $0x4ea186b5 // add v21.4s, v21.4s, v1.4s
 	WORD $0x4ea186d6 // add v22.4s, v22.4s, v1.4s
-	ADD $32, R9, R9
-	CMP R10, R9
+	ADD $32, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -7069,8 +7299,8 @@ done4:
 	WORD $0x6eab6ce7 // umin v7.4s, v7.4s, v11.4s
 	WORD $0x6eac6d08 // umin v8.4s, v8.4s, v12.4s
 	WORD $0xbd000035 // str s21, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
 	WORD $0x4eaf1de7 // mov v7.16b, v15.16b
 	WORD $0x4eb01e08 // mov v8.16b, v16.16b
 	WORD $0x4ea864eb // smax v11.4s, v7.4s, v8.4s
@@ -7099,11 +7329,11 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<0, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
 	WORD $0x4eb31e67 // mov v7.16b, v19.16b
 	WORD $0x4eb41e88 // mov v8.16b, v20.16b
 	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
@@ -7132,11 +7362,11 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<1, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
 	WORD $0x4eb71ee7 // mov v7.16b, v23.16b
 	WORD $0x4eb81f08 // mov v8.16b, v24.16b
 	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
@@ -7165,16 +7395,16 @@ done4:
 	WORD $0x4ea0090b // rev64 v11.4s, v8.4s
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R6<<0, R1, R9
-	WORD $0xbd000127 // str s7, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xbd000129 // str s9, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xbd000147 // str s7, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xbd000149 // str s9, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $4, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -7185,8 +7415,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad41a007 // ldp q7, q8, [x0, #48]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0xad402849 // ldp q9, q10, [x2, #0]
 	WORD $0x6e291c89 // eor v9.16b, v4.16b, v9.16b
 	WORD $0x6e2a1c8a // eor v10.16b, v4.16b, v10.16b
@@ -7213,7 +7444,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0xad40388d // ldp q13, q14, [x4, #0]
 	WORD $0x6e2d1c8d // eor v13.16b, v4.16b, v13.16b
 	WORD $0x6e2e1c8e // eor v14.16b, v4.16b, v14.16b
@@ -7288,10 +7520,10 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxFloat32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat32AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02400 // ldr q0, [x0, #144]
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
@@ -7308,46 +7540,48 @@ TEXT ·argMaxFloat32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $2, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e040cc4 // dup v4.4s, w6
-	ADD R7<<0, R6, R10
-	WORD $0x4e040d45 // dup v5.4s, w10
-	ADD R7<<1, R6, R10
-	WORD $0x4e040d46 // dup v6.4s, w10
-	ADD R8<<0, R6, R10
-	WORD $0x4e040d47 // dup v7.4s, w10
-	ADD R4<<0, R1, R10
+	WORD $0x4e040ce4 // dup v4.4s, w7
+	ADD R8<<0, R7, R11
+	WORD $0x4e040d65 // dup v5.4s, w11
+	ADD R8<<1, R7, R11
+	WORD $0x4e040d66 // dup v6.4s, w11
+	ADD R9<<0, R7, R11
+	WORD $0x4e040d67 // dup v7.4s, w11
+	ADD R4<<0, R1, R11
 	WORD $0xad4024a8 // ldp q8, q9, [x5, #0]
 	WORD $0x3de110aa // ldr q10, [x5, #33856]
 	WORD $0x3de114ab // ldr q11, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad40358c // ldp q12, q13, [x12, #0]
-	WORD $0x3de1118e // ldr q14, [x12, #33856]
-	WORD $0x3de1158f // ldr q15, [x12, #33872]
-	WORD $0xad404570 // ldp q16, q17, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
+	WORD $0x3de111ae // ldr q14, [x13, #33856]
+	WORD $0x3de115af // ldr q15, [x13, #33872]
+	WORD $0xad404590 // ldp q16, q17, [x12, #0]
 	WORD $0x6e301c30 // eor v16.16b, v1.16b, v16.16b
 	WORD $0x6e311c31 // eor v17.16b, v1.16b, v17.16b
 	WORD $0x4e221e12 // and v18.16b, v16.16b, v2.16b
@@ -7366,7 +7600,8 @@ step3:
 	WORD $0x6e711c13 // bsl v19.16b, v0.16b, v17.16b
 	WORD $0x4ea41c90 // mov v16.16b, v4.16b
 	WORD $0x4ea41c91 // mov v17.16b, v4.16b
-	WORD $0xad4055b4 // ldp q20, q21, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
 	WORD $0x4e221e96 // and v22.16b, v20.16b, v2.16b
@@ -7393,6 +7628,7 @@ step3:
 	WORD $0x6e711cb5 // bsl v21.16b, v5.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
+	ADD R2<<1, R12, R14
 	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
@@ -7420,7 +7656,8 @@ step3:
 	WORD $0x6e711cd5 // bsl v21.16b, v6.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
-	WORD $0xad4055f4 // ldp q20, q21, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
 	WORD $0x4e221e96 // and v22.16b, v20.16b, v2.16b
@@ -7465,16 +7702,16 @@ step3:
 	WORD $0x6e711ded // bsl v13.16b, v15.16b, v17.16b
 	WORD $0x4eac1d90 // mov v16.16b, v12.16b
 	WORD $0x4ead1db1 // mov v17.16b, v13.16b
-	WORD $0xad004d92 // stp q18, q19, [x12, #0]
-	WORD $0x3da11190 // str q16, [x12, #33856]
-	WORD $0x3da11591 // str q17, [x12, #33872]
-	ADD $32, R11, R11
+	WORD $0xad004db2 // stp q18, q19, [x13, #0]
+	WORD $0x3da111b0 // str q16, [x13, #33856]
+	WORD $0x3da115b1 // str q17, [x13, #33872]
 	ADD $32, R12, R12
-	CMP R10, R11
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0xad40354c // ldp q12, q13, [x10, #0]
+	WORD $0xad40356c // ldp q12, q13, [x11, #0]
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x4e221d8e // and v14.16b, v12.16b, v2.16b
@@ -7492,8 +7729,8 @@ done4:
 	WORD $0x6e6c1c0e // bsl v14.16b, v0.16b, v12.16b
 	WORD $0x6e6d1c0f // bsl v15.16b, v0.16b, v13.16b
 	WORD $0x4ea41c8c // mov v12.16b, v4.16b
-	ADD R2<<0, R10, R11
-	WORD $0xad40416d // ldp q13, q16, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xad40418d // ldp q13, q16, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e301c30 // eor v16.16b, v1.16b, v16.16b
 	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
@@ -7520,8 +7757,8 @@ done4:
 	WORD $0x6e6c1cb0 // bsl v16.16b, v5.16b, v12.16b
 	WORD $0x4ead1da4 // mov v4.16b, v13.16b
 	WORD $0x4eb01e0c // mov v12.16b, v16.16b
-	ADD R2<<1, R10, R11
-	WORD $0xad403565 // ldp q5, q13, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xad403585 // ldp q5, q13, [x12, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x4e221cb0 // and v16.16b, v5.16b, v2.16b
@@ -7548,8 +7785,8 @@ done4:
 	WORD $0x6e6c1ccd // bsl v13.16b, v6.16b, v12.16b
 	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
 	WORD $0x4ead1dac // mov v12.16b, v13.16b
-	ADD R3<<0, R10, R10
-	WORD $0xad401945 // ldp q5, q6, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xad401965 // ldp q5, q6, [x11, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
 	WORD $0x4e221cad // and v13.16b, v5.16b, v2.16b
@@ -7597,37 +7834,38 @@ done4:
 	WORD $0xad003cae // stp q14, q15, [x5, #0]
 	WORD $0x3da110a4 // str q4, [x5, #33856]
 	WORD $0x3da114ac // str q12, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e040cc4 // dup v4.4s, w6
+	WORD $0x4e040ce4 // dup v4.4s, w7
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
-	WORD $0x3de1110b // ldr q11, [x8, #33856]
-	WORD $0x3de1150c // ldr q12, [x8, #33872]
-	WORD $0xad4038ed // ldp q13, q14, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
+	WORD $0x3de1112b // ldr q11, [x9, #33856]
+	WORD $0x3de1152c // ldr q12, [x9, #33872]
+	WORD $0xad40390d // ldp q13, q14, [x8, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e221daf // and v15.16b, v13.16b, v2.16b
@@ -7664,12 +7902,12 @@ step7:
 	WORD $0x6e6e1d8a // bsl v10.16b, v12.16b, v14.16b
 	WORD $0x4ea91d2d // mov v13.16b, v9.16b
 	WORD $0x4eaa1d4e // mov v14.16b, v10.16b
-	WORD $0xad00410f // stp q15, q16, [x8, #0]
-	WORD $0x3da1110d // str q13, [x8, #33856]
-	WORD $0x3da1150e // str q14, [x8, #33872]
-	ADD $32, R7, R7
+	WORD $0xad00412f // stp q15, q16, [x9, #0]
+	WORD $0x3da1112d // str q13, [x9, #33856]
+	WORD $0x3da1152e // str q14, [x9, #33872]
 	ADD $32, R8, R8
-	CMP R3, R7
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -7714,14 +7952,14 @@ done8:
 	WORD $0x3da114a9 // str q9, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·sumInt64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt64AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -7740,62 +7978,71 @@ TEXT ·sumInt64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402528 // ldp q8, q9, [x9, #0]
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	ADD R6<<3, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<3, R1, R9
-	CMP R9, R8
+	ADD R6<<3, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<3, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4eea8442 // add v2.2d, v2.2d, v10.2d
 	WORD $0x4eeb8463 // add v3.2d, v3.2d, v11.2d
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4eea8484 // add v4.2d, v4.2d, v10.2d
 	WORD $0x4eeb84a5 // add v5.2d, v5.2d, v11.2d
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4eea84c6 // add v6.2d, v6.2d, v10.2d
 	WORD $0x4eeb84e7 // add v7.2d, v7.2d, v11.2d
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x4eea8508 // add v8.2d, v8.2d, v10.2d
 	WORD $0x4eeb8529 // add v9.2d, v9.2d, v11.2d
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -7817,11 +8064,11 @@ done4:
 	WORD $0x6e0540a3 // ext v3.16b, v5.16b, v5.16b, #8
 	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
 	WORD $0x4ee384a5 // add v5.2d, v5.2d, v3.2d
-	ADD R4<<0, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
 	WORD $0x4ee284a5 // add v5.2d, v5.2d, v2.2d
-	WORD $0xfd000104 // str d4, [x8, #0]
+	WORD $0xfd000124 // str d4, [x9, #0]
 	WORD $0x4ee784c2 // add v2.2d, v6.2d, v7.2d
 	WORD $0x4ee684e7 // add v7.2d, v7.2d, v6.2d
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
@@ -7829,11 +8076,11 @@ done4:
 	WORD $0x6e0740e3 // ext v3.16b, v7.16b, v7.16b, #8
 	WORD $0x4ee284c6 // add v6.2d, v6.2d, v2.2d
 	WORD $0x4ee384e7 // add v7.2d, v7.2d, v3.2d
-	ADD R4<<1, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4ee284c6 // add v6.2d, v6.2d, v2.2d
 	WORD $0x4ee284e7 // add v7.2d, v7.2d, v2.2d
-	WORD $0xfd000106 // str d6, [x8, #0]
+	WORD $0xfd000126 // str d6, [x9, #0]
 	WORD $0x4ee98502 // add v2.2d, v8.2d, v9.2d
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
@@ -7841,16 +8088,16 @@ done4:
 	WORD $0x6e094123 // ext v3.16b, v9.16b, v9.16b, #8
 	WORD $0x4ee28508 // add v8.2d, v8.2d, v2.2d
 	WORD $0x4ee38529 // add v9.2d, v9.2d, v3.2d
-	ADD R5<<0, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4ee28508 // add v8.2d, v8.2d, v2.2d
 	WORD $0x4ee28529 // add v9.2d, v9.2d, v2.2d
-	WORD $0xfd000108 // str d8, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xfd000128 // str d8, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -7861,7 +8108,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
@@ -7872,7 +8120,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad401464 // ldp q4, q5, [x3, #0]
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
@@ -7901,7 +8150,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumInt64AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt64AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -7913,67 +8162,72 @@ TEXT ·sumInt64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
-	WORD $0x4ee784a5 // add v5.2d, v5.2d, v7.2d
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee784a5 // add v5.2d, v5.2d, v7.2d
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee784a5 // add v5.2d, v5.2d, v7.2d
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee784a5 // add v5.2d, v5.2d, v7.2d
 	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
 	WORD $0x4ee384a5 // add v5.2d, v5.2d, v3.2d
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
 	WORD $0x4ee18463 // add v3.2d, v3.2d, v1.2d
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -7985,21 +8239,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
 	WORD $0x4ee384a5 // add v5.2d, v5.2d, v3.2d
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -8015,9 +8270,115 @@ done8:
 done5:
 	RET
 
-TEXT ·max64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumInt64ShortNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0xad458400 // ldp q0, q1, [x0, #176]
+	MOVD states+0(FP), R1
+	MOVD in+8(FP), R2
+	MOVD length+16(FP), R3
+	SUB $1, R3, R3
+	AND $3, R3, R3
+	ADD $1, R3, R3
+	MOVD pitch+32(FP), R4
+	ADD R4<<1, R4, R5
+	WORD $0x4e080c62 // dup v2.2d, x3
+	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
+	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
+	MOVD length+16(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+
+again1:
+	MOVD R2, R8
+	MOVD ahead+40(FP), R9
+	ADD R9, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0xad400c42 // ldp q2, q3, [x2, #0]
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	ADD R4<<0, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<0, R2, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	ADD R4<<1, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<1, R2, R9
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	ADD R5<<0, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	ADD R5<<0, R2, R8
+	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	ADD R3<<3, R2, R8
+	ADD R6<<3, R2, R9
+	CMP R9, R8
+	BHS done3
+
+step2:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0x4eea8442 // add v2.2d, v2.2d, v10.2d
+	WORD $0x4eeb8463 // add v3.2d, v3.2d, v11.2d
+	ADD R4<<0, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4eea8484 // add v4.2d, v4.2d, v10.2d
+	WORD $0x4eeb84a5 // add v5.2d, v5.2d, v11.2d
+	ADD R4<<1, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4eea84c6 // add v6.2d, v6.2d, v10.2d
+	WORD $0x4eeb84e7 // add v7.2d, v7.2d, v11.2d
+	ADD R5<<0, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4eea8508 // add v8.2d, v8.2d, v10.2d
+	WORD $0x4eeb8529 // add v9.2d, v9.2d, v11.2d
+	ADD $32, R8, R8
+	CMP R9, R8
+	BLO step2
+
+done3:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
+	WORD $0x3dc0340b // ldr q11, [x0, #208]
+	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e661c4c // bsl v12.16b, v2.16b, v6.16b
+	WORD $0x3dc03402 // ldr q2, [x0, #208]
+	WORD $0x6e671c62 // bsl v2.16b, v3.16b, v7.16b
+	WORD $0x4ee2854a // add v10.2d, v10.2d, v2.2d
+	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e641d02 // bsl v2.16b, v8.16b, v4.16b
+	WORD $0x3dc03403 // ldr q3, [x0, #208]
+	WORD $0x6e651d23 // bsl v3.16b, v9.16b, v5.16b
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6e681c86 // bsl v6.16b, v4.16b, v8.16b
+	WORD $0x3dc03404 // ldr q4, [x0, #208]
+	WORD $0x6e691ca4 // bsl v4.16b, v5.16b, v9.16b
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x4ec23944 // zip1 v4.2d, v10.2d, v2.2d
+	WORD $0x4ec33965 // zip1 v5.2d, v11.2d, v3.2d
+	WORD $0x4ec27942 // zip2 v2.2d, v10.2d, v2.2d
+	WORD $0x4ec37963 // zip2 v3.2d, v11.2d, v3.2d
+	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
+	WORD $0x4ee384a5 // add v5.2d, v5.2d, v3.2d
+	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
+	WORD $0x4ee28484 // add v4.2d, v4.2d, v2.2d
+	WORD $0x4ee384a5 // add v5.2d, v5.2d, v3.2d
+	WORD $0xad001424 // stp q4, q5, [x1, #0]
+	ADD R4<<2, R2, R2
+	ADD $32, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again1
+	RET
+
+TEXT ·max64AlongNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40cc22 // ld1r {v2.2d}, [x1]
@@ -8041,13 +8402,15 @@ TEXT ·max64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD ahead+40(FP), R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -8059,9 +8422,10 @@ again2:
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6ee484a5 // sub v5.2d, v5.2d, v4.2d
 	WORD $0x6ee384c6 // sub v6.2d, v6.2d, v3.2d
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4ee73409 // cmgt v9.2d, v0.2d, v7.2d
@@ -8072,9 +8436,10 @@ again2:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6ee484e7 // sub v7.2d, v7.2d, v4.2d
 	WORD $0x6ee38508 // sub v8.2d, v8.2d, v3.2d
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad402949 // ldp q9, q10, [x10, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8085,9 +8450,10 @@ again2:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6ee48529 // sub v9.2d, v9.2d, v4.2d
 	WORD $0x6ee3854a // sub v10.2d, v10.2d, v3.2d
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40310b // ldp q11, q12, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad40312b // ldp q11, q12, [x9, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4eeb340d // cmgt v13.2d, v0.2d, v11.2d
@@ -8098,15 +8464,16 @@ again2:
 	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
 	WORD $0x6ee4856b // sub v11.2d, v11.2d, v4.2d
 	WORD $0x6ee3858c // sub v12.2d, v12.2d, v3.2d
-	ADD R6<<3, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<3, R1, R9
-	CMP R9, R8
+	ADD R6<<3, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<3, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40390d // ldp q13, q14, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad40392d // ldp q13, q14, [x9, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4eed340f // cmgt v15.2d, v0.2d, v13.2d
@@ -8123,9 +8490,10 @@ step3:
 	WORD $0x6e661dd0 // bsl v16.16b, v14.16b, v6.16b
 	WORD $0x4eaf1de5 // mov v5.16b, v15.16b
 	WORD $0x4eb01e06 // mov v6.16b, v16.16b
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4eed340f // cmgt v15.2d, v0.2d, v13.2d
@@ -8142,9 +8510,10 @@ step3:
 	WORD $0x6e681dd0 // bsl v16.16b, v14.16b, v8.16b
 	WORD $0x4eaf1de7 // mov v7.16b, v15.16b
 	WORD $0x4eb01e08 // mov v8.16b, v16.16b
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4eed340f // cmgt v15.2d, v0.2d, v13.2d
@@ -8161,9 +8530,10 @@ step3:
 	WORD $0x6e6a1dd0 // bsl v16.16b, v14.16b, v10.16b
 	WORD $0x4eaf1de9 // mov v9.16b, v15.16b
 	WORD $0x4eb01e0a // mov v10.16b, v16.16b
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0xad40394d // ldp q13, q14, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0xad40396d // ldp q13, q14, [x11, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4eed340f // cmgt v15.2d, v0.2d, v13.2d
@@ -8180,8 +8550,8 @@ step3:
 	WORD $0x6e6c1dd0 // bsl v16.16b, v14.16b, v12.16b
 	WORD $0x4eaf1deb // mov v11.16b, v15.16b
 	WORD $0x4eb01e0c // mov v12.16b, v16.16b
-	ADD $32, R8, R8
-	CMP R9, R8
+	ADD $32, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -8236,8 +8606,8 @@ done4:
 	WORD $0x6e681cce // bsl v14.16b, v6.16b, v8.16b
 	WORD $0x4ead1da7 // mov v7.16b, v13.16b
 	WORD $0x4eae1dc8 // mov v8.16b, v14.16b
-	ADD R4<<0, R0, R8
-	WORD $0x4d40cd05 // ld1r {v5.2d}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ee6340d // cmgt v13.2d, v0.2d, v6.2d
@@ -8259,7 +8629,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xfd000105 // str d5, [x8, #0]
+	WORD $0xfd000125 // str d5, [x9, #0]
 	WORD $0x4ee93545 // cmgt v5.2d, v10.2d, v9.2d
 	WORD $0x4eea3526 // cmgt v6.2d, v9.2d, v10.2d
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
@@ -8274,8 +8644,8 @@ done4:
 	WORD $0x6e6a1cc8 // bsl v8.16b, v6.16b, v10.16b
 	WORD $0x4ea71ce9 // mov v9.16b, v7.16b
 	WORD $0x4ea81d0a // mov v10.16b, v8.16b
-	ADD R4<<1, R0, R8
-	WORD $0x4d40cd05 // ld1r {v5.2d}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ee63407 // cmgt v7.2d, v0.2d, v6.2d
@@ -8297,7 +8667,7 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xfd000105 // str d5, [x8, #0]
+	WORD $0xfd000125 // str d5, [x9, #0]
 	WORD $0x4eeb3585 // cmgt v5.2d, v12.2d, v11.2d
 	WORD $0x4eec3566 // cmgt v6.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d85 // bsl v5.16b, v12.16b, v11.16b
@@ -8312,8 +8682,8 @@ done4:
 	WORD $0x6e6c1cc8 // bsl v8.16b, v6.16b, v12.16b
 	WORD $0x4ea71ceb // mov v11.16b, v7.16b
 	WORD $0x4ea81d0c // mov v12.16b, v8.16b
-	ADD R5<<0, R0, R8
-	WORD $0x4d40cd05 // ld1r {v5.2d}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
 	WORD $0x6e251c26 // eor v6.16b, v1.16b, v5.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x4ee63407 // cmgt v7.2d, v0.2d, v6.2d
@@ -8335,12 +8705,12 @@ done4:
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
-	WORD $0xfd000105 // str d5, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xfd000125 // str d5, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -8351,7 +8721,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401825 // ldp q5, q6, [x1, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
@@ -8370,7 +8741,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0xad402067 // ldp q7, q8, [x3, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
@@ -8439,9 +8811,9 @@ done8:
 done5:
 	RET
 
-TEXT ·max64AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·max64AcrossNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD order+40(FP), R0
+	MOVD order+48(FP), R0
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40cc22 // ld1r {v2.2d}, [x1]
@@ -8460,29 +8832,31 @@ TEXT ·max64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad402127 // ldp q7, q8, [x9, #0]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad402147 // ldp q7, q8, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8493,23 +8867,7 @@ step3:
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6ee48529 // sub v9.2d, v9.2d, v4.2d
 	WORD $0x6ee3854a // sub v10.2d, v10.2d, v3.2d
-	WORD $0xad40314b // ldp q11, q12, [x10, #0]
-	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
-	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
-	WORD $0x4eeb340d // cmgt v13.2d, v0.2d, v11.2d
-	WORD $0x4eec340e // cmgt v14.2d, v0.2d, v12.2d
-	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
-	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
-	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
-	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
-	WORD $0x6ee4856b // sub v11.2d, v11.2d, v4.2d
-	WORD $0x6ee3858c // sub v12.2d, v12.2d, v3.2d
-	WORD $0x4ee9356d // cmgt v13.2d, v11.2d, v9.2d
-	WORD $0x4eea358e // cmgt v14.2d, v12.2d, v10.2d
-	WORD $0x6e691d6d // bsl v13.16b, v11.16b, v9.16b
-	WORD $0x6e6a1d8e // bsl v14.16b, v12.16b, v10.16b
-	WORD $0x4ead1da9 // mov v9.16b, v13.16b
-	WORD $0x4eae1dca // mov v10.16b, v14.16b
+	ADD R2<<0, R9, R11
 	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
@@ -8527,7 +8885,26 @@ step3:
 	WORD $0x6e6a1d8e // bsl v14.16b, v12.16b, v10.16b
 	WORD $0x4ead1da9 // mov v9.16b, v13.16b
 	WORD $0x4eae1dca // mov v10.16b, v14.16b
-	WORD $0xad40318b // ldp q11, q12, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
+	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
+	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
+	WORD $0x4eeb340d // cmgt v13.2d, v0.2d, v11.2d
+	WORD $0x4eec340e // cmgt v14.2d, v0.2d, v12.2d
+	WORD $0x4e2d1c4d // and v13.16b, v2.16b, v13.16b
+	WORD $0x4e2e1c4e // and v14.16b, v2.16b, v14.16b
+	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
+	WORD $0x6e2e1d8c // eor v12.16b, v12.16b, v14.16b
+	WORD $0x6ee4856b // sub v11.2d, v11.2d, v4.2d
+	WORD $0x6ee3858c // sub v12.2d, v12.2d, v3.2d
+	WORD $0x4ee9356d // cmgt v13.2d, v11.2d, v9.2d
+	WORD $0x4eea358e // cmgt v14.2d, v12.2d, v10.2d
+	WORD $0x6e691d6d // bsl v13.16b, v11.16b, v9.16b
+	WORD $0x6e6a1d8e // bsl v14.16b, v12.16b, v10.16b
+	WORD $0x4ead1da9 // mov v9.16b, v13.16b
+	WORD $0x4eae1dca // mov v10.16b, v14.16b
+	ADD R3<<0, R9, R11
+	WORD $0xad40316b // ldp q11, q12, [x11, #0]
 	WORD $0x6e2b1c2b // eor v11.16b, v1.16b, v11.16b
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x4eeb340d // cmgt v13.2d, v0.2d, v11.2d
@@ -8570,14 +8947,14 @@ step3:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad002127 // stp q7, q8, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad002147 // stp q7, q8, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
 	WORD $0x4ee73409 // cmgt v9.2d, v0.2d, v7.2d
@@ -8588,8 +8965,8 @@ done4:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6ee484e7 // sub v7.2d, v7.2d, v4.2d
 	WORD $0x6ee38508 // sub v8.2d, v8.2d, v3.2d
-	ADD R2<<0, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8606,8 +8983,8 @@ done4:
 	WORD $0x6e681d4c // bsl v12.16b, v10.16b, v8.16b
 	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	WORD $0x4eac1d88 // mov v8.16b, v12.16b
-	ADD R2<<1, R7, R8
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8624,8 +9001,8 @@ done4:
 	WORD $0x6e681d4c // bsl v12.16b, v10.16b, v8.16b
 	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	WORD $0x4eac1d88 // mov v8.16b, v12.16b
-	ADD R3<<0, R7, R7
-	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad402909 // ldp q9, q10, [x8, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8669,10 +9046,10 @@ done4:
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
 	WORD $0xad0018a5 // stp q5, q6, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -8684,15 +9061,16 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4020e7 // ldp q7, q8, [x7, #0]
-	WORD $0xad4028c9 // ldp q9, q10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad402107 // ldp q7, q8, [x8, #0]
+	WORD $0xad4028e9 // ldp q9, q10, [x7, #0]
 	WORD $0x6e291c29 // eor v9.16b, v1.16b, v9.16b
 	WORD $0x6e2a1c2a // eor v10.16b, v1.16b, v10.16b
 	WORD $0x4ee9340b // cmgt v11.2d, v0.2d, v9.2d
@@ -8729,10 +9107,10 @@ step7:
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x6e271c27 // eor v7.16b, v1.16b, v7.16b
 	WORD $0x6e281c28 // eor v8.16b, v1.16b, v8.16b
-	WORD $0xad0020e7 // stp q7, q8, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad002107 // stp q7, q8, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -8782,11 +9160,11 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxInt64AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc03400 // ldr q0, [x0, #208]
+	WORD $0x3dc03800 // ldr q0, [x0, #224]
 	WORD $0xad458801 // ldp q1, q2, [x0, #176]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40cc23 // ld1r {v3.2d}, [x1]
 	MOVD states+0(FP), R1
 	MOVD in+8(FP), R2
@@ -8804,49 +9182,55 @@ TEXT ·argMaxInt64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $3, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e080ce4 // dup v4.2d, x7
 	WORD $0x4ee18481 // add v1.2d, v4.2d, v1.2d
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad459404 // ldp q4, q5, [x0, #176]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0xad401c46 // ldp q6, q7, [x2, #0]
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
 	WORD $0xad45a408 // ldp q8, q9, [x0, #176]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
 	WORD $0xad45b40c // ldp q12, q13, [x0, #176]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad403d2e // ldp q14, q15, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0xad403d6e // ldp q14, q15, [x11, #0]
 	WORD $0x6e2e1c6e // eor v14.16b, v3.16b, v14.16b
 	WORD $0x6e2f1c6f // eor v15.16b, v3.16b, v15.16b
 	WORD $0xad45c410 // ldp q16, q17, [x0, #176]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0xad404d52 // ldp q18, q19, [x10, #0]
 	WORD $0x6e321c72 // eor v18.16b, v3.16b, v18.16b
 	WORD $0x6e331c73 // eor v19.16b, v3.16b, v19.16b
 	WORD $0x4ea11c34 // mov v20.16b, v1.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
-	ADD R7<<3, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<3, R2, R10
-	CMP R10, R9
+	ADD R7<<3, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<3, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad405d56 // ldp q22, q23, [x10, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4ee636d8 // cmgt v24.2d, v22.2d, v6.2d
@@ -8863,9 +9247,10 @@ step3:
 	WORD $0x6e651eb7 // bsl v23.16b, v21.16b, v5.16b
 	WORD $0x4eb61ec4 // mov v4.16b, v22.16b
 	WORD $0x4eb71ee5 // mov v5.16b, v23.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4eea36d8 // cmgt v24.2d, v22.2d, v10.2d
@@ -8882,9 +9267,10 @@ step3:
 	WORD $0x6e691eb7 // bsl v23.16b, v21.16b, v9.16b
 	WORD $0x4eb61ec8 // mov v8.16b, v22.16b
 	WORD $0x4eb71ee9 // mov v9.16b, v23.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4eee36d8 // cmgt v24.2d, v22.2d, v14.2d
@@ -8901,9 +9287,10 @@ step3:
 	WORD $0x6e6d1eb7 // bsl v23.16b, v21.16b, v13.16b
 	WORD $0x4eb61ecc // mov v12.16b, v22.16b
 	WORD $0x4eb71eed // mov v13.16b, v23.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0xad405d96 // ldp q22, q23, [x12, #0]
 	WORD $0x6e361c76 // eor v22.16b, v3.16b, v22.16b
 	WORD $0x6e371c77 // eor v23.16b, v3.16b, v23.16b
 	WORD $0x4ef236d8 // cmgt v24.2d, v22.2d, v18.2d
@@ -8922,8 +9309,8 @@ step3:
 	WORD $0x4eb71ef1 // mov v17.16b, v23.16b
 	WORD $0x4ee08694 // add v20.2d, v20.2d, v0.2d
 	WORD $0x4ee086b5 // add v21.2d, v21.2d, v0.2d
-	ADD $32, R9, R9
-	CMP R10, R9
+	ADD $32, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -8955,8 +9342,8 @@ done4:
 	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
 	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
 	WORD $0xfd000034 // str d20, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xfd000124 // str d4, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xfd000144 // str d4, [x10, #0]
 	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
 	WORD $0x4eab1d65 // mov v5.16b, v11.16b
 	WORD $0x4ee434a6 // cmgt v6.2d, v5.2d, v4.2d
@@ -8984,11 +9371,11 @@ done4:
 	WORD $0x6e0540a8 // ext v8.16b, v5.16b, v5.16b, #8
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<0, R1, R9
-	WORD $0xfd000124 // str d4, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000126 // str d6, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xfd000144 // str d4, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000146 // str d6, [x10, #0]
 	WORD $0x4eae1dc4 // mov v4.16b, v14.16b
 	WORD $0x4eaf1de5 // mov v5.16b, v15.16b
 	WORD $0x4ee434a6 // cmgt v6.2d, v5.2d, v4.2d
@@ -9016,11 +9403,11 @@ done4:
 	WORD $0x6e0540a8 // ext v8.16b, v5.16b, v5.16b, #8
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R5<<1, R1, R9
-	WORD $0xfd000124 // str d4, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000126 // str d6, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xfd000144 // str d4, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000146 // str d6, [x10, #0]
 	WORD $0x4eb21e44 // mov v4.16b, v18.16b
 	WORD $0x4eb31e65 // mov v5.16b, v19.16b
 	WORD $0x4ee434a6 // cmgt v6.2d, v5.2d, v4.2d
@@ -9048,16 +9435,16 @@ done4:
 	WORD $0x6e0540a8 // ext v8.16b, v5.16b, v5.16b, #8
 	WORD $0x6ea76cc6 // umin v6.4s, v6.4s, v7.4s
 	WORD $0x6ea86ca5 // umin v5.4s, v5.4s, v8.4s
-	ADD R6<<0, R1, R9
-	WORD $0xfd000124 // str d4, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000126 // str d6, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xfd000144 // str d4, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000146 // str d6, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $8, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -9068,8 +9455,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad459404 // ldp q4, q5, [x0, #176]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0xad401c46 // ldp q6, q7, [x2, #0]
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0x6e271c67 // eor v7.16b, v3.16b, v7.16b
@@ -9082,7 +9470,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0xad402c8a // ldp q10, q11, [x4, #0]
 	WORD $0x6e2a1c6a // eor v10.16b, v3.16b, v10.16b
 	WORD $0x6e2b1c6b // eor v11.16b, v3.16b, v11.16b
@@ -9146,8 +9535,8 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxInt64AcrossNEON(SB), NOSPLIT, $0-48
-	MOVD order+40(FP), R0
+TEXT ·argMaxInt64AcrossNEON(SB), NOSPLIT, $0-56
+	MOVD order+48(FP), R0
 	WORD $0x4d40cc00 // ld1r {v0.2d}, [x0]
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
@@ -9160,51 +9549,54 @@ TEXT ·argMaxInt64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e080cc1 // dup v1.2d, x6
-	ADD R7<<0, R6, R10
-	WORD $0x4e080d42 // dup v2.2d, x10
-	ADD R7<<1, R6, R10
-	WORD $0x4e080d43 // dup v3.2d, x10
-	ADD R8<<0, R6, R10
-	WORD $0x4e080d44 // dup v4.2d, x10
-	ADD R4<<0, R1, R10
+	WORD $0x4e080ce1 // dup v1.2d, x7
+	ADD R8<<0, R7, R11
+	WORD $0x4e080d62 // dup v2.2d, x11
+	ADD R8<<1, R7, R11
+	WORD $0x4e080d63 // dup v3.2d, x11
+	ADD R9<<0, R7, R11
+	WORD $0x4e080d64 // dup v4.2d, x11
+	ADD R4<<0, R1, R11
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad402989 // ldp q9, q10, [x12, #0]
-	WORD $0x3de1118b // ldr q11, [x12, #33856]
-	WORD $0x3de1158c // ldr q12, [x12, #33872]
-	WORD $0xad40396d // ldp q13, q14, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4029a9 // ldp q9, q10, [x13, #0]
+	WORD $0x3de111ab // ldr q11, [x13, #33856]
+	WORD $0x3de115ac // ldr q12, [x13, #33872]
+	WORD $0xad40398d // ldp q13, q14, [x12, #0]
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x6e2e1c0e // eor v14.16b, v0.16b, v14.16b
 	WORD $0x4ea11c2f // mov v15.16b, v1.16b
 	WORD $0x4ea11c30 // mov v16.16b, v1.16b
-	WORD $0xad4049b1 // ldp q17, q18, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
 	WORD $0x4eed3633 // cmgt v19.2d, v17.2d, v13.2d
@@ -9221,6 +9613,7 @@ step3:
 	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
+	ADD R2<<1, R12, R14
 	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
@@ -9238,7 +9631,8 @@ step3:
 	WORD $0x6e701c72 // bsl v18.16b, v3.16b, v16.16b
 	WORD $0x4eb11e2f // mov v15.16b, v17.16b
 	WORD $0x4eb21e50 // mov v16.16b, v18.16b
-	WORD $0xad4049f1 // ldp q17, q18, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0xad4049d1 // ldp q17, q18, [x14, #0]
 	WORD $0x6e311c11 // eor v17.16b, v0.16b, v17.16b
 	WORD $0x6e321c12 // eor v18.16b, v0.16b, v18.16b
 	WORD $0x4eed3633 // cmgt v19.2d, v17.2d, v13.2d
@@ -9277,21 +9671,21 @@ step3:
 	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
 	WORD $0x4ea91d2f // mov v15.16b, v9.16b
 	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0xad00398d // stp q13, q14, [x12, #0]
-	WORD $0x3da1118f // str q15, [x12, #33856]
-	WORD $0x3da11590 // str q16, [x12, #33872]
-	ADD $32, R11, R11
+	WORD $0xad0039ad // stp q13, q14, [x13, #0]
+	WORD $0x3da111af // str q15, [x13, #33856]
+	WORD $0x3da115b0 // str q16, [x13, #33872]
 	ADD $32, R12, R12
-	CMP R10, R11
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0xad402949 // ldp q9, q10, [x10, #0]
+	WORD $0xad402969 // ldp q9, q10, [x11, #0]
 	WORD $0x6e291c09 // eor v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x4ea11c2b // mov v11.16b, v1.16b
-	ADD R2<<0, R10, R11
-	WORD $0xad40356c // ldp q12, q13, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xad40358c // ldp q12, q13, [x12, #0]
 	WORD $0x6e2c1c0c // eor v12.16b, v0.16b, v12.16b
 	WORD $0x6e2d1c0d // eor v13.16b, v0.16b, v13.16b
 	WORD $0x4ee9358e // cmgt v14.2d, v12.2d, v9.2d
@@ -9308,8 +9702,8 @@ done4:
 	WORD $0x6e6b1c4d // bsl v13.16b, v2.16b, v11.16b
 	WORD $0x4eac1d81 // mov v1.16b, v12.16b
 	WORD $0x4ead1dab // mov v11.16b, v13.16b
-	ADD R2<<1, R10, R11
-	WORD $0xad403162 // ldp q2, q12, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xad403182 // ldp q2, q12, [x12, #0]
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
 	WORD $0x6e2c1c0c // eor v12.16b, v0.16b, v12.16b
 	WORD $0x4ee9344d // cmgt v13.2d, v2.2d, v9.2d
@@ -9326,8 +9720,8 @@ done4:
 	WORD $0x6e6b1c6c // bsl v12.16b, v3.16b, v11.16b
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x4eac1d8b // mov v11.16b, v12.16b
-	ADD R3<<0, R10, R10
-	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xad400d62 // ldp q2, q3, [x11, #0]
 	WORD $0x6e221c02 // eor v2.16b, v0.16b, v2.16b
 	WORD $0x6e231c03 // eor v3.16b, v0.16b, v3.16b
 	WORD $0x4ee9344c // cmgt v12.2d, v2.2d, v9.2d
@@ -9369,37 +9763,38 @@ done4:
 	WORD $0xad0028a9 // stp q9, q10, [x5, #0]
 	WORD $0x3da110a1 // str q1, [x5, #33856]
 	WORD $0x3da114ab // str q11, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e080cc1 // dup v1.2d, x6
+	WORD $0x4e080ce1 // dup v1.2d, x7
 	ADD R4<<0, R1, R3
 	WORD $0xad400ca2 // ldp q2, q3, [x5, #0]
 	WORD $0x3de110a4 // ldr q4, [x5, #33856]
 	WORD $0x3de114a5 // ldr q5, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
-	WORD $0x3de11108 // ldr q8, [x8, #33856]
-	WORD $0x3de11509 // ldr q9, [x8, #33872]
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x3de11128 // ldr q8, [x9, #33856]
+	WORD $0x3de11529 // ldr q9, [x9, #33872]
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x6e2a1c0a // eor v10.16b, v0.16b, v10.16b
 	WORD $0x6e2b1c0b // eor v11.16b, v0.16b, v11.16b
 	WORD $0x4ea11c2c // mov v12.16b, v1.16b
@@ -9426,12 +9821,12 @@ step7:
 	WORD $0x6e6d1d27 // bsl v7.16b, v9.16b, v13.16b
 	WORD $0x4ea61ccc // mov v12.16b, v6.16b
 	WORD $0x4ea71ced // mov v13.16b, v7.16b
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0x3da1110c // str q12, [x8, #33856]
-	WORD $0x3da1150d // str q13, [x8, #33872]
-	ADD $32, R7, R7
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0x3da1112c // str q12, [x9, #33856]
+	WORD $0x3da1152d // str q13, [x9, #33872]
 	ADD $32, R8, R8
-	CMP R3, R7
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -9466,19 +9861,19 @@ done8:
 	WORD $0x3da114a8 // str q8, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·argMaxFloat64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat64AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc03800 // ldr q0, [x0, #224]
-	WORD $0x3dc03401 // ldr q1, [x0, #208]
+	WORD $0x3dc03c00 // ldr q0, [x0, #240]
+	WORD $0x3dc03801 // ldr q1, [x0, #224]
 	WORD $0xad458c02 // ldp q2, q3, [x0, #176]
-	MOVD order+40(FP), R1
+	MOVD order+48(FP), R1
 	WORD $0x4d40cc24 // ld1r {v4.2d}, [x1]
 	ADD $8, R1, R2
 	WORD $0x4d40cc45 // ld1r {v5.2d}, [x2]
@@ -9500,17 +9895,19 @@ TEXT ·argMaxFloat64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R7, R7
 	AND $3, R7, R7
 	ADD $1, R7, R7
+	MOVD ahead+40(FP), R8
 	WORD $0x4e080ce7 // dup v7.2d, x7
 	WORD $0x4ee284e2 // add v2.2d, v7.2d, v2.2d
 	WORD $0x4ee384e3 // add v3.2d, v7.2d, v3.2d
-	MOVD rows+24(FP), R8
-	LSR $2, R8, R8
-	CMP $0, R8
+	MOVD rows+24(FP), R9
+	LSR $2, R9, R9
+	CMP $0, R9
 	BEQ done1
 
 again2:
+	ADD R8<<0, R2, R10
 	WORD $0xad45a007 // ldp q7, q8, [x0, #176]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
 	WORD $0xad402849 // ldp q9, q10, [x2, #0]
 	WORD $0x6e291c89 // eor v9.16b, v4.16b, v9.16b
 	WORD $0x6e2a1c8a // eor v10.16b, v4.16b, v10.16b
@@ -9529,9 +9926,10 @@ again2:
 	WORD $0x6e691c0b // bsl v11.16b, v0.16b, v9.16b
 	WORD $0x6e6a1c0c // bsl v12.16b, v0.16b, v10.16b
 	WORD $0xad45a809 // ldp q9, q10, [x0, #176]
-	ADD R3<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad40392d // ldp q13, q14, [x9, #0]
+	ADD R3<<0, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R2, R11
+	WORD $0xad40396d // ldp q13, q14, [x11, #0]
 	WORD $0x6e2d1c8d // eor v13.16b, v4.16b, v13.16b
 	WORD $0x6e2e1c8e // eor v14.16b, v4.16b, v14.16b
 	WORD $0x4e251daf // and v15.16b, v13.16b, v5.16b
@@ -9549,9 +9947,10 @@ again2:
 	WORD $0x6e6d1c0f // bsl v15.16b, v0.16b, v13.16b
 	WORD $0x6e6e1c10 // bsl v16.16b, v0.16b, v14.16b
 	WORD $0xad45b80d // ldp q13, q14, [x0, #176]
-	ADD R3<<1, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad404931 // ldp q17, q18, [x9, #0]
+	ADD R3<<1, R10, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<1, R2, R11
+	WORD $0xad404971 // ldp q17, q18, [x11, #0]
 	WORD $0x6e311c91 // eor v17.16b, v4.16b, v17.16b
 	WORD $0x6e321c92 // eor v18.16b, v4.16b, v18.16b
 	WORD $0x4e251e33 // and v19.16b, v17.16b, v5.16b
@@ -9569,9 +9968,10 @@ again2:
 	WORD $0x6e711c13 // bsl v19.16b, v0.16b, v17.16b
 	WORD $0x6e721c14 // bsl v20.16b, v0.16b, v18.16b
 	WORD $0xad45c811 // ldp q17, q18, [x0, #176]
-	ADD R4<<0, R2, R9
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad405935 // ldp q21, q22, [x9, #0]
+	ADD R4<<0, R10, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R4<<0, R2, R10
+	WORD $0xad405955 // ldp q21, q22, [x10, #0]
 	WORD $0x6e351c95 // eor v21.16b, v4.16b, v21.16b
 	WORD $0x6e361c96 // eor v22.16b, v4.16b, v22.16b
 	WORD $0x4e251eb7 // and v23.16b, v21.16b, v5.16b
@@ -9590,15 +9990,16 @@ again2:
 	WORD $0x6e761c18 // bsl v24.16b, v0.16b, v22.16b
 	WORD $0x4ea21c55 // mov v21.16b, v2.16b
 	WORD $0x4ea31c76 // mov v22.16b, v3.16b
-	ADD R7<<3, R2, R9
-	MOVD length+16(FP), R10
-	ADD R10<<3, R2, R10
-	CMP R10, R9
+	ADD R7<<3, R2, R10
+	MOVD length+16(FP), R11
+	ADD R11<<3, R2, R11
+	CMP R11, R10
 	BHS done4
 
 step3:
-	WORD $0xf980c120 // prfm pldl1keep, [x9, #384]
-	WORD $0xad406939 // ldp q25, q26, [x9, #0]
+	ADD R8<<0, R10, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad406959 // ldp q25, q26, [x10, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -9629,9 +10030,10 @@ step3:
 	WORD $0x6e681eda // bsl v26.16b, v22.16b, v8.16b
 	WORD $0x4eb91f27 // mov v7.16b, v25.16b
 	WORD $0x4eba1f48 // mov v8.16b, v26.16b
-	ADD R3<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R3<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<0, R10, R13
+	WORD $0xad4069b9 // ldp q25, q26, [x13, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -9662,9 +10064,10 @@ step3:
 	WORD $0x6e6a1eda // bsl v26.16b, v22.16b, v10.16b
 	WORD $0x4eb91f29 // mov v9.16b, v25.16b
 	WORD $0x4eba1f4a // mov v10.16b, v26.16b
-	ADD R3<<1, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R3<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R3<<1, R10, R13
+	WORD $0xad4069b9 // ldp q25, q26, [x13, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -9695,9 +10098,10 @@ step3:
 	WORD $0x6e6e1eda // bsl v26.16b, v22.16b, v14.16b
 	WORD $0x4eb91f2d // mov v13.16b, v25.16b
 	WORD $0x4eba1f4e // mov v14.16b, v26.16b
-	ADD R4<<0, R9, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad406979 // ldp q25, q26, [x11, #0]
+	ADD R4<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R4<<0, R10, R12
+	WORD $0xad406999 // ldp q25, q26, [x12, #0]
 	WORD $0x6e391c99 // eor v25.16b, v4.16b, v25.16b
 	WORD $0x6e3a1c9a // eor v26.16b, v4.16b, v26.16b
 	WORD $0x4e251f3b // and v27.16b, v25.16b, v5.16b
@@ -9730,8 +10134,8 @@ step3:
 	WORD $0x4eba1f52 // mov v18.16b, v26.16b
 	WORD $0x4ee186b5 // add v21.2d, v21.2d, v1.2d
 	WORD $0x4ee186d6 // add v22.2d, v22.2d, v1.2d
-	ADD $32, R9, R9
-	CMP R10, R9
+	ADD $32, R10, R10
+	CMP R11, R10
 	BLO step3
 
 done4:
@@ -9763,8 +10167,8 @@ done4:
 	WORD $0x6eab6ce7 // umin v7.4s, v7.4s, v11.4s
 	WORD $0x6eac6d08 // umin v8.4s, v8.4s, v12.4s
 	WORD $0xfd000035 // str d21, [x1, #0]
-	ADD $33856, R1, R9
-	WORD $0xfd000127 // str d7, [x9, #0]
+	ADD $33856, R1, R10
+	WORD $0xfd000147 // str d7, [x10, #0]
 	WORD $0x4eaf1de7 // mov v7.16b, v15.16b
 	WORD $0x4eb01e08 // mov v8.16b, v16.16b
 	WORD $0x4ee7350b // cmgt v11.2d, v8.2d, v7.2d
@@ -9792,11 +10196,11 @@ done4:
 	WORD $0x6e08410b // ext v11.16b, v8.16b, v8.16b, #8
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<0, R1, R9
-	WORD $0xfd000127 // str d7, [x9, #0]
-	ADD R5<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000129 // str d9, [x9, #0]
+	ADD R5<<0, R1, R10
+	WORD $0xfd000147 // str d7, [x10, #0]
+	ADD R5<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000149 // str d9, [x10, #0]
 	WORD $0x4eb31e67 // mov v7.16b, v19.16b
 	WORD $0x4eb41e88 // mov v8.16b, v20.16b
 	WORD $0x4ee73509 // cmgt v9.2d, v8.2d, v7.2d
@@ -9824,11 +10228,11 @@ done4:
 	WORD $0x6e08410b // ext v11.16b, v8.16b, v8.16b, #8
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R5<<1, R1, R9
-	WORD $0xfd000127 // str d7, [x9, #0]
-	ADD R5<<1, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000129 // str d9, [x9, #0]
+	ADD R5<<1, R1, R10
+	WORD $0xfd000147 // str d7, [x10, #0]
+	ADD R5<<1, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000149 // str d9, [x10, #0]
 	WORD $0x4eb71ee7 // mov v7.16b, v23.16b
 	WORD $0x4eb81f08 // mov v8.16b, v24.16b
 	WORD $0x4ee73509 // cmgt v9.2d, v8.2d, v7.2d
@@ -9856,16 +10260,16 @@ done4:
 	WORD $0x6e08410b // ext v11.16b, v8.16b, v8.16b, #8
 	WORD $0x6eaa6d29 // umin v9.4s, v9.4s, v10.4s
 	WORD $0x6eab6d08 // umin v8.4s, v8.4s, v11.4s
-	ADD R6<<0, R1, R9
-	WORD $0xfd000127 // str d7, [x9, #0]
-	ADD R6<<0, R1, R9
-	ADD $33856, R9, R9
-	WORD $0xfd000129 // str d9, [x9, #0]
-	MOVD pitch+32(FP), R9
-	ADD R9, R2, R2
+	ADD R6<<0, R1, R10
+	WORD $0xfd000147 // str d7, [x10, #0]
+	ADD R6<<0, R1, R10
+	ADD $33856, R10, R10
+	WORD $0xfd000149 // str d9, [x10, #0]
+	MOVD pitch+32(FP), R10
+	ADD R10, R2, R2
 	ADD $8, R1, R1
-	SUB $1, R8, R8
-	CBNZ R8, again2
+	SUB $1, R9, R9
+	CBNZ R9, again2
 
 done1:
 	ADD R4, R2, R2
@@ -9876,8 +10280,9 @@ done1:
 	BEQ done5
 
 again6:
+	ADD R8<<0, R2, R4
 	WORD $0xad45a007 // ldp q7, q8, [x0, #176]
-	WORD $0xf980c040 // prfm pldl1keep, [x2, #384]
+	WORD $0xf9800080 // prfm pldl1keep, [x4, #0]
 	WORD $0xad402849 // ldp q9, q10, [x2, #0]
 	WORD $0x6e291c89 // eor v9.16b, v4.16b, v9.16b
 	WORD $0x6e2a1c8a // eor v10.16b, v4.16b, v10.16b
@@ -9904,7 +10309,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c080 // prfm pldl1keep, [x4, #384]
+	ADD R8<<0, R4, R6
+	WORD $0xf98000c0 // prfm pldl1keep, [x6, #0]
 	WORD $0xad40388d // ldp q13, q14, [x4, #0]
 	WORD $0x6e2d1c8d // eor v13.16b, v4.16b, v13.16b
 	WORD $0x6e2e1c8e // eor v14.16b, v4.16b, v14.16b
@@ -9982,10 +10388,10 @@ done8:
 done5:
 	RET
 
-TEXT ·argMaxFloat64AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·argMaxFloat64AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc03800 // ldr q0, [x0, #224]
-	MOVD order+40(FP), R0
+	WORD $0x3dc03c00 // ldr q0, [x0, #240]
+	MOVD order+48(FP), R0
 	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
 	ADD $8, R0, R1
 	WORD $0x4d40cc22 // ld1r {v2.2d}, [x1]
@@ -10002,46 +10408,48 @@ TEXT ·argMaxFloat64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD $0, R6
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	MOVD $1, R8
-	MUL R8, R7, R7
-	ADD R7<<1, R7, R8
-	MOVD rows+24(FP), R9
-	LSR $2, R9, R9
-	CMP $0, R9
+	MOVD ahead+40(FP), R6
+	MOVD $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	MOVD $1, R9
+	MUL R9, R8, R8
+	ADD R8<<1, R8, R9
+	MOVD rows+24(FP), R10
+	LSR $2, R10, R10
+	CMP $0, R10
 	BEQ done1
 
 again2:
-	WORD $0x4e080cc4 // dup v4.2d, x6
-	ADD R7<<0, R6, R10
-	WORD $0x4e080d45 // dup v5.2d, x10
-	ADD R7<<1, R6, R10
-	WORD $0x4e080d46 // dup v6.2d, x10
-	ADD R8<<0, R6, R10
-	WORD $0x4e080d47 // dup v7.2d, x10
-	ADD R4<<0, R1, R10
+	WORD $0x4e080ce4 // dup v4.2d, x7
+	ADD R8<<0, R7, R11
+	WORD $0x4e080d65 // dup v5.2d, x11
+	ADD R8<<1, R7, R11
+	WORD $0x4e080d66 // dup v6.2d, x11
+	ADD R9<<0, R7, R11
+	WORD $0x4e080d67 // dup v7.2d, x11
+	ADD R4<<0, R1, R11
 	WORD $0xad4024a8 // ldp q8, q9, [x5, #0]
 	WORD $0x3de110aa // ldr q10, [x5, #33856]
 	WORD $0x3de114ab // ldr q11, [x5, #33872]
-	MOVD R1, R11
-	MOVD R0, R12
-	CMP R10, R11
+	MOVD R1, R12
+	MOVD R0, R13
+	CMP R11, R12
 	BHS done4
 
 step3:
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R2<<0, R11, R13
-	WORD $0xf980c1a0 // prfm pldl1keep, [x13, #384]
-	ADD R2<<1, R11, R14
-	WORD $0xf980c1c0 // prfm pldl1keep, [x14, #384]
-	ADD R3<<0, R11, R15
-	WORD $0xf980c1e0 // prfm pldl1keep, [x15, #384]
-	WORD $0xad40358c // ldp q12, q13, [x12, #0]
-	WORD $0x3de1118e // ldr q14, [x12, #33856]
-	WORD $0x3de1158f // ldr q15, [x12, #33872]
-	WORD $0xad404570 // ldp q16, q17, [x11, #0]
+	ADD R6<<0, R12, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R2<<0, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R2<<1, R14, R15
+	WORD $0xf98001e0 // prfm pldl1keep, [x15, #0]
+	ADD R3<<0, R14, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xad4035ac // ldp q12, q13, [x13, #0]
+	WORD $0x3de111ae // ldr q14, [x13, #33856]
+	WORD $0x3de115af // ldr q15, [x13, #33872]
+	WORD $0xad404590 // ldp q16, q17, [x12, #0]
 	WORD $0x6e301c30 // eor v16.16b, v1.16b, v16.16b
 	WORD $0x6e311c31 // eor v17.16b, v1.16b, v17.16b
 	WORD $0x4e221e12 // and v18.16b, v16.16b, v2.16b
@@ -10060,7 +10468,8 @@ step3:
 	WORD $0x6e711c13 // bsl v19.16b, v0.16b, v17.16b
 	WORD $0x4ea41c90 // mov v16.16b, v4.16b
 	WORD $0x4ea41c91 // mov v17.16b, v4.16b
-	WORD $0xad4055b4 // ldp q20, q21, [x13, #0]
+	ADD R2<<0, R12, R14
+	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
 	WORD $0x4e221e96 // and v22.16b, v20.16b, v2.16b
@@ -10091,6 +10500,7 @@ step3:
 	WORD $0x6e711cb5 // bsl v21.16b, v5.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
+	ADD R2<<1, R12, R14
 	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
@@ -10122,7 +10532,8 @@ step3:
 	WORD $0x6e711cd5 // bsl v21.16b, v6.16b, v17.16b
 	WORD $0x4eb41e90 // mov v16.16b, v20.16b
 	WORD $0x4eb51eb1 // mov v17.16b, v21.16b
-	WORD $0xad4055f4 // ldp q20, q21, [x15, #0]
+	ADD R3<<0, R12, R14
+	WORD $0xad4055d4 // ldp q20, q21, [x14, #0]
 	WORD $0x6e341c34 // eor v20.16b, v1.16b, v20.16b
 	WORD $0x6e351c35 // eor v21.16b, v1.16b, v21.16b
 	WORD $0x4e221e96 // and v22.16b, v20.16b, v2.16b
@@ -10175,16 +10586,16 @@ step3:
 	WORD $0x6e711ded // bsl v13.16b, v15.16b, v17.16b
 	WORD $0x4eac1d90 // mov v16.16b, v12.16b
 	WORD $0x4ead1db1 // mov v17.16b, v13.16b
-	WORD $0xad004d92 // stp q18, q19, [x12, #0]
-	WORD $0x3da11190 // str q16, [x12, #33856]
-	WORD $0x3da11591 // str q17, [x12, #33872]
-	ADD $32, R11, R11
+	WORD $0xad004db2 // stp q18, q19, [x13, #0]
+	WORD $0x3da111b0 // str q16, [x13, #33856]
+	WORD $0x3da115b1 // str q17, [x13, #33872]
 	ADD $32, R12, R12
-	CMP R10, R11
+	ADD $32, R13, R13
+	CMP R11, R12
 	BLO step3
 
 done4:
-	WORD $0xad40354c // ldp q12, q13, [x10, #0]
+	WORD $0xad40356c // ldp q12, q13, [x11, #0]
 	WORD $0x6e2c1c2c // eor v12.16b, v1.16b, v12.16b
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x4e221d8e // and v14.16b, v12.16b, v2.16b
@@ -10202,8 +10613,8 @@ done4:
 	WORD $0x6e6c1c0e // bsl v14.16b, v0.16b, v12.16b
 	WORD $0x6e6d1c0f // bsl v15.16b, v0.16b, v13.16b
 	WORD $0x4ea41c8c // mov v12.16b, v4.16b
-	ADD R2<<0, R10, R11
-	WORD $0xad40416d // ldp q13, q16, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xad40418d // ldp q13, q16, [x12, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e301c30 // eor v16.16b, v1.16b, v16.16b
 	WORD $0x4e221db1 // and v17.16b, v13.16b, v2.16b
@@ -10234,8 +10645,8 @@ done4:
 	WORD $0x6e6c1cb0 // bsl v16.16b, v5.16b, v12.16b
 	WORD $0x4ead1da4 // mov v4.16b, v13.16b
 	WORD $0x4eb01e0c // mov v12.16b, v16.16b
-	ADD R2<<1, R10, R11
-	WORD $0xad403565 // ldp q5, q13, [x11, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xad403585 // ldp q5, q13, [x12, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x4e221cb0 // and v16.16b, v5.16b, v2.16b
@@ -10266,8 +10677,8 @@ done4:
 	WORD $0x6e6c1ccd // bsl v13.16b, v6.16b, v12.16b
 	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
 	WORD $0x4ead1dac // mov v12.16b, v13.16b
-	ADD R3<<0, R10, R10
-	WORD $0xad401945 // ldp q5, q6, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xad401965 // ldp q5, q6, [x11, #0]
 	WORD $0x6e251c25 // eor v5.16b, v1.16b, v5.16b
 	WORD $0x6e261c26 // eor v6.16b, v1.16b, v6.16b
 	WORD $0x4e221cad // and v13.16b, v5.16b, v2.16b
@@ -10323,37 +10734,38 @@ done4:
 	WORD $0xad003cae // stp q14, q15, [x5, #0]
 	WORD $0x3da110a4 // str q4, [x5, #33856]
 	WORD $0x3da114ac // str q12, [x5, #33872]
-	MOVD pitch+32(FP), R10
-	ADD R10, R1, R1
-	ADD $1, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again2
+	MOVD pitch+32(FP), R11
+	ADD R11, R1, R1
+	ADD $1, R7, R7
+	SUB $1, R10, R10
+	CBNZ R10, again2
 
 done1:
 	ADD R3, R1, R1
-	ADD R8, R6, R6
+	ADD R9, R7, R7
 	MOVD rows+24(FP), R2
 	AND $3, R2, R2
 	CMP $0, R2
 	BEQ done5
 
 again6:
-	WORD $0x4e080cc4 // dup v4.2d, x6
+	WORD $0x4e080ce4 // dup v4.2d, x7
 	ADD R4<<0, R1, R3
 	WORD $0xad4018a5 // ldp q5, q6, [x5, #0]
 	WORD $0x3de110a7 // ldr q7, [x5, #33856]
 	WORD $0x3de114a8 // ldr q8, [x5, #33872]
-	MOVD R1, R7
-	MOVD R0, R8
-	CMP R3, R7
+	MOVD R1, R8
+	MOVD R0, R9
+	CMP R3, R8
 	BHS done8
 
 step7:
-	WORD $0xf980c0e0 // prfm pldl1keep, [x7, #384]
-	WORD $0xad402909 // ldp q9, q10, [x8, #0]
-	WORD $0x3de1110b // ldr q11, [x8, #33856]
-	WORD $0x3de1150c // ldr q12, [x8, #33872]
-	WORD $0xad4038ed // ldp q13, q14, [x7, #0]
+	ADD R6<<0, R8, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	WORD $0xad402929 // ldp q9, q10, [x9, #0]
+	WORD $0x3de1112b // ldr q11, [x9, #33856]
+	WORD $0x3de1152c // ldr q12, [x9, #33872]
+	WORD $0xad40390d // ldp q13, q14, [x8, #0]
 	WORD $0x6e2d1c2d // eor v13.16b, v1.16b, v13.16b
 	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
 	WORD $0x4e221daf // and v15.16b, v13.16b, v2.16b
@@ -10394,12 +10806,12 @@ step7:
 	WORD $0x6e6e1d8a // bsl v10.16b, v12.16b, v14.16b
 	WORD $0x4ea91d2d // mov v13.16b, v9.16b
 	WORD $0x4eaa1d4e // mov v14.16b, v10.16b
-	WORD $0xad00410f // stp q15, q16, [x8, #0]
-	WORD $0x3da1110d // str q13, [x8, #33856]
-	WORD $0x3da1150e // str q14, [x8, #33872]
-	ADD $32, R7, R7
+	WORD $0xad00412f // stp q15, q16, [x9, #0]
+	WORD $0x3da1112d // str q13, [x9, #33856]
+	WORD $0x3da1152e // str q14, [x9, #33872]
 	ADD $32, R8, R8
-	CMP R3, R7
+	ADD $32, R9, R9
+	CMP R3, R8
 	BLO step7
 
 done8:
@@ -10448,14 +10860,14 @@ done8:
 	WORD $0x3da114a9 // str q9, [x5, #33872]
 	MOVD pitch+32(FP), R3
 	ADD R3, R1, R1
-	ADD $1, R6, R6
+	ADD $1, R7, R7
 	SUB $1, R2, R2
 	CBNZ R2, again6
 
 done5:
 	RET
 
-TEXT ·sumFloat16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad418400 // ldp q0, q1, [x0, #48]
 	MOVD states+0(FP), R0
@@ -10474,83 +10886,92 @@ TEXT ·sumFloat16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $7, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e040cc2 // dup v2.4s, w6
 	WORD $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e217842 // fcvtl2 v2.4s, v2.8h
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0x3dc00144 // ldr q4, [x10, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00106 // ldr q6, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0x3dc00146 // ldr q6, [x10, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
 	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
 	WORD $0x4e217908 // fcvtl2 v8.4s, v8.8h
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
 
 stretch3:
-	ADD $2048, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $2048, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0x3dc001aa // ldr q10, [x13, #0]
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0x3dc001aa // ldr q10, [x13, #0]
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0x3dc0018a // ldr q10, [x12, #0]
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	ADD $16, R8, R8
-	CMP R10, R8
+	ADD $16, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -10580,11 +11001,11 @@ done5:
 	WORD $0x4ea00883 // rev64 v3.4s, v4.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	ADD R4<<0, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
-	WORD $0xbd000145 // str s5, [x10, #0]
+	WORD $0xbd000165 // str s5, [x11, #0]
 	WORD $0x4e26d4e2 // fadd v2.4s, v7.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	WORD $0x4ea21c47 // mov v7.16b, v2.16b
@@ -10596,11 +11017,11 @@ done5:
 	WORD $0x4ea008c3 // rev64 v3.4s, v6.4s
 	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	WORD $0x4e23d4c6 // fadd v6.4s, v6.4s, v3.4s
-	ADD R4<<1, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	WORD $0xbd000147 // str s7, [x10, #0]
+	WORD $0xbd000167 // str s7, [x11, #0]
 	WORD $0x4e28d522 // fadd v2.4s, v9.4s, v8.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 	WORD $0x4ea21c49 // mov v9.16b, v2.16b
@@ -10612,11 +11033,11 @@ done5:
 	WORD $0x4ea00903 // rev64 v3.4s, v8.4s
 	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
 	WORD $0x4e23d508 // fadd v8.4s, v8.4s, v3.4s
-	ADD R5<<0, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
 	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
-	WORD $0xbd000149 // str s9, [x10, #0]
+	WORD $0xbd000169 // str s9, [x11, #0]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -10625,13 +11046,13 @@ done5:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $4, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -10642,7 +11063,8 @@ done1:
 	BEQ done6
 
 again7:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e217842 // fcvtl2 v2.4s, v2.8h
@@ -10660,7 +11082,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0x3dc00064 // ldr q4, [x3, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
@@ -10699,7 +11122,7 @@ done10:
 done6:
 	RET
 
-TEXT ·sumFloat16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -10711,72 +11134,77 @@ TEXT ·sumFloat16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
-	WORD $0x3dc00146 // ldr q6, [x10, #0]
-	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
-	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R2<<0, R9, R11
 	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x3dc00186 // ldr q6, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
+	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
+	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R3<<0, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	WORD $0xad001125 // stp q5, q4, [x9, #0]
-	ADD $16, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad001145 // stp q5, q4, [x10, #0]
+	ADD $16, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0x3dc000e2 // ldr q2, [x7, #0]
+	WORD $0x3dc00102 // ldr q2, [x8, #0]
 	WORD $0x0e217843 // fcvtl v3.4s, v2.4h
 	WORD $0x4e217842 // fcvtl2 v2.4s, v2.8h
-	ADD R2<<0, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R2<<1, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R3<<0, R7, R7
-	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0x3dc00104 // ldr q4, [x8, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -10784,10 +11212,10 @@ done4:
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
 	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
 	WORD $0xad0008a3 // stp q3, q2, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -10799,23 +11227,24 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
 	WORD $0x0e217885 // fcvtl v5.4s, v4.4h
 	WORD $0x4e217884 // fcvtl2 v4.4s, v4.8h
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	WORD $0xad0010e5 // stp q5, q4, [x7, #0]
-	ADD $16, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad001105 // stp q5, q4, [x8, #0]
+	ADD $16, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -10833,7 +11262,7 @@ done8:
 done5:
 	RET
 
-TEXT ·momentsFloat16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -10852,18 +11281,20 @@ TEXT ·momentsFloat16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	ADD $67712, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	ADD $67712, R0, R10
+	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xfd400023 // ldr d3, [x1, #0]
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
@@ -10874,12 +11305,13 @@ again2:
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
 	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
-	ADD R4<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd07 // ld1r {v7.2d}, [x8]
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400108 // ldr d8, [x8, #0]
+	ADD R4<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xfd400148 // ldr d8, [x10, #0]
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e617909 // fcvtl v9.2d, v8.2s
 	WORD $0x4e617908 // fcvtl2 v8.2d, v8.4s
@@ -10889,12 +11321,13 @@ again2:
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	ADD R4<<1, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd0c // ld1r {v12.2d}, [x8]
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd40010d // ldr d13, [x8, #0]
+	ADD R4<<1, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd4c // ld1r {v12.2d}, [x10]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xfd40014d // ldr d13, [x10, #0]
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x0e6179ae // fcvtl v14.2d, v13.2s
 	WORD $0x4e6179ad // fcvtl2 v13.2d, v13.4s
@@ -10904,12 +11337,13 @@ again2:
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
 	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
-	ADD R5<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd11 // ld1r {v17.2d}, [x8]
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400112 // ldr d18, [x8, #0]
+	ADD R5<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd51 // ld1r {v17.2d}, [x10]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xfd400132 // ldr d18, [x9, #0]
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x0e617a53 // fcvtl v19.2d, v18.2s
 	WORD $0x4e617a52 // fcvtl2 v18.2d, v18.4s
@@ -10919,20 +11353,21 @@ again2:
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
 	WORD $0x6e72de55 // fmul v21.2d, v18.2d, v18.2d
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
 
 stretch3:
-	ADD $1024, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $1024, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400116 // ldr d22, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xfd400136 // ldr d22, [x9, #0]
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
@@ -10942,9 +11377,10 @@ step4:
 	WORD $0x4e76d463 // fadd v3.2d, v3.2d, v22.2d
 	WORD $0x4e77cee5 // fmla v5.2d, v23.2d, v23.2d
 	WORD $0x4e76cec6 // fmla v6.2d, v22.2d, v22.2d
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
@@ -10954,9 +11390,10 @@ step4:
 	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
 	WORD $0x4e77ceea // fmla v10.2d, v23.2d, v23.2d
 	WORD $0x4e76cecb // fmla v11.2d, v22.2d, v22.2d
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
@@ -10966,9 +11403,10 @@ step4:
 	WORD $0x4e76d5ad // fadd v13.2d, v13.2d, v22.2d
 	WORD $0x4e77ceef // fmla v15.2d, v23.2d, v23.2d
 	WORD $0x4e76ced0 // fmla v16.2d, v22.2d, v22.2d
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0xfd400196 // ldr d22, [x12, #0]
 	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
@@ -10978,8 +11416,8 @@ step4:
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x4e77cef4 // fmla v20.2d, v23.2d, v23.2d
 	WORD $0x4e76ced5 // fmla v21.2d, v22.2d, v22.2d
-	ADD $8, R8, R8
-	CMP R10, R8
+	ADD $8, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -11001,11 +11439,11 @@ done5:
 	WORD $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
-	ADD $33856, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD $33856, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
-	WORD $0xfd000145 // str d5, [x10, #0]
+	WORD $0xfd000165 // str d5, [x11, #0]
 	WORD $0x4e68d523 // fadd v3.2d, v9.2d, v8.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -11013,11 +11451,11 @@ done5:
 	WORD $0x6e084104 // ext v4.16b, v8.16b, v8.16b, #8
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
-	ADD R4<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
-	WORD $0xfd000149 // str d9, [x10, #0]
+	WORD $0xfd000169 // str d9, [x11, #0]
 	WORD $0x4e6bd543 // fadd v3.2d, v10.2d, v11.2d
 	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
 	WORD $0x4ea31c6a // mov v10.16b, v3.16b
@@ -11025,12 +11463,12 @@ done5:
 	WORD $0x6e0b4164 // ext v4.16b, v11.16b, v11.16b, #8
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	ADD R4<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	WORD $0xfd00014a // str d10, [x10, #0]
+	WORD $0xfd00016a // str d10, [x11, #0]
 	WORD $0x4e6dd5c3 // fadd v3.2d, v14.2d, v13.2d
 	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
 	WORD $0x4ea31c6e // mov v14.16b, v3.16b
@@ -11038,11 +11476,11 @@ done5:
 	WORD $0x6e0d41a4 // ext v4.16b, v13.16b, v13.16b, #8
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	ADD R4<<1, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e63d5ad // fadd v13.2d, v13.2d, v3.2d
-	WORD $0xfd00014e // str d14, [x10, #0]
+	WORD $0xfd00016e // str d14, [x11, #0]
 	WORD $0x4e70d5e3 // fadd v3.2d, v15.2d, v16.2d
 	WORD $0x4e6fd610 // fadd v16.2d, v16.2d, v15.2d
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
@@ -11050,12 +11488,12 @@ done5:
 	WORD $0x6e104204 // ext v4.16b, v16.16b, v16.16b, #8
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e64d610 // fadd v16.2d, v16.2d, v4.2d
-	ADD R4<<1, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
-	WORD $0xfd00014f // str d15, [x10, #0]
+	WORD $0xfd00016f // str d15, [x11, #0]
 	WORD $0x4e72d663 // fadd v3.2d, v19.2d, v18.2d
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	WORD $0x4ea31c73 // mov v19.16b, v3.16b
@@ -11063,11 +11501,11 @@ done5:
 	WORD $0x6e124244 // ext v4.16b, v18.16b, v18.16b, #8
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
-	ADD R5<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
-	WORD $0xfd000153 // str d19, [x10, #0]
+	WORD $0xfd000173 // str d19, [x11, #0]
 	WORD $0x4e75d683 // fadd v3.2d, v20.2d, v21.2d
 	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
 	WORD $0x4ea31c74 // mov v20.16b, v3.16b
@@ -11075,12 +11513,12 @@ done5:
 	WORD $0x6e1542a4 // ext v4.16b, v21.16b, v21.16b, #8
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e64d6b5 // fadd v21.2d, v21.2d, v4.2d
-	ADD R5<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e63d6b5 // fadd v21.2d, v21.2d, v3.2d
-	WORD $0xfd000154 // str d20, [x10, #0]
+	WORD $0xfd000174 // str d20, [x11, #0]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -11097,13 +11535,13 @@ done5:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -11114,9 +11552,10 @@ done1:
 	BEQ done6
 
 again7:
-	ADD $67712, R0, R3
-	WORD $0x4d40cc62 // ld1r {v2.2d}, [x3]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	ADD $67712, R0, R4
+	WORD $0x4d40cc82 // ld1r {v2.2d}, [x4]
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xfd400023 // ldr d3, [x1, #0]
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
@@ -11139,7 +11578,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0xfd400067 // ldr d7, [x3, #0]
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x0e6178e8 // fcvtl v8.2d, v7.2s
@@ -11193,7 +11633,7 @@ done10:
 done6:
 	RET
 
-TEXT ·momentsFloat16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -11205,37 +11645,39 @@ TEXT ·momentsFloat16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad401524 // ldp q4, q5, [x9, #0]
-	WORD $0x3de11126 // ldr q6, [x9, #33856]
-	WORD $0x3de11527 // ldr q7, [x9, #33872]
-	ADD $67712, R9, R13
-	WORD $0x3dc001a8 // ldr q8, [x13, #0]
-	ADD $67728, R9, R13
-	WORD $0x3dc001a9 // ldr q9, [x13, #0]
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
+	WORD $0x3de11146 // ldr q6, [x10, #33856]
+	WORD $0x3de11547 // ldr q7, [x10, #33872]
+	ADD $67712, R10, R11
+	WORD $0x3dc00168 // ldr q8, [x11, #0]
+	ADD $67728, R10, R11
+	WORD $0x3dc00169 // ldr q9, [x11, #0]
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
@@ -11243,16 +11685,7 @@ step3:
 	WORD $0x4ee9d54a // fsub v10.2d, v10.2d, v9.2d
 	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
 	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
-	WORD $0xfd40014e // ldr d14, [x10, #0]
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
-	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
-	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
-	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
-	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
-	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R2<<0, R9, R11
 	WORD $0xfd40016e // ldr d14, [x11, #0]
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
 	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
@@ -11263,7 +11696,19 @@ step3:
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
 	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
-	WORD $0xfd40018e // ldr d14, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xfd40016e // ldr d14, [x11, #0]
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
+	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
+	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
+	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
+	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R3<<0, R9, R11
+	WORD $0xfd40016e // ldr d14, [x11, #0]
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
 	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
 	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
@@ -11277,20 +11722,20 @@ step3:
 	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
 	WORD $0x4e66d58c // fadd v12.2d, v12.2d, v6.2d
 	WORD $0x4e67d5ad // fadd v13.2d, v13.2d, v7.2d
-	WORD $0xad00292b // stp q11, q10, [x9, #0]
-	WORD $0x3da1112c // str q12, [x9, #33856]
-	WORD $0x3da1152d // str q13, [x9, #33872]
-	ADD $8, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad00294b // stp q11, q10, [x10, #0]
+	WORD $0x3da1114c // str q12, [x10, #33856]
+	WORD $0x3da1154d // str q13, [x10, #33872]
+	ADD $8, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	ADD $67712, R5, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
-	ADD $67728, R5, R8
-	WORD $0x3dc00105 // ldr q5, [x8, #0]
-	WORD $0xfd4000e6 // ldr d6, [x7, #0]
+	ADD $67712, R5, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	ADD $67728, R5, R9
+	WORD $0x3dc00125 // ldr q5, [x9, #0]
+	WORD $0xfd400106 // ldr d6, [x8, #0]
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
@@ -11298,8 +11743,8 @@ done4:
 	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	ADD R2<<0, R7, R8
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
@@ -11309,8 +11754,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R2<<1, R7, R8
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
@@ -11320,8 +11765,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R3<<0, R7, R7
-	WORD $0xfd4000ea // ldr d10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xfd40010a // ldr d10, [x8, #0]
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
@@ -11338,10 +11783,10 @@ done4:
 	WORD $0xad0018a7 // stp q7, q6, [x5, #0]
 	WORD $0x3da110a8 // str q8, [x5, #33856]
 	WORD $0x3da114a9 // str q9, [x5, #33872]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -11355,21 +11800,22 @@ again6:
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
-	WORD $0x3de110e6 // ldr q6, [x7, #33856]
-	WORD $0x3de114e7 // ldr q7, [x7, #33872]
-	ADD $67712, R7, R8
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	ADD $67728, R7, R8
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0xfd4000ca // ldr d10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0x3de11106 // ldr q6, [x8, #33856]
+	WORD $0x3de11507 // ldr q7, [x8, #33872]
+	ADD $67712, R8, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
+	ADD $67728, R8, R9
+	WORD $0x3dc00129 // ldr q9, [x9, #0]
+	WORD $0xfd4000ea // ldr d10, [x7, #0]
 	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
@@ -11381,19 +11827,19 @@ step7:
 	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
 	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
-	WORD $0xad0024e8 // stp q8, q9, [x7, #0]
-	WORD $0x3da110ea // str q10, [x7, #33856]
-	WORD $0x3da114eb // str q11, [x7, #33872]
-	ADD $8, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad002508 // stp q8, q9, [x8, #0]
+	WORD $0x3da1110a // str q10, [x8, #33856]
+	WORD $0x3da1150b // str q11, [x8, #33872]
+	ADD $8, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
-	ADD $67712, R5, R6
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
-	ADD $67728, R5, R6
-	WORD $0x3dc000c5 // ldr q5, [x6, #0]
+	ADD $67712, R5, R7
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD $67728, R5, R7
+	WORD $0x3dc000e5 // ldr q5, [x7, #0]
 	WORD $0xfd400066 // ldr d6, [x3, #0]
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
@@ -11417,7 +11863,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumBFloat16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumBFloat16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad418400 // ldp q0, q1, [x0, #48]
 	MOVD states+0(FP), R0
@@ -11436,16 +11882,18 @@ TEXT ·sumBFloat16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $7, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e040cc2 // dup v2.4s, w6
 	WORD $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x2f10a443 // uxtl v3.4s, v2.4h
 	WORD $0x6f10a442 // uxtl2 v2.4s, v2.8h
@@ -11453,82 +11901,89 @@ again2:
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0x3dc00144 // ldr q4, [x10, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00106 // ldr q6, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0x3dc00146 // ldr q6, [x10, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
 	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
 	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
 	WORD $0x6f10a508 // uxtl2 v8.4s, v8.8h
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
 
 stretch3:
-	ADD $2048, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $2048, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x2f10a54b // uxtl v11.4s, v10.4h
 	WORD $0x6f10a54a // uxtl2 v10.4s, v10.8h
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0x3dc001aa // ldr q10, [x13, #0]
 	WORD $0x2f10a54b // uxtl v11.4s, v10.4h
 	WORD $0x6f10a54a // uxtl2 v10.4s, v10.8h
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0x3dc001aa // ldr q10, [x13, #0]
 	WORD $0x2f10a54b // uxtl v11.4s, v10.4h
 	WORD $0x6f10a54a // uxtl2 v10.4s, v10.8h
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc0016a // ldr q10, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0x3dc0018a // ldr q10, [x12, #0]
 	WORD $0x2f10a54b // uxtl v11.4s, v10.4h
 	WORD $0x6f10a54a // uxtl2 v10.4s, v10.8h
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	ADD $16, R8, R8
-	CMP R10, R8
+	ADD $16, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -11558,11 +12013,11 @@ done5:
 	WORD $0x4ea00883 // rev64 v3.4s, v4.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	ADD R4<<0, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
-	WORD $0xbd000145 // str s5, [x10, #0]
+	WORD $0xbd000165 // str s5, [x11, #0]
 	WORD $0x4e26d4e2 // fadd v2.4s, v7.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	WORD $0x4ea21c47 // mov v7.16b, v2.16b
@@ -11574,11 +12029,11 @@ done5:
 	WORD $0x4ea008c3 // rev64 v3.4s, v6.4s
 	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	WORD $0x4e23d4c6 // fadd v6.4s, v6.4s, v3.4s
-	ADD R4<<1, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	WORD $0xbd000147 // str s7, [x10, #0]
+	WORD $0xbd000167 // str s7, [x11, #0]
 	WORD $0x4e28d522 // fadd v2.4s, v9.4s, v8.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 	WORD $0x4ea21c49 // mov v9.16b, v2.16b
@@ -11590,11 +12045,11 @@ done5:
 	WORD $0x4ea00903 // rev64 v3.4s, v8.4s
 	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
 	WORD $0x4e23d508 // fadd v8.4s, v8.4s, v3.4s
-	ADD R5<<0, R0, R10
-	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
 	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
-	WORD $0xbd000149 // str s9, [x10, #0]
+	WORD $0xbd000169 // str s9, [x11, #0]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -11603,13 +12058,13 @@ done5:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $4, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -11620,7 +12075,8 @@ done1:
 	BEQ done6
 
 again7:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x2f10a443 // uxtl v3.4s, v2.4h
 	WORD $0x6f10a442 // uxtl2 v2.4s, v2.8h
@@ -11640,7 +12096,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0x3dc00064 // ldr q4, [x3, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
@@ -11681,7 +12138,7 @@ done10:
 done6:
 	RET
 
-TEXT ·sumBFloat16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumBFloat16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -11693,40 +12150,36 @@ TEXT ·sumBFloat16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $8, R4, R4
 	ADD R4<<2, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x3dc00146 // ldr q6, [x10, #0]
-	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
-	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
-	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R2<<0, R9, R11
 	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
@@ -11734,7 +12187,16 @@ step3:
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x3dc00186 // ldr q6, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
+	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
+	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R3<<0, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
 	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
@@ -11743,36 +12205,36 @@ step3:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	WORD $0xad001125 // stp q5, q4, [x9, #0]
-	ADD $16, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad001145 // stp q5, q4, [x10, #0]
+	ADD $16, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0x3dc000e2 // ldr q2, [x7, #0]
+	WORD $0x3dc00102 // ldr q2, [x8, #0]
 	WORD $0x2f10a443 // uxtl v3.4s, v2.4h
 	WORD $0x6f10a442 // uxtl2 v2.4s, v2.8h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	ADD R2<<0, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R2<<1, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R3<<0, R7, R7
-	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0x3dc00104 // ldr q4, [x8, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
@@ -11782,10 +12244,10 @@ done4:
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
 	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
 	WORD $0xad0008a3 // stp q3, q2, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -11797,25 +12259,26 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
 	WORD $0x2f10a485 // uxtl v5.4s, v4.4h
 	WORD $0x6f10a484 // uxtl2 v4.4s, v4.8h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	WORD $0xad0010e5 // stp q5, q4, [x7, #0]
-	ADD $16, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad001105 // stp q5, q4, [x8, #0]
+	ADD $16, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -11835,7 +12298,7 @@ done8:
 done5:
 	RET
 
-TEXT ·momentsBFloat16AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsBFloat16AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -11854,18 +12317,20 @@ TEXT ·momentsBFloat16AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	ADD $67712, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	ADD $67712, R0, R10
+	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xfd400023 // ldr d3, [x1, #0]
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
@@ -11877,12 +12342,13 @@ again2:
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
 	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
-	ADD R4<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd07 // ld1r {v7.2d}, [x8]
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400108 // ldr d8, [x8, #0]
+	ADD R4<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xfd400148 // ldr d8, [x10, #0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x0e617909 // fcvtl v9.2d, v8.2s
@@ -11893,12 +12359,13 @@ again2:
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	ADD R4<<1, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd0c // ld1r {v12.2d}, [x8]
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd40010d // ldr d13, [x8, #0]
+	ADD R4<<1, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd4c // ld1r {v12.2d}, [x10]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xfd40014d // ldr d13, [x10, #0]
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
 	WORD $0x0e6179ae // fcvtl v14.2d, v13.2s
@@ -11909,12 +12376,13 @@ again2:
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
 	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
-	ADD R5<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd11 // ld1r {v17.2d}, [x8]
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400112 // ldr d18, [x8, #0]
+	ADD R5<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd51 // ld1r {v17.2d}, [x10]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xfd400132 // ldr d18, [x9, #0]
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
 	WORD $0x0e617a53 // fcvtl v19.2d, v18.2s
@@ -11925,20 +12393,21 @@ again2:
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
 	WORD $0x6e72de55 // fmul v21.2d, v18.2d, v18.2d
-	ADD R6<<1, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<1, R1, R9
+	ADD R6<<1, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<1, R1, R10
 
 stretch3:
-	ADD $1024, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $1024, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xfd400116 // ldr d22, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xfd400136 // ldr d22, [x9, #0]
 	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
 	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
@@ -11949,9 +12418,10 @@ step4:
 	WORD $0x4e76d463 // fadd v3.2d, v3.2d, v22.2d
 	WORD $0x4e77cee5 // fmla v5.2d, v23.2d, v23.2d
 	WORD $0x4e76cec6 // fmla v6.2d, v22.2d, v22.2d
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
 	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
@@ -11962,9 +12432,10 @@ step4:
 	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
 	WORD $0x4e77ceea // fmla v10.2d, v23.2d, v23.2d
 	WORD $0x4e76cecb // fmla v11.2d, v22.2d, v22.2d
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xfd4001b6 // ldr d22, [x13, #0]
 	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
 	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
@@ -11975,9 +12446,10 @@ step4:
 	WORD $0x4e76d5ad // fadd v13.2d, v13.2d, v22.2d
 	WORD $0x4e77ceef // fmla v15.2d, v23.2d, v23.2d
 	WORD $0x4e76ced0 // fmla v16.2d, v22.2d, v22.2d
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xfd400176 // ldr d22, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0xfd400196 // ldr d22, [x12, #0]
 	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
 	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
@@ -11988,8 +12460,8 @@ step4:
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x4e77cef4 // fmla v20.2d, v23.2d, v23.2d
 	WORD $0x4e76ced5 // fmla v21.2d, v22.2d, v22.2d
-	ADD $8, R8, R8
-	CMP R10, R8
+	ADD $8, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -12011,11 +12483,11 @@ done5:
 	WORD $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
-	ADD $33856, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD $33856, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
-	WORD $0xfd000145 // str d5, [x10, #0]
+	WORD $0xfd000165 // str d5, [x11, #0]
 	WORD $0x4e68d523 // fadd v3.2d, v9.2d, v8.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -12023,11 +12495,11 @@ done5:
 	WORD $0x6e084104 // ext v4.16b, v8.16b, v8.16b, #8
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
-	ADD R4<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
-	WORD $0xfd000149 // str d9, [x10, #0]
+	WORD $0xfd000169 // str d9, [x11, #0]
 	WORD $0x4e6bd543 // fadd v3.2d, v10.2d, v11.2d
 	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
 	WORD $0x4ea31c6a // mov v10.16b, v3.16b
@@ -12035,12 +12507,12 @@ done5:
 	WORD $0x6e0b4164 // ext v4.16b, v11.16b, v11.16b, #8
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	ADD R4<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	WORD $0xfd00014a // str d10, [x10, #0]
+	WORD $0xfd00016a // str d10, [x11, #0]
 	WORD $0x4e6dd5c3 // fadd v3.2d, v14.2d, v13.2d
 	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
 	WORD $0x4ea31c6e // mov v14.16b, v3.16b
@@ -12048,11 +12520,11 @@ done5:
 	WORD $0x6e0d41a4 // ext v4.16b, v13.16b, v13.16b, #8
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	ADD R4<<1, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e63d5ad // fadd v13.2d, v13.2d, v3.2d
-	WORD $0xfd00014e // str d14, [x10, #0]
+	WORD $0xfd00016e // str d14, [x11, #0]
 	WORD $0x4e70d5e3 // fadd v3.2d, v15.2d, v16.2d
 	WORD $0x4e6fd610 // fadd v16.2d, v16.2d, v15.2d
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
@@ -12060,12 +12532,12 @@ done5:
 	WORD $0x6e104204 // ext v4.16b, v16.16b, v16.16b, #8
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e64d610 // fadd v16.2d, v16.2d, v4.2d
-	ADD R4<<1, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
-	WORD $0xfd00014f // str d15, [x10, #0]
+	WORD $0xfd00016f // str d15, [x11, #0]
 	WORD $0x4e72d663 // fadd v3.2d, v19.2d, v18.2d
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	WORD $0x4ea31c73 // mov v19.16b, v3.16b
@@ -12073,11 +12545,11 @@ done5:
 	WORD $0x6e124244 // ext v4.16b, v18.16b, v18.16b, #8
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
-	ADD R5<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
-	WORD $0xfd000153 // str d19, [x10, #0]
+	WORD $0xfd000173 // str d19, [x11, #0]
 	WORD $0x4e75d683 // fadd v3.2d, v20.2d, v21.2d
 	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
 	WORD $0x4ea31c74 // mov v20.16b, v3.16b
@@ -12085,12 +12557,12 @@ done5:
 	WORD $0x6e1542a4 // ext v4.16b, v21.16b, v21.16b, #8
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e64d6b5 // fadd v21.2d, v21.2d, v4.2d
-	ADD R5<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e63d6b5 // fadd v21.2d, v21.2d, v3.2d
-	WORD $0xfd000154 // str d20, [x10, #0]
+	WORD $0xfd000174 // str d20, [x11, #0]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -12107,13 +12579,13 @@ done5:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -12124,9 +12596,10 @@ done1:
 	BEQ done6
 
 again7:
-	ADD $67712, R0, R3
-	WORD $0x4d40cc62 // ld1r {v2.2d}, [x3]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	ADD $67712, R0, R4
+	WORD $0x4d40cc82 // ld1r {v2.2d}, [x4]
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xfd400023 // ldr d3, [x1, #0]
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
@@ -12150,7 +12623,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0xfd400067 // ldr d7, [x3, #0]
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
@@ -12205,7 +12679,7 @@ done10:
 done6:
 	RET
 
-TEXT ·momentsBFloat16AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsBFloat16AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -12217,37 +12691,39 @@ TEXT ·momentsBFloat16AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $1, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad401524 // ldp q4, q5, [x9, #0]
-	WORD $0x3de11126 // ldr q6, [x9, #33856]
-	WORD $0x3de11527 // ldr q7, [x9, #33872]
-	ADD $67712, R9, R13
-	WORD $0x3dc001a8 // ldr q8, [x13, #0]
-	ADD $67728, R9, R13
-	WORD $0x3dc001a9 // ldr q9, [x13, #0]
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
+	WORD $0x3de11146 // ldr q6, [x10, #33856]
+	WORD $0x3de11547 // ldr q7, [x10, #33872]
+	ADD $67712, R10, R11
+	WORD $0x3dc00168 // ldr q8, [x11, #0]
+	ADD $67728, R10, R11
+	WORD $0x3dc00169 // ldr q9, [x11, #0]
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
@@ -12256,17 +12732,7 @@ step3:
 	WORD $0x4ee9d54a // fsub v10.2d, v10.2d, v9.2d
 	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
 	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
-	WORD $0xfd40014e // ldr d14, [x10, #0]
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
-	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
-	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
-	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
-	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R2<<0, R9, R11
 	WORD $0xfd40016e // ldr d14, [x11, #0]
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
@@ -12278,7 +12744,20 @@ step3:
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
 	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
-	WORD $0xfd40018e // ldr d14, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xfd40016e // ldr d14, [x11, #0]
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
+	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
+	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
+	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
+	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R3<<0, R9, R11
+	WORD $0xfd40016e // ldr d14, [x11, #0]
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
 	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
@@ -12293,20 +12772,20 @@ step3:
 	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
 	WORD $0x4e66d58c // fadd v12.2d, v12.2d, v6.2d
 	WORD $0x4e67d5ad // fadd v13.2d, v13.2d, v7.2d
-	WORD $0xad00292b // stp q11, q10, [x9, #0]
-	WORD $0x3da1112c // str q12, [x9, #33856]
-	WORD $0x3da1152d // str q13, [x9, #33872]
-	ADD $8, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad00294b // stp q11, q10, [x10, #0]
+	WORD $0x3da1114c // str q12, [x10, #33856]
+	WORD $0x3da1154d // str q13, [x10, #33872]
+	ADD $8, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	ADD $67712, R5, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
-	ADD $67728, R5, R8
-	WORD $0x3dc00105 // ldr q5, [x8, #0]
-	WORD $0xfd4000e6 // ldr d6, [x7, #0]
+	ADD $67712, R5, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	ADD $67728, R5, R9
+	WORD $0x3dc00125 // ldr q5, [x9, #0]
+	WORD $0xfd400106 // ldr d6, [x8, #0]
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
@@ -12315,8 +12794,8 @@ done4:
 	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	ADD R2<<0, R7, R8
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
@@ -12327,8 +12806,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R2<<1, R7, R8
-	WORD $0xfd40010a // ldr d10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xfd40012a // ldr d10, [x9, #0]
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
@@ -12339,8 +12818,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R3<<0, R7, R7
-	WORD $0xfd4000ea // ldr d10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xfd40010a // ldr d10, [x8, #0]
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
@@ -12358,10 +12837,10 @@ done4:
 	WORD $0xad0018a7 // stp q7, q6, [x5, #0]
 	WORD $0x3da110a8 // str q8, [x5, #33856]
 	WORD $0x3da114a9 // str q9, [x5, #33872]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -12375,21 +12854,22 @@ again6:
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
-	WORD $0x3de110e6 // ldr q6, [x7, #33856]
-	WORD $0x3de114e7 // ldr q7, [x7, #33872]
-	ADD $67712, R7, R8
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	ADD $67728, R7, R8
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0xfd4000ca // ldr d10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0x3de11106 // ldr q6, [x8, #33856]
+	WORD $0x3de11507 // ldr q7, [x8, #33872]
+	ADD $67712, R8, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
+	ADD $67728, R8, R9
+	WORD $0x3dc00129 // ldr q9, [x9, #0]
+	WORD $0xfd4000ea // ldr d10, [x7, #0]
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
@@ -12402,19 +12882,19 @@ step7:
 	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
 	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
-	WORD $0xad0024e8 // stp q8, q9, [x7, #0]
-	WORD $0x3da110ea // str q10, [x7, #33856]
-	WORD $0x3da114eb // str q11, [x7, #33872]
-	ADD $8, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad002508 // stp q8, q9, [x8, #0]
+	WORD $0x3da1110a // str q10, [x8, #33856]
+	WORD $0x3da1150b // str q11, [x8, #33872]
+	ADD $8, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
-	ADD $67712, R5, R6
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
-	ADD $67728, R5, R6
-	WORD $0x3dc000c5 // ldr q5, [x6, #0]
+	ADD $67712, R5, R7
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD $67728, R5, R7
+	WORD $0x3dc000e5 // ldr q5, [x7, #0]
 	WORD $0xfd400066 // ldr d6, [x3, #0]
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
@@ -12439,7 +12919,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumFloat32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -12458,78 +12938,87 @@ TEXT ·sumFloat32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
 	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0x3dc00144 // ldr q4, [x10, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00106 // ldr q6, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0x3dc00146 // ldr q6, [x10, #0]
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
 	WORD $0x0e617909 // fcvtl v9.2d, v8.2s
 	WORD $0x4e617908 // fcvtl2 v8.2d, v8.4s
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	ADD R6<<2, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<2, R1, R9
-	CMP R9, R8
+	ADD R6<<2, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<2, R1, R10
+	CMP R10, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R7<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<0, R9, R12
+	WORD $0x3dc0018a // ldr q10, [x12, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	ADD R2<<1, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R9, R12
+	WORD $0x3dc0018a // ldr q10, [x12, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	ADD R3<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R3<<0, R9, R11
+	WORD $0x3dc0016a // ldr q10, [x11, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	ADD $16, R8, R8
-	CMP R9, R8
+	ADD $16, R9, R9
+	CMP R10, R9
 	BLO step3
 
 done4:
@@ -12551,11 +13040,11 @@ done4:
 	WORD $0x6e044083 // ext v3.16b, v4.16b, v4.16b, #8
 	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
 	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	ADD R4<<0, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R4<<0, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
-	WORD $0xfd000105 // str d5, [x8, #0]
+	WORD $0xfd000125 // str d5, [x9, #0]
 	WORD $0x4e66d4e2 // fadd v2.2d, v7.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	WORD $0x4ea21c47 // mov v7.16b, v2.16b
@@ -12563,11 +13052,11 @@ done4:
 	WORD $0x6e0640c3 // ext v3.16b, v6.16b, v6.16b, #8
 	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
 	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
-	ADD R4<<1, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R4<<1, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
 	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0xfd000107 // str d7, [x8, #0]
+	WORD $0xfd000127 // str d7, [x9, #0]
 	WORD $0x4e68d522 // fadd v2.2d, v9.2d, v8.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4ea21c49 // mov v9.16b, v2.16b
@@ -12575,16 +13064,16 @@ done4:
 	WORD $0x6e084103 // ext v3.16b, v8.16b, v8.16b, #8
 	WORD $0x4e62d529 // fadd v9.2d, v9.2d, v2.2d
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
-	ADD R5<<0, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	ADD R5<<0, R0, R9
+	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	WORD $0x4e62d529 // fadd v9.2d, v9.2d, v2.2d
 	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
-	WORD $0xfd000109 // str d9, [x8, #0]
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	WORD $0xfd000129 // str d9, [x9, #0]
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -12595,7 +13084,8 @@ done1:
 	BEQ done5
 
 again6:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0x3dc00022 // ldr q2, [x1, #0]
 	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
 	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
@@ -12608,7 +13098,8 @@ again6:
 	BHS done8
 
 step7:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R5
+	WORD $0xf98000a0 // prfm pldl1keep, [x5, #0]
 	WORD $0x3dc00064 // ldr q4, [x3, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
@@ -12639,7 +13130,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumFloat32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -12651,72 +13142,77 @@ TEXT ·sumFloat32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $2, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
-	WORD $0x3dc00146 // ldr q6, [x10, #0]
-	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
-	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	ADD R2<<0, R9, R11
 	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x3dc00186 // ldr q6, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
+	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
+	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	ADD R3<<0, R9, R11
+	WORD $0x3dc00166 // ldr q6, [x11, #0]
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
 	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	WORD $0xad001125 // stp q5, q4, [x9, #0]
-	ADD $16, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad001145 // stp q5, q4, [x10, #0]
+	ADD $16, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0x3dc000e2 // ldr q2, [x7, #0]
+	WORD $0x3dc00102 // ldr q2, [x8, #0]
 	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
 	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
-	ADD R2<<0, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	ADD R2<<1, R7, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	ADD R3<<0, R7, R7
-	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0x3dc00104 // ldr q4, [x8, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -12724,10 +13220,10 @@ done4:
 	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
 	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
 	WORD $0xad0008a3 // stp q3, q2, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -12739,23 +13235,24 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
 	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
 	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
 	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
 	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	WORD $0xad0010e5 // stp q5, q4, [x7, #0]
-	ADD $16, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad001105 // stp q5, q4, [x8, #0]
+	ADD $16, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -12773,7 +13270,129 @@ done8:
 done5:
 	RET
 
-TEXT ·momentsFloat32AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat32ShortNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0xad458400 // ldp q0, q1, [x0, #176]
+	MOVD states+0(FP), R1
+	MOVD in+8(FP), R2
+	MOVD length+16(FP), R3
+	SUB $1, R3, R3
+	AND $3, R3, R3
+	ADD $1, R3, R3
+	MOVD pitch+32(FP), R4
+	ADD R4<<1, R4, R5
+	WORD $0x4e080c62 // dup v2.2d, x3
+	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
+	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
+	MOVD length+16(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+
+again1:
+	MOVD R2, R8
+	MOVD ahead+40(FP), R9
+	ADD R9, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0x3dc00042 // ldr q2, [x2, #0]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
+	ADD R4<<0, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<0, R2, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x0e617885 // fcvtl v5.2d, v4.2s
+	WORD $0x4e617884 // fcvtl2 v4.2d, v4.4s
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	ADD R4<<1, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<1, R2, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
+	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	ADD R5<<0, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	ADD R5<<0, R2, R8
+	WORD $0x3dc00108 // ldr q8, [x8, #0]
+	WORD $0x0e617909 // fcvtl v9.2d, v8.2s
+	WORD $0x4e617908 // fcvtl2 v8.2d, v8.4s
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	ADD R3<<2, R2, R8
+	ADD R6<<2, R2, R9
+	CMP R9, R8
+	BHS done3
+
+step2:
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
+	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	ADD R4<<0, R8, R10
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
+	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	ADD R4<<1, R8, R10
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
+	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
+	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	ADD R5<<0, R8, R10
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
+	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	ADD $16, R8, R8
+	CMP R9, R8
+	BLO step2
+
+done3:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6e631cea // bsl v10.16b, v7.16b, v3.16b
+	WORD $0x3dc0340b // ldr q11, [x0, #208]
+	WORD $0x6e621ccb // bsl v11.16b, v6.16b, v2.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e671c6c // bsl v12.16b, v3.16b, v7.16b
+	WORD $0x3dc03403 // ldr q3, [x0, #208]
+	WORD $0x6e661c43 // bsl v3.16b, v2.16b, v6.16b
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e651d22 // bsl v2.16b, v9.16b, v5.16b
+	WORD $0x3dc03403 // ldr q3, [x0, #208]
+	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6e691ca6 // bsl v6.16b, v5.16b, v9.16b
+	WORD $0x3dc03405 // ldr q5, [x0, #208]
+	WORD $0x6e681c85 // bsl v5.16b, v4.16b, v8.16b
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4ec23944 // zip1 v4.2d, v10.2d, v2.2d
+	WORD $0x4ec33965 // zip1 v5.2d, v11.2d, v3.2d
+	WORD $0x4ec27942 // zip2 v2.2d, v10.2d, v2.2d
+	WORD $0x4ec37963 // zip2 v3.2d, v11.2d, v3.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0xad001424 // stp q4, q5, [x1, #0]
+	ADD R4<<2, R2, R2
+	ADD $32, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again1
+	RET
+
+TEXT ·momentsFloat32AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -12792,18 +13411,20 @@ TEXT ·momentsFloat32AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	ADD $67712, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	ADD $67712, R0, R10
+	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0x3dc00023 // ldr q3, [x1, #0]
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
@@ -12813,12 +13434,13 @@ again2:
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
 	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
-	ADD R4<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd07 // ld1r {v7.2d}, [x8]
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
+	ADD R4<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0x3dc00148 // ldr q8, [x10, #0]
 	WORD $0x0e617909 // fcvtl v9.2d, v8.2s
 	WORD $0x4e617908 // fcvtl2 v8.2d, v8.4s
 	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
@@ -12827,12 +13449,13 @@ again2:
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
 	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	ADD R4<<1, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd0c // ld1r {v12.2d}, [x8]
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc0010d // ldr q13, [x8, #0]
+	ADD R4<<1, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd4c // ld1r {v12.2d}, [x10]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0x3dc0014d // ldr q13, [x10, #0]
 	WORD $0x0e6179ae // fcvtl v14.2d, v13.2s
 	WORD $0x4e6179ad // fcvtl2 v13.2d, v13.4s
 	WORD $0x4eecd5ce // fsub v14.2d, v14.2d, v12.2d
@@ -12841,12 +13464,13 @@ again2:
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
 	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
 	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
-	ADD R5<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd11 // ld1r {v17.2d}, [x8]
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	ADD R5<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd51 // ld1r {v17.2d}, [x10]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
 	WORD $0x0e617a53 // fcvtl v19.2d, v18.2s
 	WORD $0x4e617a52 // fcvtl2 v18.2d, v18.4s
 	WORD $0x4ef1d673 // fsub v19.2d, v19.2d, v17.2d
@@ -12855,20 +13479,21 @@ again2:
 	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
 	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
 	WORD $0x6e72de55 // fmul v21.2d, v18.2d, v18.2d
-	ADD R6<<2, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<2, R1, R9
+	ADD R6<<2, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<2, R1, R10
 
 stretch3:
-	ADD $2048, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $2048, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0x3dc00116 // ldr q22, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc00136 // ldr q22, [x9, #0]
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
 	WORD $0x4ee2d6f7 // fsub v23.2d, v23.2d, v2.2d
@@ -12877,9 +13502,10 @@ step4:
 	WORD $0x4e76d463 // fadd v3.2d, v3.2d, v22.2d
 	WORD $0x4e77cee5 // fmla v5.2d, v23.2d, v23.2d
 	WORD $0x4e76cec6 // fmla v6.2d, v22.2d, v22.2d
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0x3dc001b6 // ldr q22, [x13, #0]
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
 	WORD $0x4ee7d6f7 // fsub v23.2d, v23.2d, v7.2d
@@ -12888,9 +13514,10 @@ step4:
 	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
 	WORD $0x4e77ceea // fmla v10.2d, v23.2d, v23.2d
 	WORD $0x4e76cecb // fmla v11.2d, v22.2d, v22.2d
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0x3dc001b6 // ldr q22, [x13, #0]
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
 	WORD $0x4eecd6f7 // fsub v23.2d, v23.2d, v12.2d
@@ -12899,9 +13526,10 @@ step4:
 	WORD $0x4e76d5ad // fadd v13.2d, v13.2d, v22.2d
 	WORD $0x4e77ceef // fmla v15.2d, v23.2d, v23.2d
 	WORD $0x4e76ced0 // fmla v16.2d, v22.2d, v22.2d
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0x3dc00176 // ldr q22, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0x3dc00196 // ldr q22, [x12, #0]
 	WORD $0x0e617ad7 // fcvtl v23.2d, v22.2s
 	WORD $0x4e617ad6 // fcvtl2 v22.2d, v22.4s
 	WORD $0x4ef1d6f7 // fsub v23.2d, v23.2d, v17.2d
@@ -12910,8 +13538,8 @@ step4:
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x4e77cef4 // fmla v20.2d, v23.2d, v23.2d
 	WORD $0x4e76ced5 // fmla v21.2d, v22.2d, v22.2d
-	ADD $16, R8, R8
-	CMP R10, R8
+	ADD $16, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -12933,11 +13561,11 @@ done5:
 	WORD $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
-	ADD $33856, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD $33856, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
-	WORD $0xfd000145 // str d5, [x10, #0]
+	WORD $0xfd000165 // str d5, [x11, #0]
 	WORD $0x4e68d523 // fadd v3.2d, v9.2d, v8.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4ea31c69 // mov v9.16b, v3.16b
@@ -12945,11 +13573,11 @@ done5:
 	WORD $0x6e084104 // ext v4.16b, v8.16b, v8.16b, #8
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
-	ADD R4<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
-	WORD $0xfd000149 // str d9, [x10, #0]
+	WORD $0xfd000169 // str d9, [x11, #0]
 	WORD $0x4e6bd543 // fadd v3.2d, v10.2d, v11.2d
 	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
 	WORD $0x4ea31c6a // mov v10.16b, v3.16b
@@ -12957,12 +13585,12 @@ done5:
 	WORD $0x6e0b4164 // ext v4.16b, v11.16b, v11.16b, #8
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	ADD R4<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	WORD $0xfd00014a // str d10, [x10, #0]
+	WORD $0xfd00016a // str d10, [x11, #0]
 	WORD $0x4e6dd5c3 // fadd v3.2d, v14.2d, v13.2d
 	WORD $0x4e6ed5ad // fadd v13.2d, v13.2d, v14.2d
 	WORD $0x4ea31c6e // mov v14.16b, v3.16b
@@ -12970,11 +13598,11 @@ done5:
 	WORD $0x6e0d41a4 // ext v4.16b, v13.16b, v13.16b, #8
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	ADD R4<<1, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
 	WORD $0x4e63d5ad // fadd v13.2d, v13.2d, v3.2d
-	WORD $0xfd00014e // str d14, [x10, #0]
+	WORD $0xfd00016e // str d14, [x11, #0]
 	WORD $0x4e70d5e3 // fadd v3.2d, v15.2d, v16.2d
 	WORD $0x4e6fd610 // fadd v16.2d, v16.2d, v15.2d
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
@@ -12982,12 +13610,12 @@ done5:
 	WORD $0x6e104204 // ext v4.16b, v16.16b, v16.16b, #8
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e64d610 // fadd v16.2d, v16.2d, v4.2d
-	ADD R4<<1, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
-	WORD $0xfd00014f // str d15, [x10, #0]
+	WORD $0xfd00016f // str d15, [x11, #0]
 	WORD $0x4e72d663 // fadd v3.2d, v19.2d, v18.2d
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	WORD $0x4ea31c73 // mov v19.16b, v3.16b
@@ -12995,11 +13623,11 @@ done5:
 	WORD $0x6e124244 // ext v4.16b, v18.16b, v18.16b, #8
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
-	ADD R5<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
 	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
-	WORD $0xfd000153 // str d19, [x10, #0]
+	WORD $0xfd000173 // str d19, [x11, #0]
 	WORD $0x4e75d683 // fadd v3.2d, v20.2d, v21.2d
 	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
 	WORD $0x4ea31c74 // mov v20.16b, v3.16b
@@ -13007,12 +13635,12 @@ done5:
 	WORD $0x6e1542a4 // ext v4.16b, v21.16b, v21.16b, #8
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e64d6b5 // fadd v21.2d, v21.2d, v4.2d
-	ADD R5<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e63d6b5 // fadd v21.2d, v21.2d, v3.2d
-	WORD $0xfd000154 // str d20, [x10, #0]
+	WORD $0xfd000174 // str d20, [x11, #0]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -13029,13 +13657,13 @@ done5:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -13046,9 +13674,10 @@ done1:
 	BEQ done6
 
 again7:
-	ADD $67712, R0, R3
-	WORD $0x4d40cc62 // ld1r {v2.2d}, [x3]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	ADD $67712, R0, R4
+	WORD $0x4d40cc82 // ld1r {v2.2d}, [x4]
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0x3dc00023 // ldr q3, [x1, #0]
 	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
 	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
@@ -13070,7 +13699,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0x3dc00067 // ldr q7, [x3, #0]
 	WORD $0x0e6178e8 // fcvtl v8.2d, v7.2s
 	WORD $0x4e6178e7 // fcvtl2 v7.2d, v7.4s
@@ -13123,7 +13753,7 @@ done10:
 done6:
 	RET
 
-TEXT ·momentsFloat32AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat32AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -13135,52 +13765,46 @@ TEXT ·momentsFloat32AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $2, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad401524 // ldp q4, q5, [x9, #0]
-	WORD $0x3de11126 // ldr q6, [x9, #33856]
-	WORD $0x3de11527 // ldr q7, [x9, #33872]
-	ADD $67712, R9, R13
-	WORD $0x3dc001a8 // ldr q8, [x13, #0]
-	ADD $67728, R9, R13
-	WORD $0x3dc001a9 // ldr q9, [x13, #0]
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
+	WORD $0x3de11146 // ldr q6, [x10, #33856]
+	WORD $0x3de11547 // ldr q7, [x10, #33872]
+	ADD $67712, R10, R11
+	WORD $0x3dc00168 // ldr q8, [x11, #0]
+	ADD $67728, R10, R11
+	WORD $0x3dc00169 // ldr q9, [x11, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4ee8d56b // fsub v11.2d, v11.2d, v8.2d
 	WORD $0x4ee9d54a // fsub v10.2d, v10.2d, v9.2d
 	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
 	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
-	WORD $0x3dc0014e // ldr q14, [x10, #0]
-	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
-	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
-	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
-	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
-	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R2<<0, R9, R11
 	WORD $0x3dc0016e // ldr q14, [x11, #0]
 	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
 	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
@@ -13190,7 +13814,18 @@ step3:
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
 	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
-	WORD $0x3dc0018e // ldr q14, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0x3dc0016e // ldr q14, [x11, #0]
+	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
+	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
+	WORD $0x4ee8d5ef // fsub v15.2d, v15.2d, v8.2d
+	WORD $0x4ee9d5ce // fsub v14.2d, v14.2d, v9.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fcdec // fmla v12.2d, v15.2d, v15.2d
+	WORD $0x4e6ecdcd // fmla v13.2d, v14.2d, v14.2d
+	ADD R3<<0, R9, R11
+	WORD $0x3dc0016e // ldr q14, [x11, #0]
 	WORD $0x0e6179cf // fcvtl v15.2d, v14.2s
 	WORD $0x4e6179ce // fcvtl2 v14.2d, v14.4s
 	WORD $0x4ee8d5e8 // fsub v8.2d, v15.2d, v8.2d
@@ -13203,28 +13838,28 @@ step3:
 	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
 	WORD $0x4e66d58c // fadd v12.2d, v12.2d, v6.2d
 	WORD $0x4e67d5ad // fadd v13.2d, v13.2d, v7.2d
-	WORD $0xad00292b // stp q11, q10, [x9, #0]
-	WORD $0x3da1112c // str q12, [x9, #33856]
-	WORD $0x3da1152d // str q13, [x9, #33872]
-	ADD $16, R8, R8
-	ADD $32, R9, R9
-	CMP R7, R8
+	WORD $0xad00294b // stp q11, q10, [x10, #0]
+	WORD $0x3da1114c // str q12, [x10, #33856]
+	WORD $0x3da1154d // str q13, [x10, #33872]
+	ADD $16, R9, R9
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	ADD $67712, R5, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
-	ADD $67728, R5, R8
-	WORD $0x3dc00105 // ldr q5, [x8, #0]
-	WORD $0x3dc000e6 // ldr q6, [x7, #0]
+	ADD $67712, R5, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	ADD $67728, R5, R9
+	WORD $0x3dc00125 // ldr q5, [x9, #0]
+	WORD $0x3dc00106 // ldr q6, [x8, #0]
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
 	WORD $0x4ee4d4e7 // fsub v7.2d, v7.2d, v4.2d
 	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	ADD R2<<0, R7, R8
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4ee4d56b // fsub v11.2d, v11.2d, v4.2d
@@ -13233,8 +13868,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R2<<1, R7, R8
-	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4ee4d56b // fsub v11.2d, v11.2d, v4.2d
@@ -13243,8 +13878,8 @@ done4:
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bcd68 // fmla v8.2d, v11.2d, v11.2d
 	WORD $0x4e6acd49 // fmla v9.2d, v10.2d, v10.2d
-	ADD R3<<0, R7, R7
-	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
@@ -13260,10 +13895,10 @@ done4:
 	WORD $0xad0018a7 // stp q7, q6, [x5, #0]
 	WORD $0x3da110a8 // str q8, [x5, #33856]
 	WORD $0x3da114a9 // str q9, [x5, #33872]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -13277,21 +13912,22 @@ again6:
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
-	WORD $0x3de110e6 // ldr q6, [x7, #33856]
-	WORD $0x3de114e7 // ldr q7, [x7, #33872]
-	ADD $67712, R7, R8
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	ADD $67728, R7, R8
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0x3dc000ca // ldr q10, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0x3de11106 // ldr q6, [x8, #33856]
+	WORD $0x3de11507 // ldr q7, [x8, #33872]
+	ADD $67712, R8, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
+	ADD $67728, R8, R9
+	WORD $0x3dc00129 // ldr q9, [x9, #0]
+	WORD $0x3dc000ea // ldr q10, [x7, #0]
 	WORD $0x0e61794b // fcvtl v11.2d, v10.2s
 	WORD $0x4e61794a // fcvtl2 v10.2d, v10.4s
 	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
@@ -13302,19 +13938,19 @@ step7:
 	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
 	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
-	WORD $0xad0024e8 // stp q8, q9, [x7, #0]
-	WORD $0x3da110ea // str q10, [x7, #33856]
-	WORD $0x3da114eb // str q11, [x7, #33872]
-	ADD $16, R6, R6
-	ADD $32, R7, R7
-	CMP R3, R6
+	WORD $0xad002508 // stp q8, q9, [x8, #0]
+	WORD $0x3da1110a // str q10, [x8, #33856]
+	WORD $0x3da1150b // str q11, [x8, #33872]
+	ADD $16, R7, R7
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
-	ADD $67712, R5, R6
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
-	ADD $67728, R5, R6
-	WORD $0x3dc000c5 // ldr q5, [x6, #0]
+	ADD $67712, R5, R7
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD $67728, R5, R7
+	WORD $0x3dc000e5 // ldr q5, [x7, #0]
 	WORD $0x3dc00066 // ldr q6, [x3, #0]
 	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
 	WORD $0x4e6178c6 // fcvtl2 v6.2d, v6.4s
@@ -13337,7 +13973,7 @@ done8:
 done5:
 	RET
 
-TEXT ·sumFloat64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -13356,67 +13992,76 @@ TEXT ·sumFloat64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad402528 // ldp q8, q9, [x9, #0]
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	ADD R6<<3, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<3, R1, R9
+	ADD R6<<3, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<3, R1, R10
 
 stretch3:
-	ADD $4096, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $4096, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xad402daa // ldp q10, q11, [x13, #0]
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xad402daa // ldp q10, q11, [x13, #0]
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad402d6a // ldp q10, q11, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0xad402d8a // ldp q10, q11, [x12, #0]
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
-	ADD $32, R8, R8
-	CMP R10, R8
+	ADD $32, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -13438,11 +14083,11 @@ done5:
 	WORD $0x6e0540a3 // ext v3.16b, v5.16b, v5.16b, #8
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
-	ADD R4<<0, R0, R10
-	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40cd62 // ld1r {v2.2d}, [x11]
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
 	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
-	WORD $0xfd000144 // str d4, [x10, #0]
+	WORD $0xfd000164 // str d4, [x11, #0]
 	WORD $0x4e67d4c2 // fadd v2.2d, v6.2d, v7.2d
 	WORD $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
@@ -13450,11 +14095,11 @@ done5:
 	WORD $0x6e0740e3 // ext v3.16b, v7.16b, v7.16b, #8
 	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
 	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
-	ADD R4<<1, R0, R10
-	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40cd62 // ld1r {v2.2d}, [x11]
 	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
 	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
-	WORD $0xfd000146 // str d6, [x10, #0]
+	WORD $0xfd000166 // str d6, [x11, #0]
 	WORD $0x4e69d502 // fadd v2.2d, v8.2d, v9.2d
 	WORD $0x4e68d529 // fadd v9.2d, v9.2d, v8.2d
 	WORD $0x4ea21c48 // mov v8.16b, v2.16b
@@ -13462,11 +14107,11 @@ done5:
 	WORD $0x6e094123 // ext v3.16b, v9.16b, v9.16b, #8
 	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
-	ADD R5<<0, R0, R10
-	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40cd62 // ld1r {v2.2d}, [x11]
 	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
 	WORD $0x4e62d529 // fadd v9.2d, v9.2d, v2.2d
-	WORD $0xfd000148 // str d8, [x10, #0]
+	WORD $0xfd000168 // str d8, [x11, #0]
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -13475,13 +14120,13 @@ done5:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -13492,7 +14137,8 @@ done1:
 	BEQ done6
 
 again7:
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
@@ -13508,7 +14154,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0xad401464 // ldp q4, q5, [x3, #0]
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -13541,7 +14188,7 @@ done10:
 done6:
 	RET
 
-TEXT ·sumFloat64AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -13553,67 +14200,72 @@ TEXT ·sumFloat64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad400d22 // ldp q2, q3, [x9, #0]
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
-	WORD $0xad401d46 // ldp q6, q7, [x10, #0]
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad400d42 // ldp q2, q3, [x10, #0]
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	ADD R2<<0, R9, R11
 	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0xad401d86 // ldp q6, q7, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	ADD R3<<0, R9, R11
+	WORD $0xad401d66 // ldp q6, q7, [x11, #0]
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
-	WORD $0xad001524 // stp q4, q5, [x9, #0]
-	ADD $32, R8, R8
+	WORD $0xad001544 // stp q4, q5, [x10, #0]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	ADD R2<<0, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	ADD R2<<1, R7, R8
-	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	ADD R3<<0, R7, R7
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0xad000ca2 // stp q2, q3, [x5, #0]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -13625,21 +14277,22 @@ done1:
 again6:
 	ADD R4<<0, R1, R3
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad400ce2 // ldp q2, q3, [x7, #0]
-	WORD $0xad4014c4 // ldp q4, q5, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad400d02 // ldp q2, q3, [x8, #0]
+	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
-	WORD $0xad0014e4 // stp q4, q5, [x7, #0]
-	ADD $32, R6, R6
+	WORD $0xad001504 // stp q4, q5, [x8, #0]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
@@ -13655,7 +14308,113 @@ done8:
 done5:
 	RET
 
-TEXT ·momentsFloat64AlongNEON(SB), NOSPLIT, $0-48
+TEXT ·sumFloat64ShortNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0xad458400 // ldp q0, q1, [x0, #176]
+	MOVD states+0(FP), R1
+	MOVD in+8(FP), R2
+	MOVD length+16(FP), R3
+	SUB $1, R3, R3
+	AND $3, R3, R3
+	ADD $1, R3, R3
+	MOVD pitch+32(FP), R4
+	ADD R4<<1, R4, R5
+	WORD $0x4e080c62 // dup v2.2d, x3
+	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
+	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
+	MOVD length+16(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+
+again1:
+	MOVD R2, R8
+	MOVD ahead+40(FP), R9
+	ADD R9, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0xad400c42 // ldp q2, q3, [x2, #0]
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	ADD R4<<0, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<0, R2, R9
+	WORD $0xad401524 // ldp q4, q5, [x9, #0]
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
+	ADD R4<<1, R8, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R4<<1, R2, R9
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	ADD R5<<0, R8, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	ADD R5<<0, R2, R8
+	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	ADD R3<<3, R2, R8
+	ADD R6<<3, R2, R9
+	CMP R9, R8
+	BHS done3
+
+step2:
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	ADD R4<<0, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	ADD R4<<1, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
+	ADD R5<<0, R8, R10
+	WORD $0xad402d4a // ldp q10, q11, [x10, #0]
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	ADD $32, R8, R8
+	CMP R9, R8
+	BLO step2
+
+done3:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
+	WORD $0x3dc0340b // ldr q11, [x0, #208]
+	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e661c4c // bsl v12.16b, v2.16b, v6.16b
+	WORD $0x3dc03402 // ldr q2, [x0, #208]
+	WORD $0x6e671c62 // bsl v2.16b, v3.16b, v7.16b
+	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e641d02 // bsl v2.16b, v8.16b, v4.16b
+	WORD $0x3dc03403 // ldr q3, [x0, #208]
+	WORD $0x6e651d23 // bsl v3.16b, v9.16b, v5.16b
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6e681c86 // bsl v6.16b, v4.16b, v8.16b
+	WORD $0x3dc03404 // ldr q4, [x0, #208]
+	WORD $0x6e691ca4 // bsl v4.16b, v5.16b, v9.16b
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4ec23944 // zip1 v4.2d, v10.2d, v2.2d
+	WORD $0x4ec33965 // zip1 v5.2d, v11.2d, v3.2d
+	WORD $0x4ec27942 // zip2 v2.2d, v10.2d, v2.2d
+	WORD $0x4ec37963 // zip2 v3.2d, v11.2d, v3.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0xad400c22 // ldp q2, q3, [x1, #0]
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0xad001424 // stp q4, q5, [x1, #0]
+	ADD R4<<2, R2, R2
+	ADD $32, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again1
+	RET
+
+TEXT ·momentsFloat64AlongNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0xad458400 // ldp q0, q1, [x0, #176]
 	MOVD states+0(FP), R0
@@ -13674,18 +14433,20 @@ TEXT ·momentsFloat64AlongNEON(SB), NOSPLIT, $0-48
 	SUB $1, R6, R6
 	AND $3, R6, R6
 	ADD $1, R6, R6
+	MOVD ahead+40(FP), R7
 	WORD $0x4e080cc2 // dup v2.2d, x6
 	WORD $0x4ee03440 // cmgt v0.2d, v2.2d, v0.2d
 	WORD $0x4ee13441 // cmgt v1.2d, v2.2d, v1.2d
-	MOVD rows+24(FP), R7
-	LSR $2, R7, R7
-	CMP $0, R7
+	MOVD rows+24(FP), R8
+	LSR $2, R8, R8
+	CMP $0, R8
 	BEQ done1
 
 again2:
-	ADD $67712, R0, R8
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R9
+	ADD $67712, R0, R10
+	WORD $0x4d40cd42 // ld1r {v2.2d}, [x10]
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
@@ -13693,91 +14454,98 @@ again2:
 	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	ADD R4<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd07 // ld1r {v7.2d}, [x8]
-	ADD R2<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad402508 // ldp q8, q9, [x8, #0]
+	ADD R4<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd47 // ld1r {v7.2d}, [x10]
+	ADD R2<<0, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<0, R1, R10
+	WORD $0xad402548 // ldp q8, q9, [x10, #0]
 	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
 	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	ADD R4<<1, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd0c // ld1r {v12.2d}, [x8]
-	ADD R2<<1, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad40390d // ldp q13, q14, [x8, #0]
+	ADD R4<<1, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd4c // ld1r {v12.2d}, [x10]
+	ADD R2<<1, R9, R10
+	WORD $0xf9800140 // prfm pldl1keep, [x10, #0]
+	ADD R2<<1, R1, R10
+	WORD $0xad40394d // ldp q13, q14, [x10, #0]
 	WORD $0x4eecd5ad // fsub v13.2d, v13.2d, v12.2d
 	WORD $0x4eecd5ce // fsub v14.2d, v14.2d, v12.2d
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
 	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	ADD R5<<0, R0, R8
-	ADD $67712, R8, R8
-	WORD $0x4d40cd11 // ld1r {v17.2d}, [x8]
-	ADD R3<<0, R1, R8
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R5<<0, R0, R10
+	ADD $67712, R10, R10
+	WORD $0x4d40cd51 // ld1r {v17.2d}, [x10]
+	ADD R3<<0, R9, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	ADD R3<<0, R1, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
 	WORD $0x4ef1d673 // fsub v19.2d, v19.2d, v17.2d
 	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	WORD $0x6e72de54 // fmul v20.2d, v18.2d, v18.2d
 	WORD $0x6e73de75 // fmul v21.2d, v19.2d, v19.2d
-	ADD R6<<3, R1, R8
-	MOVD length+16(FP), R9
-	ADD R9<<3, R1, R9
+	ADD R6<<3, R1, R9
+	MOVD length+16(FP), R10
+	ADD R10<<3, R1, R10
 
 stretch3:
-	ADD $4096, R8, R10
-	CMP R10, R9
-	CSEL LO, R9, R10, R10
-	CMP R10, R8
+	ADD $4096, R9, R11
+	CMP R11, R10
+	CSEL LO, R10, R11, R11
+	CMP R11, R9
 	BHS done5
 
 step4:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4ee2d6d6 // fsub v22.2d, v22.2d, v2.2d
 	WORD $0x4ee2d6f7 // fsub v23.2d, v23.2d, v2.2d
 	WORD $0x4e76d463 // fadd v3.2d, v3.2d, v22.2d
 	WORD $0x4e77d484 // fadd v4.2d, v4.2d, v23.2d
 	WORD $0x4e76cec5 // fmla v5.2d, v22.2d, v22.2d
 	WORD $0x4e77cee6 // fmla v6.2d, v23.2d, v23.2d
-	ADD R2<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R2<<0, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<0, R9, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x4ee7d6d6 // fsub v22.2d, v22.2d, v7.2d
 	WORD $0x4ee7d6f7 // fsub v23.2d, v23.2d, v7.2d
 	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
 	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
 	WORD $0x4e76ceca // fmla v10.2d, v22.2d, v22.2d
 	WORD $0x4e77ceeb // fmla v11.2d, v23.2d, v23.2d
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R2<<1, R12, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R2<<1, R9, R13
+	WORD $0xad405db6 // ldp q22, q23, [x13, #0]
 	WORD $0x4eecd6d6 // fsub v22.2d, v22.2d, v12.2d
 	WORD $0x4eecd6f7 // fsub v23.2d, v23.2d, v12.2d
 	WORD $0x4e76d5ad // fadd v13.2d, v13.2d, v22.2d
 	WORD $0x4e77d5ce // fadd v14.2d, v14.2d, v23.2d
 	WORD $0x4e76cecf // fmla v15.2d, v22.2d, v22.2d
 	WORD $0x4e77cef0 // fmla v16.2d, v23.2d, v23.2d
-	ADD R3<<0, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	WORD $0xad405d76 // ldp q22, q23, [x11, #0]
+	ADD R3<<0, R12, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R9, R12
+	WORD $0xad405d96 // ldp q22, q23, [x12, #0]
 	WORD $0x4ef1d6d6 // fsub v22.2d, v22.2d, v17.2d
 	WORD $0x4ef1d6f7 // fsub v23.2d, v23.2d, v17.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
 	WORD $0x4e76ced4 // fmla v20.2d, v22.2d, v22.2d
 	WORD $0x4e77cef5 // fmla v21.2d, v23.2d, v23.2d
-	ADD $32, R8, R8
-	CMP R10, R8
+	ADD $32, R9, R9
+	CMP R11, R9
 	BLO step4
 
 done5:
@@ -13799,11 +14567,11 @@ done5:
 	WORD $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
-	ADD $33856, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD $33856, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
 	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
-	WORD $0xfd000145 // str d5, [x10, #0]
+	WORD $0xfd000165 // str d5, [x11, #0]
 	WORD $0x4e69d503 // fadd v3.2d, v8.2d, v9.2d
 	WORD $0x4e68d529 // fadd v9.2d, v9.2d, v8.2d
 	WORD $0x4ea31c68 // mov v8.16b, v3.16b
@@ -13811,11 +14579,11 @@ done5:
 	WORD $0x6e094124 // ext v4.16b, v9.16b, v9.16b, #8
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
 	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
-	ADD R4<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
 	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
-	WORD $0xfd000148 // str d8, [x10, #0]
+	WORD $0xfd000168 // str d8, [x11, #0]
 	WORD $0x4e6bd543 // fadd v3.2d, v10.2d, v11.2d
 	WORD $0x4e6ad56b // fadd v11.2d, v11.2d, v10.2d
 	WORD $0x4ea31c6a // mov v10.16b, v3.16b
@@ -13823,12 +14591,12 @@ done5:
 	WORD $0x6e0b4164 // ext v4.16b, v11.16b, v11.16b, #8
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	ADD R4<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	WORD $0xfd00014a // str d10, [x10, #0]
+	WORD $0xfd00016a // str d10, [x11, #0]
 	WORD $0x4e6ed5a3 // fadd v3.2d, v13.2d, v14.2d
 	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
 	WORD $0x4ea31c6d // mov v13.16b, v3.16b
@@ -13836,11 +14604,11 @@ done5:
 	WORD $0x6e0e41c4 // ext v4.16b, v14.16b, v14.16b, #8
 	WORD $0x4e63d5ad // fadd v13.2d, v13.2d, v3.2d
 	WORD $0x4e64d5ce // fadd v14.2d, v14.2d, v4.2d
-	ADD R4<<1, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ad // fadd v13.2d, v13.2d, v3.2d
 	WORD $0x4e63d5ce // fadd v14.2d, v14.2d, v3.2d
-	WORD $0xfd00014d // str d13, [x10, #0]
+	WORD $0xfd00016d // str d13, [x11, #0]
 	WORD $0x4e70d5e3 // fadd v3.2d, v15.2d, v16.2d
 	WORD $0x4e6fd610 // fadd v16.2d, v16.2d, v15.2d
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
@@ -13848,12 +14616,12 @@ done5:
 	WORD $0x6e104204 // ext v4.16b, v16.16b, v16.16b, #8
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e64d610 // fadd v16.2d, v16.2d, v4.2d
-	ADD R4<<1, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R4<<1, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
 	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
-	WORD $0xfd00014f // str d15, [x10, #0]
+	WORD $0xfd00016f // str d15, [x11, #0]
 	WORD $0x4e73d643 // fadd v3.2d, v18.2d, v19.2d
 	WORD $0x4e72d673 // fadd v19.2d, v19.2d, v18.2d
 	WORD $0x4ea31c72 // mov v18.16b, v3.16b
@@ -13861,11 +14629,11 @@ done5:
 	WORD $0x6e134264 // ext v4.16b, v19.16b, v19.16b, #8
 	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
 	WORD $0x4e64d673 // fadd v19.2d, v19.2d, v4.2d
-	ADD R5<<0, R0, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
 	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
-	WORD $0xfd000152 // str d18, [x10, #0]
+	WORD $0xfd000172 // str d18, [x11, #0]
 	WORD $0x4e75d683 // fadd v3.2d, v20.2d, v21.2d
 	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
 	WORD $0x4ea31c74 // mov v20.16b, v3.16b
@@ -13873,12 +14641,12 @@ done5:
 	WORD $0x6e1542a4 // ext v4.16b, v21.16b, v21.16b, #8
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e64d6b5 // fadd v21.2d, v21.2d, v4.2d
-	ADD R5<<0, R0, R10
-	ADD $33856, R10, R10
-	WORD $0x4d40cd43 // ld1r {v3.2d}, [x10]
+	ADD R5<<0, R0, R11
+	ADD $33856, R11, R11
+	WORD $0x4d40cd63 // ld1r {v3.2d}, [x11]
 	WORD $0x4e63d694 // fadd v20.2d, v20.2d, v3.2d
 	WORD $0x4e63d6b5 // fadd v21.2d, v21.2d, v3.2d
-	WORD $0xfd000154 // str d20, [x10, #0]
+	WORD $0xfd000174 // str d20, [x11, #0]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
@@ -13895,13 +14663,13 @@ done5:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CMP R9, R8
+	CMP R10, R9
 	BLO stretch3
-	MOVD pitch+32(FP), R8
-	ADD R8, R1, R1
+	MOVD pitch+32(FP), R9
+	ADD R9, R1, R1
 	ADD $8, R0, R0
-	SUB $1, R7, R7
-	CBNZ R7, again2
+	SUB $1, R8, R8
+	CBNZ R8, again2
 
 done1:
 	ADD R3, R1, R1
@@ -13912,9 +14680,10 @@ done1:
 	BEQ done6
 
 again7:
-	ADD $67712, R0, R3
-	WORD $0x4d40cc62 // ld1r {v2.2d}, [x3]
-	WORD $0xf980c020 // prfm pldl1keep, [x1, #384]
+	ADD R7<<0, R1, R3
+	ADD $67712, R0, R4
+	WORD $0x4d40cc82 // ld1r {v2.2d}, [x4]
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
 	WORD $0xad401023 // ldp q3, q4, [x1, #0]
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
@@ -13934,7 +14703,8 @@ stretch8:
 	BHS done10
 
 step9:
-	WORD $0xf980c060 // prfm pldl1keep, [x3, #384]
+	ADD R7<<0, R3, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
 	WORD $0xad402067 // ldp q7, q8, [x3, #0]
 	WORD $0x4ee2d4e7 // fsub v7.2d, v7.2d, v2.2d
 	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
@@ -13985,7 +14755,7 @@ done10:
 done6:
 	RET
 
-TEXT ·momentsFloat64AcrossNEON(SB), NOSPLIT, $0-48
+TEXT ·momentsFloat64AcrossNEON(SB), NOSPLIT, $0-56
 	MOVD states+0(FP), R0
 	MOVD in+8(FP), R1
 	MOVD rows+24(FP), R2
@@ -13997,48 +14767,44 @@ TEXT ·momentsFloat64AcrossNEON(SB), NOSPLIT, $0-48
 	SUB $4, R4, R4
 	ADD R4<<3, R0, R5
 	LSL $3, R4, R4
-	MOVD rows+24(FP), R6
-	LSR $2, R6, R6
-	CMP $0, R6
+	MOVD ahead+40(FP), R6
+	MOVD rows+24(FP), R7
+	LSR $2, R7, R7
+	CMP $0, R7
 	BEQ done1
 
 again2:
-	ADD R4<<0, R1, R7
+	ADD R4<<0, R1, R8
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R8
-	MOVD R0, R9
-	CMP R7, R8
+	MOVD R1, R9
+	MOVD R0, R10
+	CMP R8, R9
 	BHS done4
 
 step3:
-	WORD $0xf980c100 // prfm pldl1keep, [x8, #384]
-	ADD R2<<0, R8, R10
-	WORD $0xf980c140 // prfm pldl1keep, [x10, #384]
-	ADD R2<<1, R8, R11
-	WORD $0xf980c160 // prfm pldl1keep, [x11, #384]
-	ADD R3<<0, R8, R12
-	WORD $0xf980c180 // prfm pldl1keep, [x12, #384]
-	WORD $0xad401524 // ldp q4, q5, [x9, #0]
-	WORD $0x3de11126 // ldr q6, [x9, #33856]
-	WORD $0x3de11527 // ldr q7, [x9, #33872]
-	ADD $67712, R9, R13
-	WORD $0x3dc001a8 // ldr q8, [x13, #0]
-	ADD $67728, R9, R13
-	WORD $0x3dc001a9 // ldr q9, [x13, #0]
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R6<<0, R9, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R2<<0, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R2<<1, R11, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R3<<0, R11, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xad401544 // ldp q4, q5, [x10, #0]
+	WORD $0x3de11146 // ldr q6, [x10, #33856]
+	WORD $0x3de11547 // ldr q7, [x10, #33872]
+	ADD $67712, R10, R11
+	WORD $0x3dc00168 // ldr q8, [x11, #0]
+	ADD $67728, R10, R11
+	WORD $0x3dc00169 // ldr q9, [x11, #0]
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
 	WORD $0x4ee9d56b // fsub v11.2d, v11.2d, v9.2d
 	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
-	WORD $0xad403d4e // ldp q14, q15, [x10, #0]
-	WORD $0x4ee8d5ce // fsub v14.2d, v14.2d, v8.2d
-	WORD $0x4ee9d5ef // fsub v15.2d, v15.2d, v9.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x4e6ecdcc // fmla v12.2d, v14.2d, v14.2d
-	WORD $0x4e6fcded // fmla v13.2d, v15.2d, v15.2d
+	ADD R2<<0, R9, R11
 	WORD $0xad403d6e // ldp q14, q15, [x11, #0]
 	WORD $0x4ee8d5ce // fsub v14.2d, v14.2d, v8.2d
 	WORD $0x4ee9d5ef // fsub v15.2d, v15.2d, v9.2d
@@ -14046,7 +14812,16 @@ step3:
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
 	WORD $0x4e6ecdcc // fmla v12.2d, v14.2d, v14.2d
 	WORD $0x4e6fcded // fmla v13.2d, v15.2d, v15.2d
-	WORD $0xad403d8e // ldp q14, q15, [x12, #0]
+	ADD R2<<1, R9, R11
+	WORD $0xad403d6e // ldp q14, q15, [x11, #0]
+	WORD $0x4ee8d5ce // fsub v14.2d, v14.2d, v8.2d
+	WORD $0x4ee9d5ef // fsub v15.2d, v15.2d, v9.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6ecdcc // fmla v12.2d, v14.2d, v14.2d
+	WORD $0x4e6fcded // fmla v13.2d, v15.2d, v15.2d
+	ADD R3<<0, R9, R11
+	WORD $0xad403d6e // ldp q14, q15, [x11, #0]
 	WORD $0x4ee8d5c8 // fsub v8.2d, v14.2d, v8.2d
 	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
@@ -14057,42 +14832,42 @@ step3:
 	WORD $0x4e65d56b // fadd v11.2d, v11.2d, v5.2d
 	WORD $0x4e66d58c // fadd v12.2d, v12.2d, v6.2d
 	WORD $0x4e67d5ad // fadd v13.2d, v13.2d, v7.2d
-	WORD $0xad002d2a // stp q10, q11, [x9, #0]
-	WORD $0x3da1112c // str q12, [x9, #33856]
-	WORD $0x3da1152d // str q13, [x9, #33872]
-	ADD $32, R8, R8
+	WORD $0xad002d4a // stp q10, q11, [x10, #0]
+	WORD $0x3da1114c // str q12, [x10, #33856]
+	WORD $0x3da1154d // str q13, [x10, #33872]
 	ADD $32, R9, R9
-	CMP R7, R8
+	ADD $32, R10, R10
+	CMP R8, R9
 	BLO step3
 
 done4:
-	ADD $67712, R5, R8
-	WORD $0x3dc00104 // ldr q4, [x8, #0]
-	ADD $67728, R5, R8
-	WORD $0x3dc00105 // ldr q5, [x8, #0]
-	WORD $0xad401ce6 // ldp q6, q7, [x7, #0]
+	ADD $67712, R5, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	ADD $67728, R5, R9
+	WORD $0x3dc00125 // ldr q5, [x9, #0]
+	WORD $0xad401d06 // ldp q6, q7, [x8, #0]
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	ADD R2<<0, R7, R8
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R2<<0, R8, R9
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4ee4d54a // fsub v10.2d, v10.2d, v4.2d
 	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	WORD $0x4e6acd48 // fmla v8.2d, v10.2d, v10.2d
 	WORD $0x4e6bcd69 // fmla v9.2d, v11.2d, v11.2d
-	ADD R2<<1, R7, R8
-	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	ADD R2<<1, R8, R9
+	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0x4ee4d54a // fsub v10.2d, v10.2d, v4.2d
 	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	WORD $0x4e6acd48 // fmla v8.2d, v10.2d, v10.2d
 	WORD $0x4e6bcd69 // fmla v9.2d, v11.2d, v11.2d
-	ADD R3<<0, R7, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R3<<0, R8, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4ee4d544 // fsub v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5d565 // fsub v5.2d, v11.2d, v5.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
@@ -14106,10 +14881,10 @@ done4:
 	WORD $0xad001ca6 // stp q6, q7, [x5, #0]
 	WORD $0x3da110a8 // str q8, [x5, #33856]
 	WORD $0x3da114a9 // str q9, [x5, #33872]
-	MOVD pitch+32(FP), R7
-	ADD R7, R1, R1
-	SUB $1, R6, R6
-	CBNZ R6, again2
+	MOVD pitch+32(FP), R8
+	ADD R8, R1, R1
+	SUB $1, R7, R7
+	CBNZ R7, again2
 
 done1:
 	ADD R3, R1, R1
@@ -14123,21 +14898,22 @@ again6:
 	WORD $0xad4004a0 // ldp q0, q1, [x5, #0]
 	WORD $0x3de110a2 // ldr q2, [x5, #33856]
 	WORD $0x3de114a3 // ldr q3, [x5, #33872]
-	MOVD R1, R6
-	MOVD R0, R7
-	CMP R3, R6
+	MOVD R1, R7
+	MOVD R0, R8
+	CMP R3, R7
 	BHS done8
 
 step7:
-	WORD $0xf980c0c0 // prfm pldl1keep, [x6, #384]
-	WORD $0xad4014e4 // ldp q4, q5, [x7, #0]
-	WORD $0x3de110e6 // ldr q6, [x7, #33856]
-	WORD $0x3de114e7 // ldr q7, [x7, #33872]
-	ADD $67712, R7, R8
-	WORD $0x3dc00108 // ldr q8, [x8, #0]
-	ADD $67728, R7, R8
-	WORD $0x3dc00109 // ldr q9, [x8, #0]
-	WORD $0xad402cca // ldp q10, q11, [x6, #0]
+	ADD R6<<0, R7, R9
+	WORD $0xf9800120 // prfm pldl1keep, [x9, #0]
+	WORD $0xad401504 // ldp q4, q5, [x8, #0]
+	WORD $0x3de11106 // ldr q6, [x8, #33856]
+	WORD $0x3de11507 // ldr q7, [x8, #33872]
+	ADD $67712, R8, R9
+	WORD $0x3dc00128 // ldr q8, [x9, #0]
+	ADD $67728, R8, R9
+	WORD $0x3dc00129 // ldr q9, [x9, #0]
+	WORD $0xad402cea // ldp q10, q11, [x7, #0]
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
@@ -14146,19 +14922,19 @@ step7:
 	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
 	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
-	WORD $0xad0024e8 // stp q8, q9, [x7, #0]
-	WORD $0x3da110ea // str q10, [x7, #33856]
-	WORD $0x3da114eb // str q11, [x7, #33872]
-	ADD $32, R6, R6
+	WORD $0xad002508 // stp q8, q9, [x8, #0]
+	WORD $0x3da1110a // str q10, [x8, #33856]
+	WORD $0x3da1150b // str q11, [x8, #33872]
 	ADD $32, R7, R7
-	CMP R3, R6
+	ADD $32, R8, R8
+	CMP R3, R7
 	BLO step7
 
 done8:
-	ADD $67712, R5, R6
-	WORD $0x3dc000c4 // ldr q4, [x6, #0]
-	ADD $67728, R5, R6
-	WORD $0x3dc000c5 // ldr q5, [x6, #0]
+	ADD $67712, R5, R7
+	WORD $0x3dc000e4 // ldr q4, [x7, #0]
+	ADD $67728, R5, R7
+	WORD $0x3dc000e5 // ldr q5, [x7, #0]
 	WORD $0xad401c66 // ldp q6, q7, [x3, #0]
 	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
 	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
@@ -14205,8 +14981,10 @@ DATA constants<>+176(SB)/8, $0x0000000000000000
 DATA constants<>+184(SB)/8, $0x0000000000000001
 DATA constants<>+192(SB)/8, $0x0000000000000002
 DATA constants<>+200(SB)/8, $0x0000000000000003
-DATA constants<>+208(SB)/8, $0x0000000000000004
-DATA constants<>+216(SB)/8, $0x0000000000000004
-DATA constants<>+224(SB)/8, $0x7fffffffffffffff
-DATA constants<>+232(SB)/8, $0x7fffffffffffffff
-GLOBL constants<>(SB), RODATA|NOPTR, $240
+DATA constants<>+208(SB)/8, $0xffffffffffffffff
+DATA constants<>+216(SB)/8, $0xffffffffffffffff
+DATA constants<>+224(SB)/8, $0x0000000000000004
+DATA constants<>+232(SB)/8, $0x0000000000000004
+DATA constants<>+240(SB)/8, $0x7fffffffffffffff
+DATA constants<>+248(SB)/8, $0x7fffffffffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $256

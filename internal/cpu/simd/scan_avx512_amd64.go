@@ -12,7 +12,11 @@ import (
 
 func init() {
 	AVX512.Scans[dtype.Float32].Across = scanFloat32AcrossAVX512
+	AVX512.PairedScan = pairedScanAVX512
 }
 
 //go:noescape
 func scanFloat32AcrossAVX512(out, in, carries unsafe.Pointer, length, rows, pitch int, upcoming uintptr)
+
+//go:noescape
+func pairedScanAVX512(out, in, carry unsafe.Pointer, n int, upcoming uintptr)

@@ -4,6 +4,12 @@
 
 #include "textflag.h"
 
+DATA bits_7<>+0(SB)/8, $0x0000000000000007
+GLOBL bits_7<>(SB), RODATA|NOPTR, $8
+
+DATA bits_3<>+0(SB)/8, $0x0000000000000003
+GLOBL bits_3<>(SB), RODATA|NOPTR, $8
+
 // func scanFloat32AcrossAVX512(out unsafe.Pointer, in unsafe.Pointer, carries unsafe.Pointer, length int, rows int, pitch int, upcoming uintptr)
 // Requires: AVX, AVX2, AVX512F, AVX512VL, MMX+
 TEXT ·scanFloat32AcrossAVX512(SB), NOSPLIT, $0-56
@@ -67,5 +73,51 @@ done6:
 	JNZ  again2
 
 done1:
+	VZEROUPPER
+	RET
+
+// func pairedScanAVX512(out unsafe.Pointer, in unsafe.Pointer, carry unsafe.Pointer, n int, upcoming uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·pairedScanAVX512(SB), NOSPLIT, $0-40
+	MOVQ         $+170, AX
+	KMOVB        AX, K1
+	MOVQ         $+204, AX
+	KMOVB        AX, K2
+	MOVQ         $+240, AX
+	KMOVB        AX, K3
+	VPBROADCASTQ bits_3<>+0(SB), Z0
+	VPBROADCASTQ bits_7<>+0(SB), Z1
+	MOVQ         out+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         upcoming+32(FP), DX
+	MOVQ         n+24(FP), BX
+	XORQ         SI, SI
+	MOVQ         carry+16(FP), DI
+	VPBROADCASTQ (DI), Z2
+	CMPQ         SI, BX
+	JCC          done2
+
+step1:
+	PREFETCHT0 (DX)(SI*4)
+	VCVTPS2PD  (CX)(SI*4), Z3
+	VMOVDDUP   Z3, Z4
+	VADDPD     Z4, Z3, K1, Z3
+	VPERMPD    $0x55, Z3, Z4
+	VADDPD     Z4, Z3, K2, Z3
+	VPERMPD    Z3, Z0, Z4
+	VADDPD     Z4, Z2, Z4
+	VPBLENDMQ  Z4, Z2, K3, Z2
+	VADDPD     Z3, Z2, Z2
+	VCVTPD2PS  Z2, Y2
+	VMOVDQU64  Y2, (AX)(SI*4)
+	VPERMPD    Z3, Z1, Z2
+	VADDPD     Z2, Z4, Z2
+	ADDQ       $+8, SI
+	CMPQ       SI, BX
+	JCS        step1
+
+done2:
+	MOVQ  carry+16(FP), AX
+	VMOVQ X2, (AX)
 	VZEROUPPER
 	RET

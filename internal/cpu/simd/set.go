@@ -27,6 +27,8 @@ type Set struct {
 	Sums, Products, Maxima, ArgMaxima, Moments [dtype.Count]FoldPair
 
 	Scans [dtype.Count]ScanPair
+	// PairedScan is Along for one row of float32, whose length is a multiple of 8. It gives the bits of the narrower set.
+	PairedScan func(out, in, carry unsafe.Pointer, n int, upcoming uintptr)
 
 	ProductLoops
 	Soften [dtype.Count]SoftenLoop
@@ -57,11 +59,15 @@ const FilterBytes = 256
 type SoftenLoop func(scores, sums, states, scale unsafe.Pointer, scoresRow, sumsRow, rows, scoreBytes int)
 
 // A FoldLoop takes rows of adjacent elements, pitch bytes apart, into adjacent states. A
-// state of several numbers has them FoldPlane bytes apart.
-type FoldLoop func(states, in unsafe.Pointer, length, rows, pitch int, order *Order)
+// state of several numbers has them FoldPlane bytes apart. It prefetches so many bytes ahead of what it reads.
+type FoldLoop func(states, in unsafe.Pointer, length, rows, pitch, ahead int, order *Order)
 
 // A FoldPair has a loop with a state for each row, and one with a state for each column.
-type FoldPair struct{ Along, Across FoldLoop }
+type FoldPair struct {
+	Along, Across FoldLoop
+	// Short, if there is one, is Along for a multiple of four rows that are at most a cache line apart. Its states have 8 bytes.
+	Short FoldLoop
+}
 
 // A ScanLoop writes the running sums of rows that are pitch bytes apart, packed. It may
 // prefetch rows like them from upcoming.

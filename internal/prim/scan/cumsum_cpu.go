@@ -55,6 +55,12 @@ func (p *panel) scan(step *loop.Nest, values unsafe.Pointer, pitch int, upcoming
 	if p.scaled {
 		results = unsafe.Pointer(&p.results)
 	}
+	if p.columns == 1 && p.slabs == 1 && !p.scaled && p.streams && p.kind == p.workKind && step.Dense(loop.Out) {
+		p.table.StreamInPieces(p.place(step), results, rows*p.size, func(start, bytes int) {
+			loops.Along(unsafe.Add(results, start), unsafe.Add(values, start), carries, bytes/p.size, 1, 0, upcoming+uintptr(start))
+		})
+		return
+	}
 	if p.columns == 1 {
 		loops.Along(results, values, carries, rows, p.slabs, rows*pitch, upcoming)
 	} else {

@@ -137,9 +137,14 @@ func (p *panel) upcoming(block *loop.Nest, distance int) unsafe.Pointer {
 // room returns where to compute the results of a step, which write then stores.
 func (p *panel) room(step *loop.Nest) unsafe.Pointer {
 	if p.kind == p.workKind && !p.streams && step.Dense(loop.Out) {
-		return unsafe.Add(p.out.Host, step.Origins[loop.Out]*p.size)
+		return p.place(step)
 	}
 	return unsafe.Pointer(&p.results)
+}
+
+// place returns where the results of a step start in the output, which must be of workKind.
+func (p *panel) place(step *loop.Nest) unsafe.Pointer {
+	return unsafe.Add(p.out.Host, step.Origins[loop.Out]*p.size)
 }
 
 func (p *panel) write(step *loop.Nest, results unsafe.Pointer) {
