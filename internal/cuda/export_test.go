@@ -15,7 +15,18 @@ func SetCollector(dev *backend.Device, run func()) { dev.Info().Backend.(*Backen
 const RecordsBytes, MaxPending = recordsBytes, maxPending
 
 // Bounds of the streams and their graphs.
-const WorkStreams, MaxGraphs, MaxJITKernels = workStreams, maxGraphs, maxJITKernels
+const WorkStreams, MaxGraphs, MaxKeptSteps, MaxJITKernels = workStreams, maxGraphs, maxKeptSteps, maxJITKernels
+
+// ScriptedTasks counts the tasks of the scripts that the streams keep.
+func ScriptedTasks(dev *backend.Device) (tasks int) {
+	_ = dev.Info().Backend.(*Backend).eachStream(func(s *stream) error {
+		for _, script := range s.scripts.recent {
+			tasks += len(script.tasks)
+		}
+		return nil
+	})
+	return tasks
+}
 
 // OwnQueue returns the queue of the caller's stream.
 func OwnQueue(dev *backend.Device) (*Queue, error) {

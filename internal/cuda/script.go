@@ -81,7 +81,8 @@ func (all *scripts) keep(s *script) {
 	s.batch = nil
 	all.recent, all.tasks = append(all.recent, s), all.tasks+len(s.tasks)
 	for len(all.recent) > maxGraphs || all.tasks > maxKeptSteps {
-		all.recent, all.tasks = slices.Delete(all.recent, 0, 1), all.tasks-len(all.recent[0].tasks)
+		all.tasks -= len(all.recent[0].tasks)
+		all.recent = slices.Delete(all.recent, 0, 1)
 	}
 }
 

@@ -221,3 +221,18 @@ func TestARepeatedTaskKeepsToTheMemoryLimit(t *testing.T) {
 	require.NoError(t, dev.SetMemoryLimit(64*mebibyte))
 	require.NoError(t, f(x).Err())
 }
+
+func TestScriptsOfUnequalLengthsKeepToTheirBound(t *testing.T) {
+	dev := idleHopper().device(t)
+	x := tensor.Zeros[float32](dev, 2, 2)
+	chain := ops.Fuse(func(y floats, products int) floats {
+		for range products {
+			y = ops.MatMul(y, x)
+		}
+		return y
+	})
+	for _, products := range []int{cuda.MaxKeptSteps - 2, 3, 4, 5} {
+		require.NoError(t, chain(x, products).Err())
+	}
+	assert.Equal(t, 3+4+5, cuda.ScriptedTasks((*backend.Device)(dev)))
+}
