@@ -26,7 +26,7 @@ func (x *run) repeats(task *fuse.Task, c *recordedCall) bool {
 		if buffer := x.buffers[value]; buffer != nil {
 			address = buffer.Address + 1 // which may be 0 on the stand-in
 		}
-		key = append(key, address, uint64(x.base(value)))
+		key = append(key, address, uint64(x.tape.Base(value)))
 	}
 	for _, place := range task.Reach.Constants {
 		for at := 0; at < dtype.MaxSize; at += 8 {

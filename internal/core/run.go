@@ -144,12 +144,9 @@ func (x *run) bind(task *fuse.Task) error {
 	return nil
 }
 
-// base returns the element from which the plan counts the origins on a value.
-func (x *run) base(value int) int { return x.tape.Base(x.plan.Values[value].Like) }
-
 // fromBase returns a value's memory as the plan sees it.
 func (x *run) fromBase(value int) *backend.Buffer {
-	if base := x.base(value); base > 0 {
+	if base := x.tape.Base(value); base > 0 {
 		return x.buffers[value].From(base * x.plan.Values[value].Kind.Size())
 	}
 	return x.buffers[value]
@@ -157,7 +154,7 @@ func (x *run) fromBase(value int) *backend.Buffer {
 
 func (x *run) allocate(value int) (err error) {
 	v := x.plan.Values[value]
-	x.buffers[value], err = backend.AllocArray(x.on.Info().Backend, v.Kind, x.base(value)+v.Elements)
+	x.buffers[value], err = backend.AllocArray(x.on.Info().Backend, v.Kind, v.Elements)
 	return err
 }
 
@@ -218,6 +215,13 @@ func (x *run) standInsFor(s *fuse.Step, views []loop.View, task *fuse.Task) []*T
 		if o.Value < 0 {
 			operands[i] = scalarOf(o.Kind, x.constants[fuse.Constant(o.Value)])
 			operands[i].view = views[i]
+			continue
+		}
+		if twin := task.Buffers[i]; twin != o.Value { // which a call only reads
+			operands[i] = newTensor(x.on, x.buffers[twin], o.Kind, loop.View{Layout: views[i].Layout, Origin: o.Origin})
+			if x.flow.isNoted(o.Value) {
+				operands[i].dependOn((&source{x.flow.storage(o.Value), views[i], o.Kind}).checks())
+			}
 			continue
 		}
 		if known := x.standIns[o.Value]; known != nil {

@@ -176,7 +176,6 @@ func (o *ordering) newTwin(dst View) *twin {
 	}
 	all := View{Value: dst.Value, Kind: dst.Kind, Origin: first, Axes: []Axis{{last + 1 - first, 1}}}
 	o.twins[dst.Value] = &twin{current: dst.Value, other: o.newValue(dst.Kind, last+1), stale: []View{all}}
-	o.values[len(o.values)-1].twinOf = dst.Value + 1
 	return o.twins[dst.Value]
 }
 

@@ -1,7 +1,6 @@
 package fuse
 
 import (
-	"cmp"
 	"sort"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -23,8 +22,6 @@ type Plan struct {
 type Value struct {
 	Kind     dtype.Kind
 	Elements int
-	// Like is the value whose base it has: that which it is the twin of, or else itself.
-	Like int
 }
 
 // NoGroup marks a task that is the call of a step.
@@ -35,7 +32,8 @@ type Task struct {
 	Group, Step int
 	// OnlyChecks marks the call of a take that groups read through. It finds the faults, and has no results.
 	OnlyChecks bool
-	// Buffers has the value for each buffer of the group, or for each operand of the call.
+	// Buffers has the value for each buffer of the group, or for each operand of the call. That may be a
+	// twin, whose memory starts at the base of the operand's own value.
 	Buffers []int
 	// Constants has the recording's place for each constant of the group.
 	Constants []int
@@ -65,8 +63,6 @@ const given = -1
 type value struct {
 	kind       dtype.Kind
 	size, step int
-	// twinOf is one more than the value that it is the twin of, or 0.
-	twinOf int
 	// needed says that it outlives the plan, and root that it is never inlined.
 	needed, root bool
 	// writes is in the order of the steps.
@@ -118,7 +114,7 @@ func NewPlan(t *Tape) *Plan {
 	p.offerCasts(items)
 	plan := &Plan{Steps: p.steps, Values: make([]Value, len(p.values))}
 	for i := range p.values {
-		plan.Values[i] = Value{p.values[i].kind, p.values[i].size, cmp.Or(p.values[i].twinOf, i+1) - 1}
+		plan.Values[i] = Value{p.values[i].kind, p.values[i].size}
 	}
 	plan.addTasks(items)
 	plan.addEpilogues(items)

@@ -105,3 +105,33 @@ func TestAWindowThatMovesHasTheFaultsOfItsOwnRows(t *testing.T) {
 		_ = dev.Sync() // which gives the faults that no read has
 	}
 }
+
+func TestTheTwinOfAWindowIsNoLargerFarIntoATensor(t *testing.T) {
+	const rows = 1 << 16
+	dev := devicetest.Queued()
+	x := tensor.Zeros[float32](dev, rows, windowColumns)
+	require.NoError(t, dev.SetMemoryLimit(dev.Memory().InUse*3/2))
+	for _, f := range []func(matrix, int) (matrix, error){moving["stencil"], ops.Fuse(moving["stencil"])} {
+		sum, err := f(x, rows-8)
+		require.NoError(t, errors.Join(err, sum.Err(), x.Err()))
+	}
+}
+
+func TestACallThatReadsATwinHasTheFaultsOfItsOwnRows(t *testing.T) {
+	dev := devicetest.Queued()
+	for spoilt := range 16 {
+		x := tensor.Zeros[float32](dev, 16, 4)
+		require.NoError(t, ops.Assign(x.Narrow(0, spoilt, spoilt+1), ops.Take(x, tensor.FromSlice(dev, []int64{99}), 0)))
+		products := ops.Fuse(func(x matrix) (products []matrix) {
+			for range 9 {
+				require.NoError(t, ops.Assign(x.Narrow(0, 9, 14), x.Narrow(0, 8, 13)))
+				products = append(products, ops.MatMul(x.Narrow(0, 14, 15), x.Narrow(0, 9, 10).T()))
+			}
+			return products
+		})(x)
+		for turn, product := range products {
+			assert.Equal(t, spoilt >= 8 && spoilt < 13 || spoilt == 14, product.Err() != nil, "row %d, turn %d", spoilt, turn)
+		}
+		_ = dev.Sync()
+	}
+}
