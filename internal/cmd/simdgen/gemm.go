@@ -64,6 +64,9 @@ func gemm(w *writer) {
 	groups(dtype.Float32, productPass{vector.loaded, vector.loaded, unit.addPairs}).tiles("tilesOfPairs", "Pairs.Tiles")
 	groups(dtype.Float32, productPass{upper, upper, fusedAdd}, productPass{lower, lower, fusedAdd}).tiles("tilesOfExactPairs", "ExactPairs")
 	groups(dtype.Int32, productPass{unsigned, vector.loaded, unit.addQuads}).tiles("tilesOfQuads", "Quads.Tiles")
+	product{w.whole(dtype.Int8), dtype.Int8, dtype.Int8, dtype.Int32, []productPass{{
+		vector.loaded, func(b vector) vector { return b.xor(b.pattern(0x80)) }, func(sum, a, b vector) { unit.addQuads(sum, b, a) },
+	}}}.dots("dotsOfQuads", "Quads.Dots")
 	groupedPanels(w, dtype.BFloat16, "Pairs")
 	groupedPanels(w, dtype.Int8, "Quads")
 	countTiny(w)
@@ -76,10 +79,15 @@ func wideKind(stored dtype.Kind) dtype.Kind {
 	return dtype.Float32
 }
 
+// ofBytes reports whether four lanes of the factors add up in one of the sums, with 128 added to those of b.
+func (p product) ofBytes() bool { return p.kind == dtype.Int8 }
+
 func (p product) zeros(count int) []vector {
 	sums := make([]vector, count)
 	for i := range sums {
-		sums[i] = p.zero(p.kind)
+		if sums[i] = p.zero(p.kind); p.ofBytes() {
+			sums[i] = sums[i].filling(p.result)
+		}
 	}
 	return sums
 }
@@ -127,7 +135,7 @@ func (w *writer) ifAdding(body func()) {
 
 // asResult is exact, since the sums of integers are small.
 func (p product) asResult(sum vector) vector {
-	if p.result == p.kind {
+	if p.result == sum.kind {
 		return sum
 	}
 	return sum.apply(opToInt32).as(p.result)
@@ -315,10 +323,19 @@ func (p product) laneSums(a, b, bNext word, height, width int) []vector {
 	sums, terms, pass, bytes := p.zeros(height*width), p.word("terms"), p.passes[0], p.lanes*p.stored.Size()
 	as, aCursors := p.lines(a, p.word("aRow"), height)
 	bs, bCursors := p.lines(b, bNext, width)
+	// biases has what a column of zeros gives each row.
+	var biases []vector
+	var zeroColumn vector
+	if p.ofBytes() {
+		biases, zeroColumn = p.zeros(height), pass.b(p.zero(p.stored))
+	}
 	step := func(sums []vector, way int, e *edge) {
 		xs := make([]vector, height)
 		for row := range xs {
 			xs[row] = pass.a(e.elements(p.stepper, p.kind, as[row].plus(way*p.set.bytes)))
+		}
+		for row, bias := range biases {
+			pass.add(bias, xs[row], zeroColumn)
 		}
 		for column, b := range bs {
 			y := pass.b(e.elements(p.stepper, p.stored, b.plus(way*bytes)))
@@ -363,6 +380,9 @@ func (p product) laneSums(a, b, bNext word, height, width int) []vector {
 	p.jumpIf(terms, ifEqual, 0, done)
 	step(sums, 0, p.edgeOf(terms))
 	p.label(done)
+	for i := range len(biases) * width {
+		sums[i] = sums[i].sub(biases[i/width])
+	}
 	return sums
 }
 

@@ -54,14 +54,15 @@ func TestProductLoopsMatchANaiveProductAndStayInBounds(t *testing.T) {
 		for kind := range dtype.Count {
 			for sum, gemm := range map[dtype.Kind]simd.Gemm{Wide(kind): table.Gemms[kind], dtype.Int32: table.IntegerGemms[kind]} {
 				if gemm.Tiles != nil {
-					checkProductLoops(t, table, gemm, kind, sum)
+					checkProductLoops(t, table, gemm, Wide(kind), kind, sum)
 				}
 			}
 		}
+		checkProductLoops(t, table, simd.Gemm{Dots: table.Quads.Dots}, dtype.Int8, dtype.Int8, dtype.Int32)
 	})
 }
 
-func checkProductLoops(t *testing.T, table *Table, gemm simd.Gemm, kind, sum dtype.Kind) {
+func checkProductLoops(t *testing.T, table *Table, gemm simd.Gemm, leftKind, kind, sum dtype.Kind) {
 	out, a, b := fencedOperands(t)
 	r, size := rand.New(rand.NewPCG(1, 2)), sum.Size()
 	for shape := range StripRows * 2 * 70 {
@@ -72,8 +73,11 @@ func checkProductLoops(t *testing.T, table *Table, gemm simd.Gemm, kind, sum dty
 			loop, columns, terms = gemm.Dots, 1+r.IntN(9), long
 			aRow, aTerm, bTerm, bColumn, bNext = terms, 1, 1, terms, terms*kind.Size()
 		}
+		if loop == nil {
+			continue
+		}
 		outRow := columns + 1
-		sums, x, y := out.draw(table, r, sum, rows*outRow), a.draw(table, r, Wide(kind), rows*terms), b.draw(table, r, kind, terms*columns)
+		sums, x, y := out.draw(table, r, sum, rows*outRow), a.draw(table, r, leftKind, rows*terms), b.draw(table, r, kind, terms*columns)
 		for i := range rows * columns {
 			row, column := i/columns, i%columns
 			want := &out.values[1+row*outRow+column]
@@ -84,7 +88,7 @@ func checkProductLoops(t *testing.T, table *Table, gemm simd.Gemm, kind, sum dty
 				*want += a.values[row*aRow+term*aTerm] * b.values[term*bTerm+column*bColumn]
 			}
 		}
-		loop(unsafe.Add(sums, size), x, y, outRow*size, aRow*size, aTerm*size, bTerm*kind.Size(), bNext, rows, columns, terms, add)
+		loop(unsafe.Add(sums, size), x, y, outRow*size, aRow*leftKind.Size(), aTerm*leftKind.Size(), bTerm*kind.Size(), bNext, rows, columns, terms, add)
 		require.True(t, slices.Equal(out.values, out.read(table)), "%v to %v, dots %v, on %d × %d × %d", kind, sum, dots, rows, terms, columns)
 	}
 }

@@ -33,6 +33,7 @@ func init() {
 	AVX512.Pairs.Tiles = tilesOfPairsAVX512
 	AVX512.ExactPairs = tilesOfExactPairsAVX512
 	AVX512.Quads.Tiles = tilesOfQuadsAVX512
+	AVX512.Quads.Dots = dotsOfQuadsAVX512
 	AVX512.Pairs.Panels = panelsOfPairsAVX512
 	AVX512.Quads.Panels = panelsOfQuadsAVX512
 	AVX512.CountTiny = countTinyAVX512
@@ -103,6 +104,9 @@ func tilesOfExactPairsAVX512(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTer
 
 //go:noescape
 func tilesOfQuadsAVX512(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
+
+//go:noescape
+func dotsOfQuadsAVX512(out, a, b unsafe.Pointer, outRow, aRow, aTerm, bTerm, bNext, rows, columns, terms int, add bool)
 
 //go:noescape
 func panelsOfPairsAVX512(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)

@@ -20797,6 +20797,858 @@ done1:
 	VZEROUPPER
 	RET
 
+// func dotsOfQuadsAVX512(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·dotsOfQuadsAVX512(SB), NOSPLIT, $8-89
+	MOVQ out+0(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ bNext+56(FP), DX
+	MOVQ columns+72(FP), BX
+	CMPQ BX, $+4
+	JLT  fewer2
+
+again1:
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer4
+
+again3:
+	VPXORQ       Z0, Z0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	VPXORQ       Z6, Z6, Z6
+	VPXORQ       Z7, Z7, Z7
+	VPXORQ       Z8, Z8, Z8
+	VPXORQ       Z9, Z9, Z9
+	VPXORQ       Z10, Z10, Z10
+	VPXORQ       Z11, Z11, Z11
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R11
+	MOVQ         CX, R12
+	LEAQ         (R12)(DX*2), R13
+	ADDQ         DX, R13
+	VPXORQ       Z12, Z12, Z12
+	VPXORQ       Z13, Z13, Z13
+	VPXORQ       Z14, Z14, Z14
+	VPXORQ       Z15, Z15, Z15
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z16
+	VPXORQ       Z16, Z15, Z15
+	CMPQ         R9, $+64
+	JLT          fewer6
+
+again5:
+	VMOVDQU64    (R11), Z16
+	VMOVDQU64    (R11)(R10*1), Z17
+	VMOVDQU64    (R11)(R10*2), Z18
+	VPDPBUSD     Z16, Z15, Z12
+	VPDPBUSD     Z17, Z15, Z13
+	VPDPBUSD     Z18, Z15, Z14
+	VMOVDQU64    (R12), Z19
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z20
+	VPXORQ       Z20, Z19, Z19
+	VPDPBUSD     Z16, Z19, Z0
+	VPDPBUSD     Z17, Z19, Z4
+	VPDPBUSD     Z18, Z19, Z8
+	VMOVDQU64    (R12)(DX*1), Z19
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z20
+	VPXORQ       Z20, Z19, Z19
+	VPDPBUSD     Z16, Z19, Z1
+	VPDPBUSD     Z17, Z19, Z5
+	VPDPBUSD     Z18, Z19, Z9
+	VMOVDQU64    (R12)(DX*2), Z19
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z20
+	VPXORQ       Z20, Z19, Z19
+	VPDPBUSD     Z16, Z19, Z2
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z18, Z19, Z10
+	VMOVDQU64    (R13), Z19
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z20
+	VPXORQ       Z20, Z19, Z19
+	VPDPBUSD     Z16, Z19, Z3
+	VPDPBUSD     Z17, Z19, Z7
+	VPDPBUSD     Z18, Z19, Z11
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again5
+
+fewer6:
+	TESTQ        R9, R9
+	JEQ          done7
+	MOVQ         $+64, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	MOVQ         $-1, R9
+	BZHIQ        R14, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R11), K1, Z16
+	VMOVDQU8.Z   (R11)(R10*1), K1, Z17
+	VMOVDQU8.Z   (R11)(R10*2), K1, Z18
+	VPDPBUSD     Z16, Z15, Z12
+	VPDPBUSD     Z17, Z15, Z13
+	VPDPBUSD     Z18, Z15, Z14
+	VMOVDQU8.Z   (R12), K1, Z15
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z19
+	VPXORQ       Z19, Z15, Z15
+	VPDPBUSD     Z16, Z15, Z0
+	VPDPBUSD     Z17, Z15, Z4
+	VPDPBUSD     Z18, Z15, Z8
+	VMOVDQU8.Z   (R12)(DX*1), K1, Z15
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z19
+	VPXORQ       Z19, Z15, Z15
+	VPDPBUSD     Z16, Z15, Z1
+	VPDPBUSD     Z17, Z15, Z5
+	VPDPBUSD     Z18, Z15, Z9
+	VMOVDQU8.Z   (R12)(DX*2), K1, Z15
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z19
+	VPXORQ       Z19, Z15, Z15
+	VPDPBUSD     Z16, Z15, Z2
+	VPDPBUSD     Z17, Z15, Z6
+	VPDPBUSD     Z18, Z15, Z10
+	VMOVDQU8.Z   (R13), K1, Z15
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z19
+	VPXORQ       Z19, Z15, Z15
+	VPDPBUSD     Z16, Z15, Z3
+	VPDPBUSD     Z17, Z15, Z7
+	VPDPBUSD     Z18, Z15, Z11
+
+done7:
+	VPSUBD      Z12, Z0, Z0
+	VPSUBD      Z12, Z1, Z1
+	VPSUBD      Z12, Z2, Z2
+	VPSUBD      Z12, Z3, Z3
+	VPSUBD      Z13, Z4, Z4
+	VPSUBD      Z13, Z5, Z5
+	VPSUBD      Z13, Z6, Z6
+	VPSUBD      Z13, Z7, Z7
+	VPSUBD      Z14, Z8, Z8
+	VPSUBD      Z14, Z9, Z9
+	VPSUBD      Z14, Z10, Z10
+	VPSUBD      Z14, Z11, Z11
+	VPUNPCKLDQ  Z1, Z0, Z12
+	VPUNPCKHDQ  Z1, Z0, Z0
+	VPADDD      Z0, Z12, Z0
+	VPUNPCKLDQ  Z3, Z2, Z1
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace8
+	VPADDD      (DI), X0, X0
+
+replace8:
+	VMOVDQU64   X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z5, Z4, Z0
+	VPUNPCKHDQ  Z5, Z4, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLDQ  Z7, Z6, Z1
+	VPUNPCKHDQ  Z7, Z6, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace9
+	VPADDD      (DI), X0, X0
+
+replace9:
+	VMOVDQU64   X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z9, Z8, Z0
+	VPUNPCKHDQ  Z9, Z8, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLDQ  Z11, Z10, Z1
+	VPUNPCKHDQ  Z11, Z10, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace10
+	VPADDD      (DI), X0, X0
+
+replace10:
+	VMOVDQU64 X0, (DI)
+	ADDQ      aRow+32(FP), SI
+	ADDQ      outRow+24(FP), DI
+	ADDQ      $-3, R8
+	CMPQ      R8, $+3
+	JGE       again3
+
+fewer4:
+	CMPQ R8, $+2
+	JLT  fewer12
+
+again11:
+	VPXORQ       Z0, Z0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	VPXORQ       Z6, Z6, Z6
+	VPXORQ       Z7, Z7, Z7
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R11
+	MOVQ         CX, R12
+	LEAQ         (R12)(DX*2), R13
+	ADDQ         DX, R13
+	VPXORQ       Z8, Z8, Z8
+	VPXORQ       Z9, Z9, Z9
+	VPXORQ       Z10, Z10, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
+	CMPQ         R9, $+64
+	JLT          fewer14
+
+again13:
+	VMOVDQU64    (R11), Z11
+	VMOVDQU64    (R11)(R10*1), Z12
+	VPDPBUSD     Z11, Z10, Z8
+	VPDPBUSD     Z12, Z10, Z9
+	VMOVDQU64    (R12), Z13
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z14
+	VPXORQ       Z14, Z13, Z13
+	VPDPBUSD     Z11, Z13, Z0
+	VPDPBUSD     Z12, Z13, Z4
+	VMOVDQU64    (R12)(DX*1), Z13
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z14
+	VPXORQ       Z14, Z13, Z13
+	VPDPBUSD     Z11, Z13, Z1
+	VPDPBUSD     Z12, Z13, Z5
+	VMOVDQU64    (R12)(DX*2), Z13
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z14
+	VPXORQ       Z14, Z13, Z13
+	VPDPBUSD     Z11, Z13, Z2
+	VPDPBUSD     Z12, Z13, Z6
+	VMOVDQU64    (R13), Z13
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z14
+	VPXORQ       Z14, Z13, Z13
+	VPDPBUSD     Z11, Z13, Z3
+	VPDPBUSD     Z12, Z13, Z7
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again13
+
+fewer14:
+	TESTQ        R9, R9
+	JEQ          done15
+	MOVQ         $+64, R14
+	CMPQ         R9, R14
+	CMOVQLT      R9, R14
+	MOVQ         $-1, R9
+	BZHIQ        R14, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R11), K1, Z11
+	VMOVDQU8.Z   (R11)(R10*1), K1, Z12
+	VPDPBUSD     Z11, Z10, Z8
+	VPDPBUSD     Z12, Z10, Z9
+	VMOVDQU8.Z   (R12), K1, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z10, Z10
+	VPDPBUSD     Z11, Z10, Z0
+	VPDPBUSD     Z12, Z10, Z4
+	VMOVDQU8.Z   (R12)(DX*1), K1, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z10, Z10
+	VPDPBUSD     Z11, Z10, Z1
+	VPDPBUSD     Z12, Z10, Z5
+	VMOVDQU8.Z   (R12)(DX*2), K1, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z10, Z10
+	VPDPBUSD     Z11, Z10, Z2
+	VPDPBUSD     Z12, Z10, Z6
+	VMOVDQU8.Z   (R13), K1, Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z13
+	VPXORQ       Z13, Z10, Z10
+	VPDPBUSD     Z11, Z10, Z3
+	VPDPBUSD     Z12, Z10, Z7
+
+done15:
+	VPSUBD      Z8, Z0, Z0
+	VPSUBD      Z8, Z1, Z1
+	VPSUBD      Z8, Z2, Z2
+	VPSUBD      Z8, Z3, Z3
+	VPSUBD      Z9, Z4, Z4
+	VPSUBD      Z9, Z5, Z5
+	VPSUBD      Z9, Z6, Z6
+	VPSUBD      Z9, Z7, Z7
+	VPUNPCKLDQ  Z1, Z0, Z8
+	VPUNPCKHDQ  Z1, Z0, Z0
+	VPADDD      Z0, Z8, Z0
+	VPUNPCKLDQ  Z3, Z2, Z1
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace16
+	VPADDD      (DI), X0, X0
+
+replace16:
+	VMOVDQU64   X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z5, Z4, Z0
+	VPUNPCKHDQ  Z5, Z4, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLDQ  Z7, Z6, Z1
+	VPUNPCKHDQ  Z7, Z6, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace17
+	VPADDD      (DI), X0, X0
+
+replace17:
+	VMOVDQU64 X0, (DI)
+	ADDQ      aRow+32(FP), SI
+	ADDQ      outRow+24(FP), DI
+	ADDQ      $-2, R8
+	CMPQ      R8, $+2
+	JGE       again11
+
+fewer12:
+	CMPQ R8, $+1
+	JLT  fewer19
+
+again18:
+	VPXORQ       Z0, Z0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R10
+	MOVQ         CX, R11
+	LEAQ         (R11)(DX*2), R12
+	ADDQ         DX, R12
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z6
+	VPXORQ       Z6, Z5, Z5
+	LEAQ         (CX)(DX*4), R13
+	XORQ         R14, R14
+	MOVQ         R9, R15
+	IMUL3Q       $+1, R15, R15
+	MOVQ         $+256, BP
+	CMPQ         R15, DX
+	CMOVQEQ      BP, R14
+	CMPQ         R9, $+64
+	JLT          fewer21
+
+again20:
+	VMOVDQU64    (R10), Z6
+	VPDPBUSD     Z6, Z5, Z4
+	VMOVDQU64    (R11), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VMOVDQU64    (R11)(DX*1), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VMOVDQU64    (R11)(DX*2), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VMOVDQU64    (R12), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z3
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	PREFETCHT0   128(R13)
+	PREFETCHT0   192(R13)
+	ADDQ         R14, R13
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again20
+
+fewer21:
+	TESTQ        R9, R9
+	JEQ          done22
+	MOVQ         $+64, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	MOVQ         $-1, R9
+	BZHIQ        R13, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R10), K1, Z6
+	VPDPBUSD     Z6, Z5, Z4
+	VMOVDQU8.Z   (R11), K1, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z0
+	VMOVDQU8.Z   (R11)(DX*1), K1, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z1
+	VMOVDQU8.Z   (R11)(DX*2), K1, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z2
+	VMOVDQU8.Z   (R12), K1, Z5
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z5, Z5
+	VPDPBUSD     Z6, Z5, Z3
+
+done22:
+	VPSUBD      Z4, Z0, Z0
+	VPSUBD      Z4, Z1, Z1
+	VPSUBD      Z4, Z2, Z2
+	VPSUBD      Z4, Z3, Z3
+	VPUNPCKLDQ  Z1, Z0, Z4
+	VPUNPCKHDQ  Z1, Z0, Z0
+	VPADDD      Z0, Z4, Z0
+	VPUNPCKLDQ  Z3, Z2, Z1
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPADDD      Z2, Z1, Z1
+	VPUNPCKLQDQ Z1, Z0, Z2
+	VPUNPCKHQDQ Z1, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace23
+	VPADDD      (DI), X0, X0
+
+replace23:
+	VMOVDQU64 X0, (DI)
+	ADDQ      aRow+32(FP), SI
+	ADDQ      outRow+24(FP), DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+1
+	JGE       again18
+
+fewer19:
+	ADDQ $+16, AX
+	LEAQ (CX)(DX*4), CX
+	ADDQ $-4, BX
+	CMPQ BX, $+4
+	JGE  again1
+
+fewer2:
+	CMPQ BX, $+1
+	JLT  fewer25
+
+again24:
+	MOVQ a+8(FP), SI
+	MOVQ AX, DI
+	MOVQ rows+64(FP), R8
+	CMPQ R8, $+3
+	JLT  fewer27
+
+again26:
+	VPXORQ       Z0, Z0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R11
+	MOVQ         CX, R12
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	VPXORQ       Z6, Z6, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z6, Z6
+	CMPQ         R9, $+64
+	JLT          fewer29
+
+again28:
+	VMOVDQU64    (R11), Z7
+	VMOVDQU64    (R11)(R10*1), Z8
+	VMOVDQU64    (R11)(R10*2), Z9
+	VPDPBUSD     Z7, Z6, Z3
+	VPDPBUSD     Z8, Z6, Z4
+	VPDPBUSD     Z9, Z6, Z5
+	VMOVDQU64    (R12), Z10
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z11
+	VPXORQ       Z11, Z10, Z10
+	VPDPBUSD     Z7, Z10, Z0
+	VPDPBUSD     Z8, Z10, Z1
+	VPDPBUSD     Z9, Z10, Z2
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again28
+
+fewer29:
+	TESTQ        R9, R9
+	JEQ          done30
+	MOVQ         $+64, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	MOVQ         $-1, R9
+	BZHIQ        R13, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R11), K1, Z7
+	VMOVDQU8.Z   (R11)(R10*1), K1, Z8
+	VMOVDQU8.Z   (R11)(R10*2), K1, Z9
+	VPDPBUSD     Z7, Z6, Z3
+	VPDPBUSD     Z8, Z6, Z4
+	VPDPBUSD     Z9, Z6, Z5
+	VMOVDQU8.Z   (R12), K1, Z6
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z10
+	VPXORQ       Z10, Z6, Z6
+	VPDPBUSD     Z7, Z6, Z0
+	VPDPBUSD     Z8, Z6, Z1
+	VPDPBUSD     Z9, Z6, Z2
+
+done30:
+	VPSUBD      Z3, Z0, Z0
+	VPSUBD      Z4, Z1, Z1
+	VPSUBD      Z5, Z2, Z2
+	VPUNPCKLDQ  Z0, Z0, Z3
+	VPUNPCKHDQ  Z0, Z0, Z0
+	VPADDD      Z0, Z3, Z0
+	VPUNPCKLQDQ Z0, Z0, Z3
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z3, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z3
+	VPADDD      Z3, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z3
+	VPADDD      Z3, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace31
+	VMOVD       (DI), X3
+	VPADDD      X3, X0, X0
+
+replace31:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z1, Z1, Z0
+	VPUNPCKHDQ  Z1, Z1, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLQDQ Z0, Z0, Z1
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z1, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace32
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace32:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z2, Z2, Z0
+	VPUNPCKHDQ  Z2, Z2, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLQDQ Z0, Z0, Z1
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z1, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace33
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace33:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-3, R8
+	CMPQ  R8, $+3
+	JGE   again26
+
+fewer27:
+	CMPQ R8, $+2
+	JLT  fewer35
+
+again34:
+	VPXORQ       Z0, Z0, Z0
+	VPXORQ       Z1, Z1, Z1
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R11
+	MOVQ         CX, R12
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
+	CMPQ         R9, $+64
+	JLT          fewer37
+
+again36:
+	VMOVDQU64    (R11), Z5
+	VMOVDQU64    (R11)(R10*1), Z6
+	VPDPBUSD     Z5, Z4, Z2
+	VPDPBUSD     Z6, Z4, Z3
+	VMOVDQU64    (R12), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z5, Z7, Z0
+	VPDPBUSD     Z6, Z7, Z1
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again36
+
+fewer37:
+	TESTQ        R9, R9
+	JEQ          done38
+	MOVQ         $+64, R13
+	CMPQ         R9, R13
+	CMOVQLT      R9, R13
+	MOVQ         $-1, R9
+	BZHIQ        R13, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R11), K1, Z5
+	VMOVDQU8.Z   (R11)(R10*1), K1, Z6
+	VPDPBUSD     Z5, Z4, Z2
+	VPDPBUSD     Z6, Z4, Z3
+	VMOVDQU8.Z   (R12), K1, Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z7
+	VPXORQ       Z7, Z4, Z4
+	VPDPBUSD     Z5, Z4, Z0
+	VPDPBUSD     Z6, Z4, Z1
+
+done38:
+	VPSUBD      Z2, Z0, Z0
+	VPSUBD      Z3, Z1, Z1
+	VPUNPCKLDQ  Z0, Z0, Z2
+	VPUNPCKHDQ  Z0, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VPUNPCKLQDQ Z0, Z0, Z2
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z2, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z2
+	VPADDD      Z2, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z2
+	VPADDD      Z2, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace39
+	VMOVD       (DI), X2
+	VPADDD      X2, X0, X0
+
+replace39:
+	VMOVD       X0, (DI)
+	ADDQ        aRow+32(FP), SI
+	ADDQ        outRow+24(FP), DI
+	VPUNPCKLDQ  Z1, Z1, Z0
+	VPUNPCKHDQ  Z1, Z1, Z1
+	VPADDD      Z1, Z0, Z0
+	VPUNPCKLQDQ Z0, Z0, Z1
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z1, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace40
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace40:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-2, R8
+	CMPQ  R8, $+2
+	JGE   again34
+
+fewer35:
+	CMPQ R8, $+1
+	JLT  fewer42
+
+again41:
+	VPXORQ       Z0, Z0, Z0
+	MOVQ         terms+80(FP), R9
+	MOVQ         aRow+32(FP), R10
+	MOVQ         SI, R10
+	MOVQ         CX, R11
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z3
+	VPXORQ       Z3, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	CMPQ         R9, $+256
+	JLT          fewer44
+
+again43:
+	VMOVDQU64    (R10), Z6
+	VPDPBUSD     Z6, Z2, Z1
+	VMOVDQU64    (R11), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VMOVDQU64    64(R10), Z6
+	VPDPBUSD     Z6, Z2, Z1
+	VMOVDQU64    64(R11), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VMOVDQU64    128(R10), Z6
+	VPDPBUSD     Z6, Z2, Z1
+	VMOVDQU64    128(R11), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z5
+	VMOVDQU64    192(R10), Z6
+	VPDPBUSD     Z6, Z2, Z1
+	VMOVDQU64    192(R11), Z7
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z8
+	VPXORQ       Z8, Z7, Z7
+	VPDPBUSD     Z6, Z7, Z0
+	PREFETCHT0   1024(R10)
+	PREFETCHT0   1088(R10)
+	PREFETCHT0   1152(R10)
+	PREFETCHT0   1216(R10)
+	PREFETCHT0   1024(R11)
+	PREFETCHT0   1088(R11)
+	PREFETCHT0   1152(R11)
+	PREFETCHT0   1216(R11)
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $-256, R9
+	CMPQ         R9, $+256
+	JGE          again43
+
+fewer44:
+	VPADDD Z4, Z3, Z3
+	VPADDD Z0, Z5, Z0
+	VPADDD Z0, Z3, Z0
+	CMPQ   R9, $+64
+	JLT    fewer46
+
+again45:
+	VMOVDQU64    (R10), Z3
+	VPDPBUSD     Z3, Z2, Z1
+	VMOVDQU64    (R11), Z4
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z5
+	VPXORQ       Z5, Z4, Z4
+	VPDPBUSD     Z3, Z4, Z0
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          again45
+
+fewer46:
+	TESTQ        R9, R9
+	JEQ          done47
+	MOVQ         $+64, R12
+	CMPQ         R9, R12
+	CMOVQLT      R9, R12
+	MOVQ         $-1, R9
+	BZHIQ        R12, R9, R9
+	KMOVQ        R9, K1
+	VMOVDQU8.Z   (R10), K1, Z3
+	VPDPBUSD     Z3, Z2, Z1
+	VMOVDQU8.Z   (R11), K1, Z2
+	VPBROADCASTQ bits_8080808080808080<>+0(SB), Z4
+	VPXORQ       Z4, Z2, Z2
+	VPDPBUSD     Z3, Z2, Z0
+
+done47:
+	VPSUBD      Z1, Z0, Z0
+	VPUNPCKLDQ  Z0, Z0, Z1
+	VPUNPCKHDQ  Z0, Z0, Z0
+	VPADDD      Z0, Z1, Z0
+	VPUNPCKLQDQ Z0, Z0, Z1
+	VPUNPCKHQDQ Z0, Z0, Z0
+	VPADDD      Z0, Z1, Z0
+	VSHUFI64X2  $0x4e, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	VSHUFI64X2  $0xb1, Z0, Z0, Z1
+	VPADDD      Z1, Z0, Z0
+	MOVBQZX     add+88(FP), R9
+	TESTQ       R9, R9
+	JEQ         replace48
+	VMOVD       (DI), X1
+	VPADDD      X1, X0, X0
+
+replace48:
+	VMOVD X0, (DI)
+	ADDQ  aRow+32(FP), SI
+	ADDQ  outRow+24(FP), DI
+	ADDQ  $-1, R8
+	CMPQ  R8, $+1
+	JGE   again41
+
+fewer42:
+	ADDQ $+4, AX
+	LEAQ (CX)(DX*1), CX
+	ADDQ $-1, BX
+	CMPQ BX, $+1
+	JGE  again24
+
+fewer25:
+	VZEROUPPER
+	RET
+
 // func panelsOfPairsAVX512(to unsafe.Pointer, from unsafe.Pointer, toTerm int, toNext int, fromTerm int, columns int, terms int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2, CMOV, MMX+
 TEXT ·panelsOfPairsAVX512(SB), NOSPLIT, $0-56

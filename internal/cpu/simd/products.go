@@ -31,8 +31,9 @@ type Gemm struct {
 type PanelLoop func(to, from unsafe.Pointer, toTerm, toNext, fromTerm, columns, terms int)
 
 // GroupLoops use dot-product instructions. To Tiles and Panels a term is a group: the successive terms that fill 4 bytes.
+// Dots takes single terms of the narrow kind in both factors, and only Quads have it.
 type GroupLoops struct {
-	Tiles  GemmLoop
+	Gemm
 	Panels PanelLoop
 }
 
@@ -50,6 +51,7 @@ type ProductLoops struct {
 	ExactPairs GemmLoop
 	CountTiny  func(first unsafe.Pointer, pitch, lines, pairs int) int
 	// Quads are of int8. Their Tiles adds 128 to each element of a, since the instruction wants one factor without a sign.
+	// Their Dots gives the plain sums.
 	Quads GroupLoops
 }
 

@@ -29,7 +29,7 @@ type block struct {
 
 // carve divides the scratch for blocks of b's size, and returns its bytes. With adjacent, the blocks' results follow each other.
 func (b *block) carve(c cpu.Carver, apart, adjacent bool) int {
-	group, bytes := inner.Group(b.packed)
+	group, bytes := b.group, b.groupBytes
 	terms := min(b.product.inner.Size, b.chunkTerms)
 	groups := ints.CeilDiv(terms, group)
 	var lines, panels, sums, bias int
@@ -56,7 +56,7 @@ func (b *block) carve(c cpu.Carver, apart, adjacent bool) int {
 	default:
 		sums = inner.LineBytes(b.sum, size)
 	}
-	if b.packed == dtype.Int8 {
+	if b.biased() {
 		bias = inner.LineBytes(b.sum, b.columns)
 	}
 	take := func(bytes int) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(cpu.Carve[byte](&c, bytes))) }
@@ -86,7 +86,7 @@ func (b *block) multiplyRun(at *[loop.MaxOperands]int, run *loop.Axis, count int
 				continue
 			}
 			if b.packLeft {
-				x = b.packLeftRows(x, b.rows, p.inner.Size, size)
+				x = b.packLeftRows(x, b.rows, p.inner.Size)
 			}
 			b.loop(out, x.First, y.First, pitch, x.Side, x.Term, y.Term, b.rightNext, b.rows, b.columns, p.inner.Size, false)
 		}
@@ -110,7 +110,7 @@ func (b *block) multiplyRun(at *[loop.MaxOperands]int, run *loop.Axis, count int
 // multiply computes the block's sums. Unless offset is -1, it stores them in the results from there on, while they are in the cache.
 func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Factor, offset int) {
 	p := b.product
-	group, bytes := inner.Group(b.packed)
+	group, bytes := b.group, b.groupBytes
 	for first := 0; first < p.inner.Size; first += b.chunkTerms {
 		terms := min(b.chunkTerms, p.inner.Size-first)
 		groups, last := (terms+group-1)>>(group/2), first+terms == p.inner.Size
@@ -125,7 +125,7 @@ func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Facto
 				out = unsafe.Add(sums, row*pitch)
 			}
 			if b.packLeft {
-				x = b.packLeftRows(x, rows, terms, bytes)
+				x = b.packLeftRows(x, rows, terms)
 			} else if group > 1 {
 				x.Term = bytes
 			}
@@ -136,7 +136,7 @@ func (b *block) multiply(sums unsafe.Pointer, pitch int, left, right inner.Facto
 			for term := 0; term < groups; term += b.loopTerms {
 				b.strips(multiply, out, pitch, x.From(0, term), y, term, rows, min(b.loopTerms, groups-term), first+term > 0)
 			}
-			if last && b.packed == dtype.Int8 {
+			if last && b.biased() {
 				for i := range rows {
 					b.table.Ops[op.Sub][b.sum](unsafe.Add(out, i*pitch), unsafe.Add(out, i*pitch), b.bias, nil, b.columns)
 				}
@@ -161,14 +161,15 @@ var zeroGroup uint32
 // packRightChunk reports whether the loop of pairs could lose some of the chunk.
 func (b *block) packRightChunk(chunk inner.Factor, terms, groups int, later bool) (tiny bool) {
 	b.table.PackPanels(b.panels, chunk, b.columns, terms)
-	if b.packed == dtype.Int8 {
+	if b.biased() {
 		b.loop(b.bias, unsafe.Pointer(&zeroGroup), b.panels.First, 0, 0, 0, b.panels.Term, b.panels.Next, 1, b.columns, groups, later)
 	}
 	return b.packed == dtype.BFloat16 && b.table.PanelsHaveTiny(b.panels, b.columns, groups)
 }
 
-// packLeftRows returns the copy, whose terms are groups of so many bytes.
-func (b *block) packLeftRows(x inner.Factor, rows, terms, bytes int) inner.Factor {
+// packLeftRows returns the copy, whose terms are groups.
+func (b *block) packLeftRows(x inner.Factor, rows, terms int) inner.Factor {
+	bytes := b.groupBytes
 	if b.leftInPanels {
 		b.table.PackPanels(b.lines, x, rows, terms)
 		return inner.Factor{First: b.lines.First, Side: bytes, Term: b.lines.Term}

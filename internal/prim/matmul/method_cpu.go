@@ -31,7 +31,9 @@ type method struct {
 	table       *inner.Table
 	left, right inner.Factor
 	// packed is the kind in which loop reads the left factor, and a packed right one. sum is that of its results.
-	packed, sum         dtype.Kind
+	packed, sum dtype.Kind
+	// loop takes a group of so many terms and bytes as one term.
+	group, groupBytes   int
 	packLeft, packRight bool
 	// loop takes so many rows and terms of a chunk at a time, and rightNext is its bNext for a right factor in place.
 	loop                  inner.GemmLoop
@@ -61,6 +63,9 @@ func (t *task) factor(operand int, side, terms *loop.Axis) inner.Factor {
 	return inner.Factor{First: t.buffers[operand].Host, Kind: t.kinds[operand], Side: step(side), Term: step(terms)}
 }
 
+// biased reports whether loop adds 128 to the elements of the left factor.
+func (m *method) biased() bool { return m.packed == dtype.Int8 && m.packRight }
+
 func methodFor(table *inner.Table, t *task, p *product) method {
 	left, right := t.factor(p.left, &p.rows, &p.inner), t.factor(p.right, &p.columns, &p.inner)
 	m := method{
@@ -86,6 +91,10 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 		if m.chunkTerms = longTerms; rows <= 2 {
 			m.chunkTerms *= 4 // which the first cache still holds
 		}
+		if t.kind == dtype.Int8 && table.Quads.Dots != nil {
+			m.loop, m.packed, m.chunkTerms = table.Quads.Dots, t.kind, 4*m.chunkTerms
+		}
+		m.group, m.groupBytes = 1, m.packed.Size()
 		m.loopTerms, m.packLeft = m.chunkTerms, left.Kind != m.packed || left.Term != left.Kind.Size()
 		return m
 	case grouped != nil:
@@ -103,11 +112,11 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 		}
 	}
 	m.leftInPanels = left.Term != left.Kind.Size()
-	group, _ := inner.Group(m.packed)
-	m.packLeft = left.Kind != m.packed || far(left) || group > 1 && (m.leftInPanels || p.inner.Size%group != 0)
+	m.group, m.groupBytes = inner.Group(m.packed)
+	m.packLeft = left.Kind != m.packed || far(left) || m.group > 1 && (m.leftInPanels || p.inner.Size%m.group != 0)
 	if m.packLeft && m.leftInPanels {
 		m.leftRows = min(rows, 16*inner.StripRows)
-	} else if onePanel && group == 1 {
+	} else if onePanel && m.group == 1 {
 		m.chunkTerms = longTerms
 	}
 	m.loopTerms = cmp.Or(m.loopTerms, m.chunkTerms)
