@@ -155,15 +155,16 @@ func (p product) tiles(name, field string) {
 		}
 		// The sums take three quarters of the registers.
 		for vectors := p.set.registers / 8; vectors > 1; vectors /= 2 {
+			prefetch := p.prefetcher(s, rows, vectors)
 			p.whileAtLeast(s.columns, vectors*p.lanes, func() {
 				p.prefetchFor(s, rows, vectors)
-				p.tile(s, rows, vectors, nil)
+				p.tile(s, rows, vectors, nil, prefetch)
 			})
 		}
 		top := p.newLabel("edge")
 		p.label(top)
 		p.jumpIf(s.columns, ifAtMost, 0, done)
-		p.tile(s, rows, 1, p.edgeOf(s.columns))
+		p.tile(s, rows, 1, p.edgeOf(s.columns), func(word) {})
 		p.jump(top)
 		if rows > 1 {
 			p.label(fewer)
@@ -201,11 +202,10 @@ func (p product) prefetchFor(s strip, rows, vectors int) {
 }
 
 // tile keeps rows × vectors sums in registers while it goes through the terms. Then it moves the strip on.
-func (p product) tile(s strip, rows, vectors int, e *edge) {
+func (p product) tile(s strip, rows, vectors int, e *edge, prefetch func(b word)) {
 	sums, bytes := p.zeros(rows*vectors), p.lanes*p.stored.Size()
 	as, aCursors := p.lines(argument("a"), s.aRow, rows)
 	bs, bCursors := p.vectorsOfB(s.b, vectors)
-	prefetch := p.prefetcher(s, rows, vectors, bCursors[0])
 	p.repeat(p.word("terms"), func() {
 		for _, pass := range p.passes {
 			ys := make([]vector, vectors)
@@ -219,7 +219,7 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 				}
 			}
 		}
-		prefetch()
+		prefetch(bCursors[0])
 		p.advanceAll(aCursors, s.aTerm)
 		p.advanceAll(bCursors, s.bTerm)
 	})
@@ -249,27 +249,26 @@ func (p product) tile(s strip, rows, vectors int, e *edge) {
 
 // prefetcher returns the step of a tile's loop that asks for its share of the lines of b that the next call takes. It does so
 // where b is likely to be read in place.
-func (p product) prefetcher(s strip, rows, vectors int, b word) func() {
+func (p product) prefetcher(s strip, rows, vectors int) func(b word) {
 	if vectors < p.set.registers/8 || rows == simd.StripRows && p.stored == p.kind {
-		return func() {}
+		return func(word) {}
 	}
 	bytes, ahead := vectors*p.lanes*p.stored.Size(), p.combined(opMul, s.bTerm, argument("terms"))
 	if rows > 1 {
-		return func() { p.prefetchBytes(indexed(b, ahead, 1), bytes, 2) }
+		return func(b word) { p.prefetchBytes(indexed(b, ahead, 1), bytes, 2) }
 	}
-	// One row waits for memory, which is quickest in its own order. Lines without gaps are asked for in that.
-	step, gaps := p.copyWord(s.bTerm), p.newLabel("gaps")
+	// One row waits for memory, which is quickest in its own order: line by line.
 	p.advance(ahead, s.b)
-	p.jumpIf(p.combined(opMul, argument("columns"), p.stored.Size()), ifNotEqual, step, gaps)
-	passed := p.combined(opSub, s.b, argument("b"))
-	p.update(opSub, ahead, passed)
-	p.update(opMul, passed, argument("terms"))
-	p.advance(ahead, passed)
-	p.update(opCopy, step, bytes)
-	p.label(gaps)
-	return func() {
+	length := p.combined(opMul, p.combined(opAnd, s.columns, -vectors*p.lanes), p.stored.Size())
+	end, gap := p.combined(opAdd, ahead, length), p.combined(opSub, s.bTerm, length)
+	return func(word) {
+		within := p.newLabel("within")
 		p.prefetchBytes(at(ahead), bytes, 1)
-		p.advance(ahead, step)
+		p.advance(ahead, bytes)
+		p.jumpIf(ahead, ifNotEqual, end, within)
+		p.advance(ahead, gap)
+		p.advance(end, s.bTerm)
+		p.label(within)
 	}
 }
 

@@ -270,11 +270,13 @@ piece13:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer14
-	CMPQ DX, $+16
-	JLT  fewer16
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer14
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer16
 
 again15:
 	VPXOR Y0, Y0, Y0
@@ -287,67 +289,65 @@ again15:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again17:
-	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VPBROADCASTD (R8), Y12
+	VMOVDQU      (R11), Y10
+	VMOVDQU      32(R11), Y11
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again17
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace18
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
 
 replace18:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -478,11 +478,13 @@ piece25:
 	JMP  edge19
 
 fewer14:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer26
-	CMPQ DX, $+16
-	JLT  fewer28
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer26
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer28
 
 again27:
 	VPXOR Y0, Y0, Y0
@@ -493,60 +495,58 @@ again27:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again29:
-	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VPBROADCASTD (R8), Y10
+	VMOVDQU      (R11), Y8
+	VMOVDQU      32(R11), Y9
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again29
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace30
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
 
 replace30:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -666,11 +666,13 @@ piece37:
 	JMP  edge31
 
 fewer26:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer38
-	CMPQ DX, $+16
-	JLT  fewer40
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer38
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer40
 
 again39:
 	VPXOR Y0, Y0, Y0
@@ -679,48 +681,46 @@ again39:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again41:
-	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VPBROADCASTD (R8), Y8
+	VMOVDQU      (R10), Y6
+	VMOVDQU      32(R10), Y7
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again41
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace42
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
 
 replace42:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -820,52 +820,52 @@ piece49:
 	JMP  edge43
 
 fewer38:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer50
-	CMPQ DX, $+16
-	JLT  fewer52
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer50
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer52
 
 again51:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again53:
-	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VPBROADCASTD (R8), Y6
+	VMOVDQU      (R10), Y4
+	VMOVDQU      32(R10), Y5
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again53
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace54
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
 
 replace54:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -954,55 +954,55 @@ piece61:
 	JMP  edge55
 
 fewer50:
-	CMPQ DX, $+16
-	JLT  fewer64
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+4, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer64
 
 again63:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+4, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps65
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+64, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps65:
-	MOVQ terms+80(FP), R11
-
-again66:
-	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VPBROADCASTD (BX), Y4
+again65:
+	VMOVDQU      (R11), Y2
+	VMOVDQU      32(R11), Y3
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again66
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace67
-	VADDPS       (BX), Y0, Y0
-	VADDPS       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+64, BX
+	CMPQ         BX, R9
+	JNE          within66
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within66:
+	ADDQ    SI, R8
+	ADDQ    DI, R11
+	DECQ    R12
+	JNZ     again65
+	MOVQ    outRow+24(FP), R8
+	MOVQ    AX, R8
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JEQ     replace67
+	VADDPS  (R8), Y0, Y0
+	VADDPS  32(R8), Y1, Y1
 
 replace67:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -1802,11 +1802,13 @@ piece12:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer13
-	CMPQ DX, $+8
-	JLT  fewer15
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer13
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+8
+	JLT   fewer15
 
 again14:
 	VPXOR Y0, Y0, Y0
@@ -1819,67 +1821,65 @@ again14:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again16:
-	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VPBROADCASTQ (R8), Y12
+	VMOVDQU      (R11), Y10
+	VMOVDQU      32(R11), Y11
+	VPBROADCASTQ (R9), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
-	VPBROADCASTQ (R8)(BX*1), Y12
+	VPBROADCASTQ (R9)(BX*1), Y12
 	VFMADD231PD  Y10, Y12, Y2
 	VFMADD231PD  Y11, Y12, Y3
-	VPBROADCASTQ (R8)(BX*2), Y12
+	VPBROADCASTQ (R9)(BX*2), Y12
 	VFMADD231PD  Y10, Y12, Y4
 	VFMADD231PD  Y11, Y12, Y5
-	VPBROADCASTQ (R9), Y12
+	VPBROADCASTQ (R10), Y12
 	VFMADD231PD  Y10, Y12, Y6
 	VFMADD231PD  Y11, Y12, Y7
-	VPBROADCASTQ (R9)(BX*1), Y12
+	VPBROADCASTQ (R10)(BX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again16
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace17
-	VADDPD       (R9), Y0, Y0
-	VADDPD       32(R9), Y1, Y1
-	VADDPD       (R9)(R8*1), Y2, Y2
-	VADDPD       32(R9)(R8*1), Y3, Y3
-	VADDPD       (R9)(R8*2), Y4, Y4
-	VADDPD       32(R9)(R8*2), Y5, Y5
-	VADDPD       (R10), Y6, Y6
-	VADDPD       32(R10), Y7, Y7
-	VADDPD       (R10)(R8*1), Y8, Y8
-	VADDPD       32(R10)(R8*1), Y9, Y9
+	VADDPD       (R10), Y0, Y0
+	VADDPD       32(R10), Y1, Y1
+	VADDPD       (R10)(R9*1), Y2, Y2
+	VADDPD       32(R10)(R9*1), Y3, Y3
+	VADDPD       (R10)(R9*2), Y4, Y4
+	VADDPD       32(R10)(R9*2), Y5, Y5
+	VADDPD       (R11), Y6, Y6
+	VADDPD       32(R11), Y7, Y7
+	VADDPD       (R11)(R9*1), Y8, Y8
+	VADDPD       32(R11)(R9*1), Y9, Y9
 
 replace17:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
@@ -1992,11 +1992,13 @@ piece23:
 	JMP  edge18
 
 fewer13:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer24
-	CMPQ DX, $+8
-	JLT  fewer26
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer24
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+8
+	JLT   fewer26
 
 again25:
 	VPXOR Y0, Y0, Y0
@@ -2007,60 +2009,58 @@ again25:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again27:
-	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VPBROADCASTQ (R8), Y10
+	VMOVDQU      (R11), Y8
+	VMOVDQU      32(R11), Y9
+	VPBROADCASTQ (R9), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VPBROADCASTQ (R8)(BX*1), Y10
+	VPBROADCASTQ (R9)(BX*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VPBROADCASTQ (R8)(BX*2), Y10
+	VPBROADCASTQ (R9)(BX*2), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VPBROADCASTQ (R9), Y10
+	VPBROADCASTQ (R10), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again27
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace28
-	VADDPD       (R9), Y0, Y0
-	VADDPD       32(R9), Y1, Y1
-	VADDPD       (R9)(R8*1), Y2, Y2
-	VADDPD       32(R9)(R8*1), Y3, Y3
-	VADDPD       (R9)(R8*2), Y4, Y4
-	VADDPD       32(R9)(R8*2), Y5, Y5
-	VADDPD       (R10), Y6, Y6
-	VADDPD       32(R10), Y7, Y7
+	VADDPD       (R10), Y0, Y0
+	VADDPD       32(R10), Y1, Y1
+	VADDPD       (R10)(R9*1), Y2, Y2
+	VADDPD       32(R10)(R9*1), Y3, Y3
+	VADDPD       (R10)(R9*2), Y4, Y4
+	VADDPD       32(R10)(R9*2), Y5, Y5
+	VADDPD       (R11), Y6, Y6
+	VADDPD       32(R11), Y7, Y7
 
 replace28:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
@@ -2164,11 +2164,13 @@ piece34:
 	JMP  edge29
 
 fewer24:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer35
-	CMPQ DX, $+8
-	JLT  fewer37
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer35
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+8
+	JLT   fewer37
 
 again36:
 	VPXOR Y0, Y0, Y0
@@ -2177,48 +2179,46 @@ again36:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again38:
-	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VPBROADCASTQ (R8), Y8
+	VMOVDQU      (R10), Y6
+	VMOVDQU      32(R10), Y7
+	VPBROADCASTQ (R9), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
-	VPBROADCASTQ (R8)(BX*1), Y8
+	VPBROADCASTQ (R9)(BX*1), Y8
 	VFMADD231PD  Y6, Y8, Y2
 	VFMADD231PD  Y7, Y8, Y3
-	VPBROADCASTQ (R8)(BX*2), Y8
+	VPBROADCASTQ (R9)(BX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again38
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace39
-	VADDPD       (R9), Y0, Y0
-	VADDPD       32(R9), Y1, Y1
-	VADDPD       (R9)(R8*1), Y2, Y2
-	VADDPD       32(R9)(R8*1), Y3, Y3
-	VADDPD       (R9)(R8*2), Y4, Y4
-	VADDPD       32(R9)(R8*2), Y5, Y5
+	VADDPD       (R10), Y0, Y0
+	VADDPD       32(R10), Y1, Y1
+	VADDPD       (R10)(R9*1), Y2, Y2
+	VADDPD       32(R10)(R9*1), Y3, Y3
+	VADDPD       (R10)(R9*2), Y4, Y4
+	VADDPD       32(R10)(R9*2), Y5, Y5
 
 replace39:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
@@ -2305,52 +2305,52 @@ piece45:
 	JMP  edge40
 
 fewer35:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer46
-	CMPQ DX, $+8
-	JLT  fewer48
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer46
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+8
+	JLT   fewer48
 
 again47:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again49:
-	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VPBROADCASTQ (R8), Y6
+	VMOVDQU      (R10), Y4
+	VMOVDQU      32(R10), Y5
+	VPBROADCASTQ (R9), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
-	VPBROADCASTQ (R8)(BX*1), Y6
+	VPBROADCASTQ (R9)(BX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again49
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace50
-	VADDPD       (R9), Y0, Y0
-	VADDPD       32(R9), Y1, Y1
-	VADDPD       (R9)(R8*1), Y2, Y2
-	VADDPD       32(R9)(R8*1), Y3, Y3
+	VADDPD       (R10), Y0, Y0
+	VADDPD       32(R10), Y1, Y1
+	VADDPD       (R10)(R9*1), Y2, Y2
+	VADDPD       32(R10)(R9*1), Y3, Y3
 
 replace50:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
@@ -2428,55 +2428,55 @@ piece56:
 	JMP  edge51
 
 fewer46:
-	CMPQ DX, $+8
-	JLT  fewer59
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-8, R8
+	IMUL3Q $+8, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+8
+	JLT    fewer59
 
 again58:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+8, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps60
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+64, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps60:
-	MOVQ terms+80(FP), R11
-
-again61:
-	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VPBROADCASTQ (BX), Y4
+again60:
+	VMOVDQU      (R11), Y2
+	VMOVDQU      32(R11), Y3
+	VPBROADCASTQ (R8), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again61
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace62
-	VADDPD       (BX), Y0, Y0
-	VADDPD       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+64, BX
+	CMPQ         BX, R9
+	JNE          within61
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within61:
+	ADDQ    SI, R8
+	ADDQ    DI, R11
+	DECQ    R12
+	JNZ     again60
+	MOVQ    outRow+24(FP), R8
+	MOVQ    AX, R8
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JEQ     replace62
+	VADDPD  (R8), Y0, Y0
+	VADDPD  32(R8), Y1, Y1
 
 replace62:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-8, DX
 	ADDQ    bNext+56(FP), CX
@@ -3036,17 +3036,19 @@ done4:
 // func tilesFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·tilesFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
-	MOVQ out+0(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ columns+72(FP), DX
-	MOVQ aRow+32(FP), BX
-	MOVQ aTerm+40(FP), SI
-	MOVQ bTerm+48(FP), DI
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+6
-	JNE  fewer2
-	CMPQ DX, $+16
-	JLT  fewer4
+	MOVQ  out+0(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  columns+72(FP), DX
+	MOVQ  aRow+32(FP), BX
+	MOVQ  aTerm+40(FP), SI
+	MOVQ  bTerm+48(FP), DI
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+6
+	JNE   fewer2
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer4
 
 again3:
 	VPXOR Y0, Y0, Y0
@@ -3061,74 +3063,72 @@ again3:
 	VPXOR Y9, Y9, Y9
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again5:
-	VCVTPH2PS    (R10), Y12
-	VCVTPH2PS    16(R10), Y13
-	VPBROADCASTD (R8), Y14
+	VCVTPH2PS    (R11), Y12
+	VCVTPH2PS    16(R11), Y13
+	VPBROADCASTD (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VPBROADCASTD (R8)(BX*1), Y14
+	VPBROADCASTD (R9)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VPBROADCASTD (R8)(BX*2), Y14
+	VPBROADCASTD (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VPBROADCASTD (R9), Y14
+	VPBROADCASTD (R10), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VPBROADCASTD (R9)(BX*1), Y14
+	VPBROADCASTD (R10)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VPBROADCASTD (R9)(BX*2), Y14
+	VPBROADCASTD (R10)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again5
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace6
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
-	VADDPS       (R10)(R8*2), Y10, Y10
-	VADDPS       32(R10)(R8*2), Y11, Y11
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
+	VADDPS       (R11)(R9*2), Y10, Y10
+	VADDPS       32(R11)(R9*2), Y11, Y11
 
 replace6:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
-	VMOVDQU Y10, (R10)(R8*2)
-	VMOVDQU Y11, 32(R10)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
+	VMOVDQU Y10, (R11)(R9*2)
+	VMOVDQU Y11, 32(R11)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -3315,11 +3315,13 @@ piece18:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer19
-	CMPQ DX, $+16
-	JLT  fewer21
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer19
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer21
 
 again20:
 	VPXOR Y0, Y0, Y0
@@ -3332,67 +3334,65 @@ again20:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again22:
-	VCVTPH2PS    (R10), Y10
-	VCVTPH2PS    16(R10), Y11
-	VPBROADCASTD (R8), Y12
+	VCVTPH2PS    (R11), Y10
+	VCVTPH2PS    16(R11), Y11
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again22
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace23
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
 
 replace23:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -3568,11 +3568,13 @@ piece35:
 	JMP  edge24
 
 fewer19:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer36
-	CMPQ DX, $+16
-	JLT  fewer38
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer36
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer38
 
 again37:
 	VPXOR Y0, Y0, Y0
@@ -3583,60 +3585,58 @@ again37:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again39:
-	VCVTPH2PS    (R10), Y8
-	VCVTPH2PS    16(R10), Y9
-	VPBROADCASTD (R8), Y10
+	VCVTPH2PS    (R11), Y8
+	VCVTPH2PS    16(R11), Y9
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again39
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace40
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
 
 replace40:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -3801,11 +3801,13 @@ piece52:
 	JMP  edge41
 
 fewer36:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer53
-	CMPQ DX, $+16
-	JLT  fewer55
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer53
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer55
 
 again54:
 	VPXOR Y0, Y0, Y0
@@ -3814,48 +3816,46 @@ again54:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again56:
-	VCVTPH2PS    (R9), Y6
-	VCVTPH2PS    16(R9), Y7
-	VPBROADCASTD (R8), Y8
+	VCVTPH2PS    (R10), Y6
+	VCVTPH2PS    16(R10), Y7
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again56
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace57
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
 
 replace57:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -4000,52 +4000,52 @@ piece69:
 	JMP  edge58
 
 fewer53:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer70
-	CMPQ DX, $+16
-	JLT  fewer72
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer70
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer72
 
 again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again73:
-	VCVTPH2PS    (R9), Y4
-	VCVTPH2PS    16(R9), Y5
-	VPBROADCASTD (R8), Y6
+	VCVTPH2PS    (R10), Y4
+	VCVTPH2PS    16(R10), Y5
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again73
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace74
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
 
 replace74:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -4179,55 +4179,55 @@ piece86:
 	JMP  edge75
 
 fewer70:
-	CMPQ DX, $+16
-	JLT  fewer89
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+2, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer89
 
 again88:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+2, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps90
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+32, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps90:
-	MOVQ terms+80(FP), R11
-
-again91:
-	VCVTPH2PS    (R8), Y2
-	VCVTPH2PS    16(R8), Y3
-	VPBROADCASTD (BX), Y4
+again90:
+	VCVTPH2PS    (R11), Y2
+	VCVTPH2PS    16(R11), Y3
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again91
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace92
-	VADDPS       (BX), Y0, Y0
-	VADDPS       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+32, BX
+	CMPQ         BX, R9
+	JNE          within91
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within91:
+	ADDQ    SI, R8
+	ADDQ    DI, R11
+	DECQ    R12
+	JNZ     again90
+	MOVQ    outRow+24(FP), R8
+	MOVQ    AX, R8
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JEQ     replace92
+	VADDPS  (R8), Y0, Y0
+	VADDPS  32(R8), Y1, Y1
 
 replace92:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -5368,17 +5368,19 @@ done4:
 // func tilesBFloat16ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tilesBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-89
-	MOVQ out+0(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ columns+72(FP), DX
-	MOVQ aRow+32(FP), BX
-	MOVQ aTerm+40(FP), SI
-	MOVQ bTerm+48(FP), DI
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+6
-	JNE  fewer2
-	CMPQ DX, $+16
-	JLT  fewer4
+	MOVQ  out+0(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  columns+72(FP), DX
+	MOVQ  aRow+32(FP), BX
+	MOVQ  aTerm+40(FP), SI
+	MOVQ  bTerm+48(FP), DI
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+6
+	JNE   fewer2
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer4
 
 again3:
 	VPXOR Y0, Y0, Y0
@@ -5393,76 +5395,74 @@ again3:
 	VPXOR Y9, Y9, Y9
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again5:
-	VPMOVZXWD    (R10), Y12
+	VPMOVZXWD    (R11), Y12
 	VPSLLD       $0x10, Y12, Y12
-	VPMOVZXWD    16(R10), Y13
+	VPMOVZXWD    16(R11), Y13
 	VPSLLD       $0x10, Y13, Y13
-	VPBROADCASTD (R8), Y14
+	VPBROADCASTD (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VPBROADCASTD (R8)(BX*1), Y14
+	VPBROADCASTD (R9)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VPBROADCASTD (R8)(BX*2), Y14
+	VPBROADCASTD (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VPBROADCASTD (R9), Y14
+	VPBROADCASTD (R10), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VPBROADCASTD (R9)(BX*1), Y14
+	VPBROADCASTD (R10)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VPBROADCASTD (R9)(BX*2), Y14
+	VPBROADCASTD (R10)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again5
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace6
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
-	VADDPS       (R10)(R8*2), Y10, Y10
-	VADDPS       32(R10)(R8*2), Y11, Y11
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
+	VADDPS       (R11)(R9*2), Y10, Y10
+	VADDPS       32(R11)(R9*2), Y11, Y11
 
 replace6:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
-	VMOVDQU Y10, (R10)(R8*2)
-	VMOVDQU Y11, 32(R10)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
+	VMOVDQU Y10, (R11)(R9*2)
+	VMOVDQU Y11, 32(R11)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -5650,11 +5650,13 @@ piece18:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer19
-	CMPQ DX, $+16
-	JLT  fewer21
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer19
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer21
 
 again20:
 	VPXOR Y0, Y0, Y0
@@ -5667,69 +5669,67 @@ again20:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again22:
-	VPMOVZXWD    (R10), Y10
+	VPMOVZXWD    (R11), Y10
 	VPSLLD       $0x10, Y10, Y10
-	VPMOVZXWD    16(R10), Y11
+	VPMOVZXWD    16(R11), Y11
 	VPSLLD       $0x10, Y11, Y11
-	VPBROADCASTD (R8), Y12
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again22
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace23
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
 
 replace23:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -5906,11 +5906,13 @@ piece35:
 	JMP  edge24
 
 fewer19:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer36
-	CMPQ DX, $+16
-	JLT  fewer38
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer36
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer38
 
 again37:
 	VPXOR Y0, Y0, Y0
@@ -5921,62 +5923,60 @@ again37:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again39:
-	VPMOVZXWD    (R10), Y8
+	VPMOVZXWD    (R11), Y8
 	VPSLLD       $0x10, Y8, Y8
-	VPMOVZXWD    16(R10), Y9
+	VPMOVZXWD    16(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
-	VPBROADCASTD (R8), Y10
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again39
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace40
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
 
 replace40:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -6142,11 +6142,13 @@ piece52:
 	JMP  edge41
 
 fewer36:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer53
-	CMPQ DX, $+16
-	JLT  fewer55
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer53
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer55
 
 again54:
 	VPXOR Y0, Y0, Y0
@@ -6155,50 +6157,48 @@ again54:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again56:
-	VPMOVZXWD    (R9), Y6
+	VPMOVZXWD    (R10), Y6
 	VPSLLD       $0x10, Y6, Y6
-	VPMOVZXWD    16(R9), Y7
+	VPMOVZXWD    16(R10), Y7
 	VPSLLD       $0x10, Y7, Y7
-	VPBROADCASTD (R8), Y8
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again56
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace57
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
 
 replace57:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -6344,54 +6344,54 @@ piece69:
 	JMP  edge58
 
 fewer53:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer70
-	CMPQ DX, $+16
-	JLT  fewer72
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer70
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer72
 
 again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again73:
-	VPMOVZXWD    (R9), Y4
+	VPMOVZXWD    (R10), Y4
 	VPSLLD       $0x10, Y4, Y4
-	VPMOVZXWD    16(R9), Y5
+	VPMOVZXWD    16(R10), Y5
 	VPSLLD       $0x10, Y5, Y5
-	VPBROADCASTD (R8), Y6
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again73
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace74
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
 
 replace74:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -6526,57 +6526,57 @@ piece86:
 	JMP  edge75
 
 fewer70:
-	CMPQ DX, $+16
-	JLT  fewer89
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+2, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer89
 
 again88:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+2, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps90
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+32, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps90:
-	MOVQ terms+80(FP), R11
-
-again91:
-	VPMOVZXWD    (R8), Y2
+again90:
+	VPMOVZXWD    (R11), Y2
 	VPSLLD       $0x10, Y2, Y2
-	VPMOVZXWD    16(R8), Y3
+	VPMOVZXWD    16(R11), Y3
 	VPSLLD       $0x10, Y3, Y3
-	VPBROADCASTD (BX), Y4
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again91
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace92
-	VADDPS       (BX), Y0, Y0
-	VADDPS       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+32, BX
+	CMPQ         BX, R9
+	JNE          within91
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within91:
+	ADDQ    SI, R8
+	ADDQ    DI, R11
+	DECQ    R12
+	JNZ     again90
+	MOVQ    outRow+24(FP), R8
+	MOVQ    AX, R8
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JEQ     replace92
+	VADDPS  (R8), Y0, Y0
+	VADDPS  32(R8), Y1, Y1
 
 replace92:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+32, CX
@@ -7746,17 +7746,19 @@ done4:
 // func tilesInt8ToFloat32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tilesInt8ToFloat32AVX2(SB), NOSPLIT, $0-89
-	MOVQ out+0(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ columns+72(FP), DX
-	MOVQ aRow+32(FP), BX
-	MOVQ aTerm+40(FP), SI
-	MOVQ bTerm+48(FP), DI
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+6
-	JNE  fewer2
-	CMPQ DX, $+16
-	JLT  fewer4
+	MOVQ  out+0(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  columns+72(FP), DX
+	MOVQ  aRow+32(FP), BX
+	MOVQ  aTerm+40(FP), SI
+	MOVQ  bTerm+48(FP), DI
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+6
+	JNE   fewer2
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer4
 
 again3:
 	VPXOR Y0, Y0, Y0
@@ -7771,76 +7773,74 @@ again3:
 	VPXOR Y9, Y9, Y9
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again5:
-	VPMOVSXBD    (R10), Y12
+	VPMOVSXBD    (R11), Y12
 	VCVTDQ2PS    Y12, Y12
-	VPMOVSXBD    8(R10), Y13
+	VPMOVSXBD    8(R11), Y13
 	VCVTDQ2PS    Y13, Y13
-	VPBROADCASTD (R8), Y14
+	VPBROADCASTD (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VPBROADCASTD (R8)(BX*1), Y14
+	VPBROADCASTD (R9)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VPBROADCASTD (R8)(BX*2), Y14
+	VPBROADCASTD (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VPBROADCASTD (R9), Y14
+	VPBROADCASTD (R10), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VPBROADCASTD (R9)(BX*1), Y14
+	VPBROADCASTD (R10)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VPBROADCASTD (R9)(BX*2), Y14
+	VPBROADCASTD (R10)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again5
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace6
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
-	VADDPS       (R10)(R8*2), Y10, Y10
-	VADDPS       32(R10)(R8*2), Y11, Y11
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
+	VADDPS       (R11)(R9*2), Y10, Y10
+	VADDPS       32(R11)(R9*2), Y11, Y11
 
 replace6:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
-	VMOVDQU Y10, (R10)(R8*2)
-	VMOVDQU Y11, 32(R10)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
+	VMOVDQU Y10, (R11)(R9*2)
+	VMOVDQU Y11, 32(R11)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -8028,11 +8028,13 @@ piece18:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer19
-	CMPQ DX, $+16
-	JLT  fewer21
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer19
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer21
 
 again20:
 	VPXOR Y0, Y0, Y0
@@ -8045,69 +8047,67 @@ again20:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again22:
-	VPMOVSXBD    (R10), Y10
+	VPMOVSXBD    (R11), Y10
 	VCVTDQ2PS    Y10, Y10
-	VPMOVSXBD    8(R10), Y11
+	VPMOVSXBD    8(R11), Y11
 	VCVTDQ2PS    Y11, Y11
-	VPBROADCASTD (R8), Y12
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again22
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace23
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
-	VADDPS       (R10)(R8*1), Y8, Y8
-	VADDPS       32(R10)(R8*1), Y9, Y9
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
+	VADDPS       (R11)(R9*1), Y8, Y8
+	VADDPS       32(R11)(R9*1), Y9, Y9
 
 replace23:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -8284,11 +8284,13 @@ piece35:
 	JMP  edge24
 
 fewer19:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer36
-	CMPQ DX, $+16
-	JLT  fewer38
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer36
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer38
 
 again37:
 	VPXOR Y0, Y0, Y0
@@ -8299,62 +8301,60 @@ again37:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again39:
-	VPMOVSXBD    (R10), Y8
+	VPMOVSXBD    (R11), Y8
 	VCVTDQ2PS    Y8, Y8
-	VPMOVSXBD    8(R10), Y9
+	VPMOVSXBD    8(R11), Y9
 	VCVTDQ2PS    Y9, Y9
-	VPBROADCASTD (R8), Y10
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again39
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace40
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
-	VADDPS       (R10), Y6, Y6
-	VADDPS       32(R10), Y7, Y7
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
+	VADDPS       (R11), Y6, Y6
+	VADDPS       32(R11), Y7, Y7
 
 replace40:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -8520,11 +8520,13 @@ piece52:
 	JMP  edge41
 
 fewer36:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer53
-	CMPQ DX, $+16
-	JLT  fewer55
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer53
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer55
 
 again54:
 	VPXOR Y0, Y0, Y0
@@ -8533,50 +8535,48 @@ again54:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again56:
-	VPMOVSXBD    (R9), Y6
+	VPMOVSXBD    (R10), Y6
 	VCVTDQ2PS    Y6, Y6
-	VPMOVSXBD    8(R9), Y7
+	VPMOVSXBD    8(R10), Y7
 	VCVTDQ2PS    Y7, Y7
-	VPBROADCASTD (R8), Y8
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again56
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace57
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
-	VADDPS       (R9)(R8*2), Y4, Y4
-	VADDPS       32(R9)(R8*2), Y5, Y5
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
+	VADDPS       (R10)(R9*2), Y4, Y4
+	VADDPS       32(R10)(R9*2), Y5, Y5
 
 replace57:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -8722,54 +8722,54 @@ piece69:
 	JMP  edge58
 
 fewer53:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer70
-	CMPQ DX, $+16
-	JLT  fewer72
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer70
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer72
 
 again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again73:
-	VPMOVSXBD    (R9), Y4
+	VPMOVSXBD    (R10), Y4
 	VCVTDQ2PS    Y4, Y4
-	VPMOVSXBD    8(R9), Y5
+	VPMOVSXBD    8(R10), Y5
 	VCVTDQ2PS    Y5, Y5
-	VPBROADCASTD (R8), Y6
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again73
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace74
-	VADDPS       (R9), Y0, Y0
-	VADDPS       32(R9), Y1, Y1
-	VADDPS       (R9)(R8*1), Y2, Y2
-	VADDPS       32(R9)(R8*1), Y3, Y3
+	VADDPS       (R10), Y0, Y0
+	VADDPS       32(R10), Y1, Y1
+	VADDPS       (R10)(R9*1), Y2, Y2
+	VADDPS       32(R10)(R9*1), Y3, Y3
 
 replace74:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -8904,57 +8904,57 @@ piece86:
 	JMP  edge75
 
 fewer70:
-	CMPQ DX, $+16
-	JLT  fewer89
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+1, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer89
 
 again88:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+1, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps90
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+16, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps90:
-	MOVQ terms+80(FP), R11
-
-again91:
-	VPMOVSXBD    (R8), Y2
+again90:
+	VPMOVSXBD    (R11), Y2
 	VCVTDQ2PS    Y2, Y2
-	VPMOVSXBD    8(R8), Y3
+	VPMOVSXBD    8(R11), Y3
 	VCVTDQ2PS    Y3, Y3
-	VPBROADCASTD (BX), Y4
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again91
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace92
-	VADDPS       (BX), Y0, Y0
-	VADDPS       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+16, BX
+	CMPQ         BX, R9
+	JNE          within91
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within91:
+	ADDQ    SI, R8
+	ADDQ    DI, R11
+	DECQ    R12
+	JNZ     again90
+	MOVQ    outRow+24(FP), R8
+	MOVQ    AX, R8
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JEQ     replace92
+	VADDPS  (R8), Y0, Y0
+	VADDPS  32(R8), Y1, Y1
 
 replace92:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -10395,11 +10395,13 @@ piece13:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer14
-	CMPQ DX, $+16
-	JLT  fewer16
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer14
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer16
 
 again15:
 	VPXOR Y0, Y0, Y0
@@ -10412,42 +10414,40 @@ again15:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again17:
-	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VPBROADCASTD (R8), Y12
+	VMOVDQU      (R11), Y10
+	VMOVDQU      32(R11), Y11
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again17
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
@@ -10458,31 +10458,31 @@ again17:
 	VCVTTPS2DQ   Y7, Y7
 	VCVTTPS2DQ   Y8, Y8
 	VCVTTPS2DQ   Y9, Y9
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace18
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
-	VPADDD       (R10), Y6, Y6
-	VPADDD       32(R10), Y7, Y7
-	VPADDD       (R10)(R8*1), Y8, Y8
-	VPADDD       32(R10)(R8*1), Y9, Y9
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
+	VPADDD       (R11), Y6, Y6
+	VPADDD       32(R11), Y7, Y7
+	VPADDD       (R11)(R9*1), Y8, Y8
+	VPADDD       32(R11)(R9*1), Y9, Y9
 
 replace18:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -10618,11 +10618,13 @@ piece25:
 	JMP  edge19
 
 fewer14:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer26
-	CMPQ DX, $+16
-	JLT  fewer28
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer26
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer28
 
 again27:
 	VPXOR Y0, Y0, Y0
@@ -10633,39 +10635,37 @@ again27:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again29:
-	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VPBROADCASTD (R8), Y10
+	VMOVDQU      (R11), Y8
+	VMOVDQU      32(R11), Y9
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again29
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
@@ -10674,27 +10674,27 @@ again29:
 	VCVTTPS2DQ   Y5, Y5
 	VCVTTPS2DQ   Y6, Y6
 	VCVTTPS2DQ   Y7, Y7
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace30
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
-	VPADDD       (R10), Y6, Y6
-	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
+	VPADDD       (R11), Y6, Y6
+	VPADDD       32(R11), Y7, Y7
 
 replace30:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -10818,11 +10818,13 @@ piece37:
 	JMP  edge31
 
 fewer26:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer38
-	CMPQ DX, $+16
-	JLT  fewer40
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer38
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer40
 
 again39:
 	VPXOR Y0, Y0, Y0
@@ -10831,54 +10833,52 @@ again39:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again41:
-	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VPBROADCASTD (R8), Y8
+	VMOVDQU      (R10), Y6
+	VMOVDQU      32(R10), Y7
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again41
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
 	VCVTTPS2DQ   Y3, Y3
 	VCVTTPS2DQ   Y4, Y4
 	VCVTTPS2DQ   Y5, Y5
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace42
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
 
 replace42:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -10981,56 +10981,56 @@ piece49:
 	JMP  edge43
 
 fewer38:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer50
-	CMPQ DX, $+16
-	JLT  fewer52
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer50
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer52
 
 again51:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again53:
-	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VPBROADCASTD (R8), Y6
+	VMOVDQU      (R10), Y4
+	VMOVDQU      32(R10), Y5
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again53
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
 	VCVTTPS2DQ   Y3, Y3
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace54
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
 
 replace54:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -11121,57 +11121,57 @@ piece61:
 	JMP  edge55
 
 fewer50:
-	CMPQ DX, $+16
-	JLT  fewer64
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+4, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer64
 
 again63:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+4, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps65
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+64, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps65:
-	MOVQ terms+80(FP), R11
-
-again66:
-	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VPBROADCASTD (BX), Y4
+again65:
+	VMOVDQU      (R11), Y2
+	VMOVDQU      32(R11), Y3
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again66
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace67
-	VPADDD       (BX), Y0, Y0
-	VPADDD       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+64, BX
+	CMPQ         BX, R9
+	JNE          within66
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within66:
+	ADDQ       SI, R8
+	ADDQ       DI, R11
+	DECQ       R12
+	JNZ        again65
+	MOVQ       outRow+24(FP), R8
+	MOVQ       AX, R8
+	VCVTTPS2DQ Y0, Y0
+	VCVTTPS2DQ Y1, Y1
+	MOVBQZX    add+88(FP), R11
+	TESTQ      R11, R11
+	JEQ        replace67
+	VPADDD     (R8), Y0, Y0
+	VPADDD     32(R8), Y1, Y1
 
 replace67:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    bNext+56(FP), CX
@@ -11685,17 +11685,19 @@ fewer17:
 // func tilesInt8ToInt32AVX2(out unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, outRow int, aRow int, aTerm int, bTerm int, bNext int, rows int, columns int, terms int, add bool)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tilesInt8ToInt32AVX2(SB), NOSPLIT, $0-89
-	MOVQ out+0(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ columns+72(FP), DX
-	MOVQ aRow+32(FP), BX
-	MOVQ aTerm+40(FP), SI
-	MOVQ bTerm+48(FP), DI
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+6
-	JNE  fewer2
-	CMPQ DX, $+16
-	JLT  fewer4
+	MOVQ  out+0(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  columns+72(FP), DX
+	MOVQ  aRow+32(FP), BX
+	MOVQ  aTerm+40(FP), SI
+	MOVQ  bTerm+48(FP), DI
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+6
+	JNE   fewer2
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer4
 
 again3:
 	VPXOR Y0, Y0, Y0
@@ -11710,47 +11712,45 @@ again3:
 	VPXOR Y9, Y9, Y9
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again5:
-	VPMOVSXBD    (R10), Y12
+	VPMOVSXBD    (R11), Y12
 	VCVTDQ2PS    Y12, Y12
-	VPMOVSXBD    8(R10), Y13
+	VPMOVSXBD    8(R11), Y13
 	VCVTDQ2PS    Y13, Y13
-	VPBROADCASTD (R8), Y14
+	VPBROADCASTD (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VPBROADCASTD (R8)(BX*1), Y14
+	VPBROADCASTD (R9)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VPBROADCASTD (R8)(BX*2), Y14
+	VPBROADCASTD (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VPBROADCASTD (R9), Y14
+	VPBROADCASTD (R10), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VPBROADCASTD (R9)(BX*1), Y14
+	VPBROADCASTD (R10)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VPBROADCASTD (R9)(BX*2), Y14
+	VPBROADCASTD (R10)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again5
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
@@ -11763,35 +11763,35 @@ again5:
 	VCVTTPS2DQ   Y9, Y9
 	VCVTTPS2DQ   Y10, Y10
 	VCVTTPS2DQ   Y11, Y11
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace6
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
-	VPADDD       (R10), Y6, Y6
-	VPADDD       32(R10), Y7, Y7
-	VPADDD       (R10)(R8*1), Y8, Y8
-	VPADDD       32(R10)(R8*1), Y9, Y9
-	VPADDD       (R10)(R8*2), Y10, Y10
-	VPADDD       32(R10)(R8*2), Y11, Y11
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
+	VPADDD       (R11), Y6, Y6
+	VPADDD       32(R11), Y7, Y7
+	VPADDD       (R11)(R9*1), Y8, Y8
+	VPADDD       32(R11)(R9*1), Y9, Y9
+	VPADDD       (R11)(R9*2), Y10, Y10
+	VPADDD       32(R11)(R9*2), Y11, Y11
 
 replace6:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
-	VMOVDQU Y10, (R10)(R8*2)
-	VMOVDQU Y11, 32(R10)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
+	VMOVDQU Y10, (R11)(R9*2)
+	VMOVDQU Y11, 32(R11)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -11985,11 +11985,13 @@ piece18:
 	JMP  edge7
 
 fewer2:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+5
-	JNE  fewer19
-	CMPQ DX, $+16
-	JLT  fewer21
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+5
+	JNE   fewer19
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer21
 
 again20:
 	VPXOR Y0, Y0, Y0
@@ -12002,44 +12004,42 @@ again20:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again22:
-	VPMOVSXBD    (R10), Y10
+	VPMOVSXBD    (R11), Y10
 	VCVTDQ2PS    Y10, Y10
-	VPMOVSXBD    8(R10), Y11
+	VPMOVSXBD    8(R11), Y11
 	VCVTDQ2PS    Y11, Y11
-	VPBROADCASTD (R8), Y12
+	VPBROADCASTD (R9), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VPBROADCASTD (R8)(BX*1), Y12
+	VPBROADCASTD (R9)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VPBROADCASTD (R8)(BX*2), Y12
+	VPBROADCASTD (R9)(BX*2), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VPBROADCASTD (R9), Y12
+	VPBROADCASTD (R10), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VPBROADCASTD (R9)(BX*1), Y12
+	VPBROADCASTD (R10)(BX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again22
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
@@ -12050,31 +12050,31 @@ again22:
 	VCVTTPS2DQ   Y7, Y7
 	VCVTTPS2DQ   Y8, Y8
 	VCVTTPS2DQ   Y9, Y9
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace23
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
-	VPADDD       (R10), Y6, Y6
-	VPADDD       32(R10), Y7, Y7
-	VPADDD       (R10)(R8*1), Y8, Y8
-	VPADDD       32(R10)(R8*1), Y9, Y9
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
+	VPADDD       (R11), Y6, Y6
+	VPADDD       32(R11), Y7, Y7
+	VPADDD       (R11)(R9*1), Y8, Y8
+	VPADDD       32(R11)(R9*1), Y9, Y9
 
 replace23:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
-	VMOVDQU Y8, (R10)(R8*1)
-	VMOVDQU Y9, 32(R10)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
+	VMOVDQU Y8, (R11)(R9*1)
+	VMOVDQU Y9, 32(R11)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -12256,11 +12256,13 @@ piece35:
 	JMP  edge24
 
 fewer19:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+4
-	JNE  fewer36
-	CMPQ DX, $+16
-	JLT  fewer38
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+4
+	JNE   fewer36
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer38
 
 again37:
 	VPXOR Y0, Y0, Y0
@@ -12271,41 +12273,39 @@ again37:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	MOVQ  a+8(FP), R8
-	LEAQ  (R8)(BX*2), R9
-	ADDQ  BX, R9
-	MOVQ  CX, R10
-	MOVQ  DI, R11
-	IMULQ terms+80(FP), R11
+	MOVQ  a+8(FP), R9
+	LEAQ  (R9)(BX*2), R10
+	ADDQ  BX, R10
+	MOVQ  CX, R11
 	MOVQ  terms+80(FP), R12
 
 again39:
-	VPMOVSXBD    (R10), Y8
+	VPMOVSXBD    (R11), Y8
 	VCVTDQ2PS    Y8, Y8
-	VPMOVSXBD    8(R10), Y9
+	VPMOVSXBD    8(R11), Y9
 	VCVTDQ2PS    Y9, Y9
-	VPBROADCASTD (R8), Y10
+	VPBROADCASTD (R9), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VPBROADCASTD (R8)(BX*1), Y10
+	VPBROADCASTD (R9)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VPBROADCASTD (R8)(BX*2), Y10
+	VPBROADCASTD (R9)(BX*2), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VPBROADCASTD (R9), Y10
+	VPBROADCASTD (R10), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	PREFETCHT1   (R10)(R11*1)
-	ADDQ         SI, R8
+	PREFETCHT1   (R11)(R8*1)
 	ADDQ         SI, R9
-	ADDQ         DI, R10
+	ADDQ         SI, R10
+	ADDQ         DI, R11
 	DECQ         R12
 	JNZ          again39
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
-	LEAQ         (R9)(R8*2), R10
-	ADDQ         R8, R10
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
+	LEAQ         (R10)(R9*2), R11
+	ADDQ         R9, R11
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
@@ -12314,27 +12314,27 @@ again39:
 	VCVTTPS2DQ   Y5, Y5
 	VCVTTPS2DQ   Y6, Y6
 	VCVTTPS2DQ   Y7, Y7
-	MOVBQZX      add+88(FP), R11
-	TESTQ        R11, R11
+	MOVBQZX      add+88(FP), R12
+	TESTQ        R12, R12
 	JEQ          replace40
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
-	VPADDD       (R10), Y6, Y6
-	VPADDD       32(R10), Y7, Y7
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
+	VPADDD       (R11), Y6, Y6
+	VPADDD       32(R11), Y7, Y7
 
 replace40:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
-	VMOVDQU Y6, (R10)
-	VMOVDQU Y7, 32(R10)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
+	VMOVDQU Y6, (R11)
+	VMOVDQU Y7, 32(R11)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -12504,11 +12504,13 @@ piece52:
 	JMP  edge41
 
 fewer36:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+3
-	JNE  fewer53
-	CMPQ DX, $+16
-	JLT  fewer55
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+3
+	JNE   fewer53
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer55
 
 again54:
 	VPXOR Y0, Y0, Y0
@@ -12517,56 +12519,54 @@ again54:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again56:
-	VPMOVSXBD    (R9), Y6
+	VPMOVSXBD    (R10), Y6
 	VCVTDQ2PS    Y6, Y6
-	VPMOVSXBD    8(R9), Y7
+	VPMOVSXBD    8(R10), Y7
 	VCVTDQ2PS    Y7, Y7
-	VPBROADCASTD (R8), Y8
+	VPBROADCASTD (R9), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VPBROADCASTD (R8)(BX*1), Y8
+	VPBROADCASTD (R9)(BX*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VPBROADCASTD (R8)(BX*2), Y8
+	VPBROADCASTD (R9)(BX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again56
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
 	VCVTTPS2DQ   Y3, Y3
 	VCVTTPS2DQ   Y4, Y4
 	VCVTTPS2DQ   Y5, Y5
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace57
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
-	VPADDD       (R9)(R8*2), Y4, Y4
-	VPADDD       32(R9)(R8*2), Y5, Y5
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
+	VPADDD       (R10)(R9*2), Y4, Y4
+	VPADDD       32(R10)(R9*2), Y5, Y5
 
 replace57:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
-	VMOVDQU Y4, (R9)(R8*2)
-	VMOVDQU Y5, 32(R9)(R8*2)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
+	VMOVDQU Y4, (R10)(R9*2)
+	VMOVDQU Y5, 32(R10)(R9*2)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -12715,58 +12715,58 @@ piece69:
 	JMP  edge58
 
 fewer53:
-	MOVQ rows+64(FP), R8
-	CMPQ R8, $+2
-	JNE  fewer70
-	CMPQ DX, $+16
-	JLT  fewer72
+	MOVQ  rows+64(FP), R8
+	CMPQ  R8, $+2
+	JNE   fewer70
+	MOVQ  DI, R8
+	IMULQ terms+80(FP), R8
+	CMPQ  DX, $+16
+	JLT   fewer72
 
 again71:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	MOVQ  a+8(FP), R8
-	MOVQ  CX, R9
-	MOVQ  DI, R10
-	IMULQ terms+80(FP), R10
+	MOVQ  a+8(FP), R9
+	MOVQ  CX, R10
 	MOVQ  terms+80(FP), R11
 
 again73:
-	VPMOVSXBD    (R9), Y4
+	VPMOVSXBD    (R10), Y4
 	VCVTDQ2PS    Y4, Y4
-	VPMOVSXBD    8(R9), Y5
+	VPMOVSXBD    8(R10), Y5
 	VCVTDQ2PS    Y5, Y5
-	VPBROADCASTD (R8), Y6
+	VPBROADCASTD (R9), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VPBROADCASTD (R8)(BX*1), Y6
+	VPBROADCASTD (R9)(BX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	PREFETCHT1   (R9)(R10*1)
-	ADDQ         SI, R8
-	ADDQ         DI, R9
+	PREFETCHT1   (R10)(R8*1)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
 	DECQ         R11
 	JNZ          again73
-	MOVQ         outRow+24(FP), R8
-	MOVQ         AX, R9
+	MOVQ         outRow+24(FP), R9
+	MOVQ         AX, R10
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
 	VCVTTPS2DQ   Y3, Y3
-	MOVBQZX      add+88(FP), R10
-	TESTQ        R10, R10
+	MOVBQZX      add+88(FP), R11
+	TESTQ        R11, R11
 	JEQ          replace74
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
-	VPADDD       (R9)(R8*1), Y2, Y2
-	VPADDD       32(R9)(R8*1), Y3, Y3
+	VPADDD       (R10), Y0, Y0
+	VPADDD       32(R10), Y1, Y1
+	VPADDD       (R10)(R9*1), Y2, Y2
+	VPADDD       32(R10)(R9*1), Y3, Y3
 
 replace74:
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, (R9)(R8*1)
-	VMOVDQU Y3, 32(R9)(R8*1)
+	VMOVDQU Y0, (R10)
+	VMOVDQU Y1, 32(R10)
+	VMOVDQU Y2, (R10)(R9*1)
+	VMOVDQU Y3, 32(R10)(R9*1)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX
@@ -12903,59 +12903,59 @@ piece86:
 	JMP  edge75
 
 fewer70:
-	CMPQ DX, $+16
-	JLT  fewer89
+	MOVQ   DI, BX
+	IMULQ  terms+80(FP), BX
+	ADDQ   CX, BX
+	MOVQ   DX, R8
+	ANDQ   $-16, R8
+	IMUL3Q $+1, R8, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   DI, R10
+	SUBQ   R8, R10
+	CMPQ   DX, $+16
+	JLT    fewer89
 
 again88:
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	MOVQ   a+8(FP), BX
-	MOVQ   CX, R8
-	MOVQ   DI, R9
-	IMULQ  terms+80(FP), R9
-	MOVQ   DI, R10
-	ADDQ   CX, R9
-	MOVQ   columns+72(FP), R11
-	IMUL3Q $+1, R11, R11
-	CMPQ   R11, R10
-	JNE    gaps90
-	MOVQ   CX, R10
-	SUBQ   b+16(FP), R10
-	SUBQ   R10, R9
-	IMULQ  terms+80(FP), R10
-	ADDQ   R10, R9
-	MOVQ   $+16, R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  a+8(FP), R8
+	MOVQ  CX, R11
+	MOVQ  terms+80(FP), R12
 
-gaps90:
-	MOVQ terms+80(FP), R11
-
-again91:
-	VPMOVSXBD    (R8), Y2
+again90:
+	VPMOVSXBD    (R11), Y2
 	VCVTDQ2PS    Y2, Y2
-	VPMOVSXBD    8(R8), Y3
+	VPMOVSXBD    8(R11), Y3
 	VCVTDQ2PS    Y3, Y3
-	VPBROADCASTD (BX), Y4
+	VPBROADCASTD (R8), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	PREFETCHT0   (R9)
-	ADDQ         R10, R9
-	ADDQ         SI, BX
-	ADDQ         DI, R8
-	DECQ         R11
-	JNZ          again91
-	MOVQ         outRow+24(FP), BX
-	MOVQ         AX, BX
-	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
-	MOVBQZX      add+88(FP), R8
-	TESTQ        R8, R8
-	JEQ          replace92
-	VPADDD       (BX), Y0, Y0
-	VPADDD       32(BX), Y1, Y1
+	PREFETCHT0   (BX)
+	ADDQ         $+16, BX
+	CMPQ         BX, R9
+	JNE          within91
+	ADDQ         R10, BX
+	ADDQ         DI, R9
+
+within91:
+	ADDQ       SI, R8
+	ADDQ       DI, R11
+	DECQ       R12
+	JNZ        again90
+	MOVQ       outRow+24(FP), R8
+	MOVQ       AX, R8
+	VCVTTPS2DQ Y0, Y0
+	VCVTTPS2DQ Y1, Y1
+	MOVBQZX    add+88(FP), R11
+	TESTQ      R11, R11
+	JEQ        replace92
+	VPADDD     (R8), Y0, Y0
+	VPADDD     32(R8), Y1, Y1
 
 replace92:
-	VMOVDQU Y0, (BX)
-	VMOVDQU Y1, 32(BX)
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
 	ADDQ    $+64, AX
 	ADDQ    $-16, DX
 	ADDQ    $+16, CX

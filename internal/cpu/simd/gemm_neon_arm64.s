@@ -767,6 +767,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer56
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer58
 
@@ -791,58 +794,55 @@ again57:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again59:
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
-	WORD $0xad416518 // ldp q24, q25, [x8, #32]
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
+	WORD $0xad416538 // ldp q24, q25, [x9, #32]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12c2 // fmla v2.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e3 // fmla v3.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1304 // fmla v4.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1325 // fmla v5.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e7 // fmla v7.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1329 // fmla v9.4s, v25.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a130c // fmla v12.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a132d // fmla v13.4s, v25.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ce // fmla v14.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12ef // fmla v15.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1310 // fmla v16.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1331 // fmla v17.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12d2 // fmla v18.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f3 // fmla v19.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1314 // fmla v20.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1335 // fmla v21.4s, v25.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again59
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace60
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -850,52 +850,52 @@ again59:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
 	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
 	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4e36d610 // fadd v16.4s, v16.4s, v22.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d694 // fadd v20.4s, v20.4s, v22.4s
 	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
 
 replace60:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again57
 
@@ -1387,6 +1387,9 @@ fewer56:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer104
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer106
 
@@ -1407,52 +1410,49 @@ again105:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again107:
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
-	WORD $0xad415514 // ldp q20, q21, [x8, #32]
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
+	WORD $0xad415534 // ldp q20, q21, [x9, #32]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
 	WORD $0x4f961263 // fmla v3.4s, v19.4s, v22.s[0]
 	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a5 // fmla v5.4s, v21.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
 	WORD $0x4f961267 // fmla v7.4s, v19.4s, v22.s[0]
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a9 // fmla v9.4s, v21.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
 	WORD $0x4f96128c // fmla v12.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612ad // fmla v13.4s, v21.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96124e // fmla v14.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126f // fmla v15.4s, v19.4s, v22.s[0]
 	WORD $0x4f961290 // fmla v16.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612b1 // fmla v17.4s, v21.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again107
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace108
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -1460,42 +1460,42 @@ again107:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
 
 replace108:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again105
 
@@ -1910,6 +1910,9 @@ fewer104:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer146
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer148
 
@@ -1926,42 +1929,39 @@ again147:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again149:
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
-	WORD $0xad4144f0 // ldp q16, q17, [x7, #32]
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
+	WORD $0xad414510 // ldp q16, q17, [x8, #32]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e3 // fmla v3.4s, v15.4s, v18.s[0]
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e7 // fmla v7.4s, v15.4s, v18.s[0]
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ca // fmla v10.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211eb // fmla v11.4s, v15.4s, v18.s[0]
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again149
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace150
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -1969,34 +1969,34 @@ again149:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 
 replace150:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again147
 
@@ -2334,6 +2334,9 @@ fewer146:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer182
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer184
 
@@ -2346,36 +2349,33 @@ again183:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again185:
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
-	WORD $0xad4134ec // ldp q12, q13, [x7, #32]
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad41350c // ldp q12, q13, [x8, #32]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1142 // fmla v2.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1163 // fmla v3.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1167 // fmla v7.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again185
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace186
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -2383,24 +2383,24 @@ again185:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 
 replace186:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again183
 
@@ -2658,6 +2658,18 @@ piece211:
 	B edge187
 
 fewer182:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $4, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer214
 
@@ -2666,46 +2678,32 @@ again213:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $4, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps215
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $64, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps215:
-	MOVD terms+80(FP), R9
-
-again216:
-	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
-	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+again215:
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0xad412528 // ldp q8, q9, [x9, #32]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10c2 // fmla v2.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a10e3 // fmla v3.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again216
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $64, R3, R3
+	CMP R7, R3
+	BNE within216
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within216:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again215
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace217
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -2719,8 +2717,8 @@ replace217:
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R3
-	ADD R3, R1, R1
+	MOVD bNext+56(FP), R6
+	ADD R6, R1, R1
 	CMP $16, R2
 	BGE again213
 
@@ -5068,6 +5066,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer48
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $8, R2
 	BLT fewer50
 
@@ -5092,58 +5093,55 @@ again49:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again51:
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
-	WORD $0xad416518 // ldp q24, q25, [x8, #32]
-	WORD $0xfd4000da // ldr d26, [x6, #0]
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
+	WORD $0xad416538 // ldp q24, q25, [x9, #32]
+	WORD $0xfd4000fa // ldr d26, [x7, #0]
 	WORD $0x4fda12c2 // fmla v2.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12e3 // fmla v3.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1304 // fmla v4.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1325 // fmla v5.2d, v25.2d, v26.d[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12c6 // fmla v6.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12e7 // fmla v7.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1308 // fmla v8.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1329 // fmla v9.2d, v25.2d, v26.d[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12ca // fmla v10.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12eb // fmla v11.2d, v23.2d, v26.d[0]
 	WORD $0x4fda130c // fmla v12.2d, v24.2d, v26.d[0]
 	WORD $0x4fda132d // fmla v13.2d, v25.2d, v26.d[0]
-	WORD $0xfd4000fa // ldr d26, [x7, #0]
+	WORD $0xfd40011a // ldr d26, [x8, #0]
 	WORD $0x4fda12ce // fmla v14.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12ef // fmla v15.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1310 // fmla v16.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1331 // fmla v17.2d, v25.2d, v26.d[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xfd40017a // ldr d26, [x11, #0]
 	WORD $0x4fda12d2 // fmla v18.2d, v22.2d, v26.d[0]
 	WORD $0x4fda12f3 // fmla v19.2d, v23.2d, v26.d[0]
 	WORD $0x4fda1314 // fmla v20.2d, v24.2d, v26.d[0]
 	WORD $0x4fda1335 // fmla v21.2d, v25.2d, v26.d[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again51
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace52
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
@@ -5151,52 +5149,52 @@ again51:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4e76d484 // fadd v4.2d, v4.2d, v22.2d
 	WORD $0x4e77d4a5 // fadd v5.2d, v5.2d, v23.2d
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
 	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
 	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
 	WORD $0x4e77d56b // fadd v11.2d, v11.2d, v23.2d
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e76d58c // fadd v12.2d, v12.2d, v22.2d
 	WORD $0x4e77d5ad // fadd v13.2d, v13.2d, v23.2d
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
 	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4e76d610 // fadd v16.2d, v16.2d, v22.2d
 	WORD $0x4e77d631 // fadd v17.2d, v17.2d, v23.2d
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e76d694 // fadd v20.2d, v20.2d, v22.2d
 	WORD $0x4e77d6b5 // fadd v21.2d, v21.2d, v23.2d
 
 replace52:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-8, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $8, R2
 	BGE again49
 
@@ -5587,6 +5585,9 @@ fewer48:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer89
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $8, R2
 	BLT fewer91
 
@@ -5607,52 +5608,49 @@ again90:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again92:
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
-	WORD $0xad415514 // ldp q20, q21, [x8, #32]
-	WORD $0xfd4000d6 // ldr d22, [x6, #0]
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
+	WORD $0xad415534 // ldp q20, q21, [x9, #32]
+	WORD $0xfd4000f6 // ldr d22, [x7, #0]
 	WORD $0x4fd61242 // fmla v2.2d, v18.2d, v22.d[0]
 	WORD $0x4fd61263 // fmla v3.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61284 // fmla v4.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612a5 // fmla v5.2d, v21.2d, v22.d[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xfd400176 // ldr d22, [x11, #0]
 	WORD $0x4fd61246 // fmla v6.2d, v18.2d, v22.d[0]
 	WORD $0x4fd61267 // fmla v7.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61288 // fmla v8.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612a9 // fmla v9.2d, v21.2d, v22.d[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xfd400176 // ldr d22, [x11, #0]
 	WORD $0x4fd6124a // fmla v10.2d, v18.2d, v22.d[0]
 	WORD $0x4fd6126b // fmla v11.2d, v19.2d, v22.d[0]
 	WORD $0x4fd6128c // fmla v12.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612ad // fmla v13.2d, v21.2d, v22.d[0]
-	WORD $0xfd4000f6 // ldr d22, [x7, #0]
+	WORD $0xfd400116 // ldr d22, [x8, #0]
 	WORD $0x4fd6124e // fmla v14.2d, v18.2d, v22.d[0]
 	WORD $0x4fd6126f // fmla v15.2d, v19.2d, v22.d[0]
 	WORD $0x4fd61290 // fmla v16.2d, v20.2d, v22.d[0]
 	WORD $0x4fd612b1 // fmla v17.2d, v21.2d, v22.d[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again92
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace93
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -5660,42 +5658,42 @@ again92:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
 	WORD $0x4e73d529 // fadd v9.2d, v9.2d, v19.2d
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
 	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
 	WORD $0x4e73d5ad // fadd v13.2d, v13.2d, v19.2d
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
 	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
 
 replace93:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-8, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $8, R2
 	BGE again90
 
@@ -6026,6 +6024,9 @@ fewer89:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer125
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $8, R2
 	BLT fewer127
 
@@ -6042,42 +6043,39 @@ again126:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again128:
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
-	WORD $0xad4144f0 // ldp q16, q17, [x7, #32]
-	WORD $0xfd4000d2 // ldr d18, [x6, #0]
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
+	WORD $0xad414510 // ldp q16, q17, [x8, #32]
+	WORD $0xfd4000f2 // ldr d18, [x7, #0]
 	WORD $0x4fd211c2 // fmla v2.2d, v14.2d, v18.d[0]
 	WORD $0x4fd211e3 // fmla v3.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21204 // fmla v4.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21225 // fmla v5.2d, v17.2d, v18.d[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xfd400152 // ldr d18, [x10, #0]
 	WORD $0x4fd211c6 // fmla v6.2d, v14.2d, v18.d[0]
 	WORD $0x4fd211e7 // fmla v7.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21208 // fmla v8.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21229 // fmla v9.2d, v17.2d, v18.d[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xfd400152 // ldr d18, [x10, #0]
 	WORD $0x4fd211ca // fmla v10.2d, v14.2d, v18.d[0]
 	WORD $0x4fd211eb // fmla v11.2d, v15.2d, v18.d[0]
 	WORD $0x4fd2120c // fmla v12.2d, v16.2d, v18.d[0]
 	WORD $0x4fd2122d // fmla v13.2d, v17.2d, v18.d[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again128
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace129
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
@@ -6085,34 +6083,34 @@ again128:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
 	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 
 replace129:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-8, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $8, R2
 	BGE again126
 
@@ -6382,6 +6380,9 @@ fewer125:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer156
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $8, R2
 	BLT fewer158
 
@@ -6394,36 +6395,33 @@ again157:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again159:
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
-	WORD $0xad4134ec // ldp q12, q13, [x7, #32]
-	WORD $0xfd4000ce // ldr d14, [x6, #0]
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad41350c // ldp q12, q13, [x8, #32]
+	WORD $0xfd4000ee // ldr d14, [x7, #0]
 	WORD $0x4fce1142 // fmla v2.2d, v10.2d, v14.d[0]
 	WORD $0x4fce1163 // fmla v3.2d, v11.2d, v14.d[0]
 	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xfd40014e // ldr d14, [x10, #0]
 	WORD $0x4fce1146 // fmla v6.2d, v10.2d, v14.d[0]
 	WORD $0x4fce1167 // fmla v7.2d, v11.2d, v14.d[0]
 	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again159
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace160
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -6431,24 +6429,24 @@ again159:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 
 replace160:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-8, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $8, R2
 	BGE again157
 
@@ -6655,6 +6653,18 @@ piece181:
 	B edge161
 
 fewer156:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-8, R6, R6
+	MOVD $8, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $8, R2
 	BLT fewer184
 
@@ -6663,46 +6673,32 @@ again183:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $8, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps185
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $64, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps185:
-	MOVD terms+80(FP), R9
-
-again186:
-	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
-	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
-	WORD $0xfd40006a // ldr d10, [x3, #0]
+again185:
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0xad412528 // ldp q8, q9, [x9, #32]
+	WORD $0xfd4000ca // ldr d10, [x6, #0]
 	WORD $0x4fca10c2 // fmla v2.2d, v6.2d, v10.d[0]
 	WORD $0x4fca10e3 // fmla v3.2d, v7.2d, v10.d[0]
 	WORD $0x4fca1104 // fmla v4.2d, v8.2d, v10.d[0]
 	WORD $0x4fca1125 // fmla v5.2d, v9.2d, v10.d[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again186
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $64, R3, R3
+	CMP R7, R3
+	BNE within186
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within186:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again185
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace187
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
@@ -6716,8 +6712,8 @@ replace187:
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-8, R2, R2
-	MOVD bNext+56(FP), R3
-	ADD R3, R1, R1
+	MOVD bNext+56(FP), R6
+	ADD R6, R1, R1
 	CMP $8, R2
 	BGE again183
 
@@ -8159,6 +8155,9 @@ TEXT ·tilesFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD rows+64(FP), R6
 	CMP $6, R6
 	BNE fewer2
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer4
 
@@ -8187,68 +8186,65 @@ again3:
 	WORD $0x6f00e417 // movi v23.2d, #0
 	WORD $0x6f00e418 // movi v24.2d, #0
 	WORD $0x6f00e419 // movi v25.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again5:
-	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	WORD $0x3dc0051c // ldr q28, [x8, #16]
+	WORD $0x3dc0053c // ldr q28, [x9, #16]
 	WORD $0x0e217b9d // fcvtl v29.4s, v28.4h
 	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
-	WORD $0xbd4000de // ldr s30, [x6, #0]
+	WORD $0xbd4000fe // ldr s30, [x7, #0]
 	WORD $0x4f9e1362 // fmla v2.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1343 // fmla v3.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a4 // fmla v4.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1385 // fmla v5.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1366 // fmla v6.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1347 // fmla v7.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a8 // fmla v8.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1389 // fmla v9.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e136a // fmla v10.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134b // fmla v11.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13ac // fmla v12.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e138d // fmla v13.4s, v28.4s, v30.s[0]
-	WORD $0xbd4000fe // ldr s30, [x7, #0]
+	WORD $0xbd40011e // ldr s30, [x8, #0]
 	WORD $0x4f9e136e // fmla v14.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134f // fmla v15.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b0 // fmla v16.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1391 // fmla v17.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1372 // fmla v18.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1353 // fmla v19.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b4 // fmla v20.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1395 // fmla v21.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R7, R11
+	ADD R3<<1, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1376 // fmla v22.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1357 // fmla v23.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b8 // fmla v24.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1399 // fmla v25.4s, v28.4s, v30.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again5
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace6
 	WORD $0xad406c1a // ldp q26, q27, [x0, #0]
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -8256,58 +8252,58 @@ again5:
 	WORD $0xad416c1a // ldp q26, q27, [x0, #32]
 	WORD $0x4e3ad484 // fadd v4.4s, v4.4s, v26.4s
 	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad508 // fadd v8.4s, v8.4s, v26.4s
 	WORD $0x4e3bd529 // fadd v9.4s, v9.4s, v27.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad58c // fadd v12.4s, v12.4s, v26.4s
 	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
-	WORD $0xad406cfa // ldp q26, q27, [x7, #0]
+	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	WORD $0xad416cfa // ldp q26, q27, [x7, #32]
+	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
 	WORD $0x4e3ad610 // fadd v16.4s, v16.4s, v26.4s
 	WORD $0x4e3bd631 // fadd v17.4s, v17.4s, v27.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad694 // fadd v20.4s, v20.4s, v26.4s
 	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
-	ADD R6<<1, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad718 // fadd v24.4s, v24.4s, v26.4s
 	WORD $0x4e3bd739 // fadd v25.4s, v25.4s, v27.4s
 
 replace6:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R8
-	WORD $0xad004d12 // stp q18, q19, [x8, #0]
-	WORD $0xad015514 // stp q20, q21, [x8, #32]
-	ADD R6<<1, R7, R6
-	WORD $0xad005cd6 // stp q22, q23, [x6, #0]
-	WORD $0xad0164d8 // stp q24, q25, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R9
+	WORD $0xad004d32 // stp q18, q19, [x9, #0]
+	WORD $0xad015534 // stp q20, q21, [x9, #32]
+	ADD R7<<1, R8, R7
+	WORD $0xad005cf6 // stp q22, q23, [x7, #0]
+	WORD $0xad0164f8 // stp q24, q25, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -8871,6 +8867,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer55
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer57
 
@@ -8895,62 +8894,59 @@ again56:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again58:
-	WORD $0x3dc00116 // ldr q22, [x8, #0]
+	WORD $0x3dc00136 // ldr q22, [x9, #0]
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
 	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
-	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12e2 // fmla v2.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1324 // fmla v4.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12e6 // fmla v6.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1328 // fmla v8.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1309 // fmla v9.4s, v24.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a132c // fmla v12.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a130d // fmla v13.4s, v24.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ee // fmla v14.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cf // fmla v15.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1330 // fmla v16.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1311 // fmla v17.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12f2 // fmla v18.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1334 // fmla v20.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1315 // fmla v21.4s, v24.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again58
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace59
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -8958,48 +8954,48 @@ again58:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
 	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
 	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4e36d610 // fadd v16.4s, v16.4s, v22.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d694 // fadd v20.4s, v20.4s, v22.4s
 	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
 
 replace59:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -9486,6 +9482,9 @@ fewer55:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer102
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer104
 
@@ -9506,56 +9505,53 @@ again103:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again105:
-	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
-	WORD $0x3dc00514 // ldr q20, [x8, #16]
+	WORD $0x3dc00534 // ldr q20, [x9, #16]
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961262 // fmla v2.4s, v19.4s, v22.s[0]
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a4 // fmla v4.4s, v21.4s, v22.s[0]
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961266 // fmla v6.4s, v19.4s, v22.s[0]
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a8 // fmla v8.4s, v21.4s, v22.s[0]
 	WORD $0x4f961289 // fmla v9.4s, v20.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612ac // fmla v12.4s, v21.4s, v22.s[0]
 	WORD $0x4f96128d // fmla v13.4s, v20.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96126e // fmla v14.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612b0 // fmla v16.4s, v21.4s, v22.s[0]
 	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again105
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace106
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -9563,38 +9559,38 @@ again105:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
 
 replace106:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -10004,6 +10000,9 @@ fewer102:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer143
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer145
 
@@ -10020,46 +10019,43 @@ again144:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again146:
-	WORD $0x3dc000ee // ldr q14, [x7, #0]
+	WORD $0x3dc0010e // ldr q14, [x8, #0]
 	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
 	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
-	WORD $0x3dc004f0 // ldr q16, [x7, #16]
+	WORD $0x3dc00510 // ldr q16, [x8, #16]
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211e2 // fmla v2.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
 	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
 	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
 	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ea // fmla v10.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211cb // fmla v11.4s, v14.4s, v18.s[0]
 	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
 	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again146
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace147
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -10067,30 +10063,30 @@ again146:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 
 replace147:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -10423,6 +10419,9 @@ fewer143:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer178
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer180
 
@@ -10435,40 +10434,37 @@ again179:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again181:
-	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
-	WORD $0x3dc004ec // ldr q12, [x7, #16]
+	WORD $0x3dc0050c // ldr q12, [x8, #16]
 	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
 	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1162 // fmla v2.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a4 // fmla v4.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1166 // fmla v6.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a8 // fmla v8.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1189 // fmla v9.4s, v12.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again181
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace182
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -10476,20 +10472,20 @@ again181:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 
 replace182:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -10742,6 +10738,18 @@ piece206:
 	B edge183
 
 fewer178:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $2, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer209
 
@@ -10750,50 +10758,36 @@ again208:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $2, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps210
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $32, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps210:
-	MOVD terms+80(FP), R9
-
-again211:
-	WORD $0x3dc000c6 // ldr q6, [x6, #0]
+again210:
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
 	WORD $0x0e2178c7 // fcvtl v7.4s, v6.4h
 	WORD $0x4e2178c6 // fcvtl2 v6.4s, v6.8h
-	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc00528 // ldr q8, [x9, #16]
 	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
 	WORD $0x4e217908 // fcvtl2 v8.4s, v8.8h
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10e2 // fmla v2.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again211
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $32, R3, R3
+	CMP R7, R3
+	BNE within211
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within211:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again210
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -12439,6 +12433,9 @@ TEXT ·tilesBFloat16ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD rows+64(FP), R6
 	CMP $6, R6
 	BNE fewer2
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer4
 
@@ -12467,72 +12464,69 @@ again3:
 	WORD $0x6f00e417 // movi v23.2d, #0
 	WORD $0x6f00e418 // movi v24.2d, #0
 	WORD $0x6f00e419 // movi v25.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again5:
-	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
 	WORD $0x2f10a75b // uxtl v27.4s, v26.4h
 	WORD $0x6f10a75a // uxtl2 v26.4s, v26.8h
 	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
 	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
-	WORD $0x3dc0051c // ldr q28, [x8, #16]
+	WORD $0x3dc0053c // ldr q28, [x9, #16]
 	WORD $0x2f10a79d // uxtl v29.4s, v28.4h
 	WORD $0x6f10a79c // uxtl2 v28.4s, v28.8h
 	WORD $0x4f3057bd // shl v29.4s, v29.4s, #16
 	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
-	WORD $0xbd4000de // ldr s30, [x6, #0]
+	WORD $0xbd4000fe // ldr s30, [x7, #0]
 	WORD $0x4f9e1362 // fmla v2.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1343 // fmla v3.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a4 // fmla v4.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1385 // fmla v5.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1366 // fmla v6.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1347 // fmla v7.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a8 // fmla v8.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1389 // fmla v9.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e136a // fmla v10.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134b // fmla v11.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13ac // fmla v12.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e138d // fmla v13.4s, v28.4s, v30.s[0]
-	WORD $0xbd4000fe // ldr s30, [x7, #0]
+	WORD $0xbd40011e // ldr s30, [x8, #0]
 	WORD $0x4f9e136e // fmla v14.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134f // fmla v15.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b0 // fmla v16.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1391 // fmla v17.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1372 // fmla v18.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1353 // fmla v19.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b4 // fmla v20.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1395 // fmla v21.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R7, R11
+	ADD R3<<1, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1376 // fmla v22.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1357 // fmla v23.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b8 // fmla v24.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1399 // fmla v25.4s, v28.4s, v30.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again5
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace6
 	WORD $0xad406c1a // ldp q26, q27, [x0, #0]
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -12540,58 +12534,58 @@ again5:
 	WORD $0xad416c1a // ldp q26, q27, [x0, #32]
 	WORD $0x4e3ad484 // fadd v4.4s, v4.4s, v26.4s
 	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad508 // fadd v8.4s, v8.4s, v26.4s
 	WORD $0x4e3bd529 // fadd v9.4s, v9.4s, v27.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad58c // fadd v12.4s, v12.4s, v26.4s
 	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
-	WORD $0xad406cfa // ldp q26, q27, [x7, #0]
+	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	WORD $0xad416cfa // ldp q26, q27, [x7, #32]
+	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
 	WORD $0x4e3ad610 // fadd v16.4s, v16.4s, v26.4s
 	WORD $0x4e3bd631 // fadd v17.4s, v17.4s, v27.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad694 // fadd v20.4s, v20.4s, v26.4s
 	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
-	ADD R6<<1, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad718 // fadd v24.4s, v24.4s, v26.4s
 	WORD $0x4e3bd739 // fadd v25.4s, v25.4s, v27.4s
 
 replace6:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R8
-	WORD $0xad004d12 // stp q18, q19, [x8, #0]
-	WORD $0xad015514 // stp q20, q21, [x8, #32]
-	ADD R6<<1, R7, R6
-	WORD $0xad005cd6 // stp q22, q23, [x6, #0]
-	WORD $0xad0164d8 // stp q24, q25, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R9
+	WORD $0xad004d32 // stp q18, q19, [x9, #0]
+	WORD $0xad015534 // stp q20, q21, [x9, #32]
+	ADD R7<<1, R8, R7
+	WORD $0xad005cf6 // stp q22, q23, [x7, #0]
+	WORD $0xad0164f8 // stp q24, q25, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -13157,6 +13151,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer55
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer57
 
@@ -13181,66 +13178,63 @@ again56:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again58:
-	WORD $0x3dc00116 // ldr q22, [x8, #0]
+	WORD $0x3dc00136 // ldr q22, [x9, #0]
 	WORD $0x2f10a6d7 // uxtl v23.4s, v22.4h
 	WORD $0x6f10a6d6 // uxtl2 v22.4s, v22.8h
 	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
 	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
 	WORD $0x2f10a719 // uxtl v25.4s, v24.4h
 	WORD $0x6f10a718 // uxtl2 v24.4s, v24.8h
 	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
 	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12e2 // fmla v2.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1324 // fmla v4.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12e6 // fmla v6.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1328 // fmla v8.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1309 // fmla v9.4s, v24.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a132c // fmla v12.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a130d // fmla v13.4s, v24.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ee // fmla v14.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cf // fmla v15.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1330 // fmla v16.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1311 // fmla v17.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12f2 // fmla v18.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1334 // fmla v20.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1315 // fmla v21.4s, v24.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again58
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace59
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -13248,48 +13242,48 @@ again58:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
 	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
 	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4e36d610 // fadd v16.4s, v16.4s, v22.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d694 // fadd v20.4s, v20.4s, v22.4s
 	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
 
 replace59:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -13778,6 +13772,9 @@ fewer55:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer102
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer104
 
@@ -13798,60 +13795,57 @@ again103:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again105:
-	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
 	WORD $0x2f10a653 // uxtl v19.4s, v18.4h
 	WORD $0x6f10a652 // uxtl2 v18.4s, v18.8h
 	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
 	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
-	WORD $0x3dc00514 // ldr q20, [x8, #16]
+	WORD $0x3dc00534 // ldr q20, [x9, #16]
 	WORD $0x2f10a695 // uxtl v21.4s, v20.4h
 	WORD $0x6f10a694 // uxtl2 v20.4s, v20.8h
 	WORD $0x4f3056b5 // shl v21.4s, v21.4s, #16
 	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961262 // fmla v2.4s, v19.4s, v22.s[0]
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a4 // fmla v4.4s, v21.4s, v22.s[0]
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961266 // fmla v6.4s, v19.4s, v22.s[0]
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a8 // fmla v8.4s, v21.4s, v22.s[0]
 	WORD $0x4f961289 // fmla v9.4s, v20.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612ac // fmla v12.4s, v21.4s, v22.s[0]
 	WORD $0x4f96128d // fmla v13.4s, v20.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96126e // fmla v14.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612b0 // fmla v16.4s, v21.4s, v22.s[0]
 	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again105
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace106
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -13859,38 +13853,38 @@ again105:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
 
 replace106:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -14302,6 +14296,9 @@ fewer102:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer143
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer145
 
@@ -14318,50 +14315,47 @@ again144:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again146:
-	WORD $0x3dc000ee // ldr q14, [x7, #0]
+	WORD $0x3dc0010e // ldr q14, [x8, #0]
 	WORD $0x2f10a5cf // uxtl v15.4s, v14.4h
 	WORD $0x6f10a5ce // uxtl2 v14.4s, v14.8h
 	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
 	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
-	WORD $0x3dc004f0 // ldr q16, [x7, #16]
+	WORD $0x3dc00510 // ldr q16, [x8, #16]
 	WORD $0x2f10a611 // uxtl v17.4s, v16.4h
 	WORD $0x6f10a610 // uxtl2 v16.4s, v16.8h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
 	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211e2 // fmla v2.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
 	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
 	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
 	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ea // fmla v10.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211cb // fmla v11.4s, v14.4s, v18.s[0]
 	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
 	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again146
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace147
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -14369,30 +14363,30 @@ again146:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 
 replace147:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -14727,6 +14721,9 @@ fewer143:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer178
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer180
 
@@ -14739,44 +14736,41 @@ again179:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again181:
-	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
 	WORD $0x2f10a54b // uxtl v11.4s, v10.4h
 	WORD $0x6f10a54a // uxtl2 v10.4s, v10.8h
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
 	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x3dc004ec // ldr q12, [x7, #16]
+	WORD $0x3dc0050c // ldr q12, [x8, #16]
 	WORD $0x2f10a58d // uxtl v13.4s, v12.4h
 	WORD $0x6f10a58c // uxtl2 v12.4s, v12.8h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
 	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1162 // fmla v2.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a4 // fmla v4.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1166 // fmla v6.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a8 // fmla v8.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1189 // fmla v9.4s, v12.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again181
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace182
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -14784,20 +14778,20 @@ again181:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 
 replace182:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $32, R1, R1
@@ -15052,6 +15046,18 @@ piece206:
 	B edge183
 
 fewer178:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $2, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer209
 
@@ -15060,54 +15066,40 @@ again208:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $2, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps210
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $32, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps210:
-	MOVD terms+80(FP), R9
-
-again211:
-	WORD $0x3dc000c6 // ldr q6, [x6, #0]
+again210:
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
 	WORD $0x2f10a4c7 // uxtl v7.4s, v6.4h
 	WORD $0x6f10a4c6 // uxtl2 v6.4s, v6.8h
 	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
 	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc00528 // ldr q8, [x9, #16]
 	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
 	WORD $0x6f10a508 // uxtl2 v8.4s, v8.8h
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10e2 // fmla v2.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again211
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $32, R3, R3
+	CMP R7, R3
+	BNE within211
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within211:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again210
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -16811,6 +16803,9 @@ TEXT ·tilesInt8ToFloat32NEON(SB), NOSPLIT, $0-89
 	MOVD rows+64(FP), R6
 	CMP $6, R6
 	BNE fewer2
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer4
 
@@ -16839,74 +16834,71 @@ again3:
 	WORD $0x6f00e417 // movi v23.2d, #0
 	WORD $0x6f00e418 // movi v24.2d, #0
 	WORD $0x6f00e419 // movi v25.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again5:
-	WORD $0xfd40011a // ldr d26, [x8, #0]
+	WORD $0xfd40013a // ldr d26, [x9, #0]
 	WORD $0x0f08a75a // sxtl v26.8h, v26.8b
 	WORD $0x0f10a75b // sxtl v27.4s, v26.4h
 	WORD $0x4f10a75a // sxtl2 v26.4s, v26.8h
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0xfd40051c // ldr d28, [x8, #8]
+	WORD $0xfd40053c // ldr d28, [x9, #8]
 	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
 	WORD $0x0f10a79d // sxtl v29.4s, v28.4h
 	WORD $0x4f10a79c // sxtl2 v28.4s, v28.8h
 	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
 	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0xbd4000de // ldr s30, [x6, #0]
+	WORD $0xbd4000fe // ldr s30, [x7, #0]
 	WORD $0x4f9e1362 // fmla v2.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1343 // fmla v3.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a4 // fmla v4.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1385 // fmla v5.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1366 // fmla v6.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1347 // fmla v7.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a8 // fmla v8.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1389 // fmla v9.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e136a // fmla v10.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134b // fmla v11.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13ac // fmla v12.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e138d // fmla v13.4s, v28.4s, v30.s[0]
-	WORD $0xbd4000fe // ldr s30, [x7, #0]
+	WORD $0xbd40011e // ldr s30, [x8, #0]
 	WORD $0x4f9e136e // fmla v14.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134f // fmla v15.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b0 // fmla v16.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1391 // fmla v17.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1372 // fmla v18.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1353 // fmla v19.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b4 // fmla v20.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1395 // fmla v21.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R7, R11
+	ADD R3<<1, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1376 // fmla v22.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1357 // fmla v23.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b8 // fmla v24.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1399 // fmla v25.4s, v28.4s, v30.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again5
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace6
 	WORD $0xad406c1a // ldp q26, q27, [x0, #0]
 	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
@@ -16914,58 +16906,58 @@ again5:
 	WORD $0xad416c1a // ldp q26, q27, [x0, #32]
 	WORD $0x4e3ad484 // fadd v4.4s, v4.4s, v26.4s
 	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
 	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad508 // fadd v8.4s, v8.4s, v26.4s
 	WORD $0x4e3bd529 // fadd v9.4s, v9.4s, v27.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
 	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad58c // fadd v12.4s, v12.4s, v26.4s
 	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
-	WORD $0xad406cfa // ldp q26, q27, [x7, #0]
+	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
 	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
 	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	WORD $0xad416cfa // ldp q26, q27, [x7, #32]
+	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
 	WORD $0x4e3ad610 // fadd v16.4s, v16.4s, v26.4s
 	WORD $0x4e3bd631 // fadd v17.4s, v17.4s, v27.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
 	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad694 // fadd v20.4s, v20.4s, v26.4s
 	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
-	ADD R6<<1, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
 	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4e3ad718 // fadd v24.4s, v24.4s, v26.4s
 	WORD $0x4e3bd739 // fadd v25.4s, v25.4s, v27.4s
 
 replace6:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R8
-	WORD $0xad004d12 // stp q18, q19, [x8, #0]
-	WORD $0xad015514 // stp q20, q21, [x8, #32]
-	ADD R6<<1, R7, R6
-	WORD $0xad005cd6 // stp q22, q23, [x6, #0]
-	WORD $0xad0164d8 // stp q24, q25, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R9
+	WORD $0xad004d32 // stp q18, q19, [x9, #0]
+	WORD $0xad015534 // stp q20, q21, [x9, #32]
+	ADD R7<<1, R8, R7
+	WORD $0xad005cf6 // stp q22, q23, [x7, #0]
+	WORD $0xad0164f8 // stp q24, q25, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -17532,6 +17524,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer55
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer57
 
@@ -17556,68 +17551,65 @@ again56:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again58:
-	WORD $0xfd400116 // ldr d22, [x8, #0]
+	WORD $0xfd400136 // ldr d22, [x9, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0xfd400518 // ldr d24, [x8, #8]
+	WORD $0xfd400538 // ldr d24, [x9, #8]
 	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
 	WORD $0x0f10a719 // sxtl v25.4s, v24.4h
 	WORD $0x4f10a718 // sxtl2 v24.4s, v24.8h
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12e2 // fmla v2.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1324 // fmla v4.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12e6 // fmla v6.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1328 // fmla v8.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1309 // fmla v9.4s, v24.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a132c // fmla v12.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a130d // fmla v13.4s, v24.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ee // fmla v14.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cf // fmla v15.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1330 // fmla v16.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1311 // fmla v17.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12f2 // fmla v18.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1334 // fmla v20.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1315 // fmla v21.4s, v24.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again58
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace59
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
@@ -17625,48 +17617,48 @@ again58:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
 	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
 	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
 	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
 	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4e36d610 // fadd v16.4s, v16.4s, v22.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4e36d694 // fadd v20.4s, v20.4s, v22.4s
 	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
 
 replace59:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -18156,6 +18148,9 @@ fewer55:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer102
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer104
 
@@ -18176,62 +18171,59 @@ again103:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again105:
-	WORD $0xfd400112 // ldr d18, [x8, #0]
+	WORD $0xfd400132 // ldr d18, [x9, #0]
 	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
 	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
 	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0xfd400514 // ldr d20, [x8, #8]
+	WORD $0xfd400534 // ldr d20, [x9, #8]
 	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
 	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
 	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961262 // fmla v2.4s, v19.4s, v22.s[0]
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a4 // fmla v4.4s, v21.4s, v22.s[0]
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961266 // fmla v6.4s, v19.4s, v22.s[0]
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a8 // fmla v8.4s, v21.4s, v22.s[0]
 	WORD $0x4f961289 // fmla v9.4s, v20.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612ac // fmla v12.4s, v21.4s, v22.s[0]
 	WORD $0x4f96128d // fmla v13.4s, v20.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96126e // fmla v14.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612b0 // fmla v16.4s, v21.4s, v22.s[0]
 	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again105
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace106
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
@@ -18239,38 +18231,38 @@ again105:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
 
 replace106:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -18683,6 +18675,9 @@ fewer102:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer143
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer145
 
@@ -18699,52 +18694,49 @@ again144:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again146:
-	WORD $0xfd4000ee // ldr d14, [x7, #0]
+	WORD $0xfd40010e // ldr d14, [x8, #0]
 	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
 	WORD $0x0f10a5cf // sxtl v15.4s, v14.4h
 	WORD $0x4f10a5ce // sxtl2 v14.4s, v14.8h
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0xfd4004f0 // ldr d16, [x7, #8]
+	WORD $0xfd400510 // ldr d16, [x8, #8]
 	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
 	WORD $0x0f10a611 // sxtl v17.4s, v16.4h
 	WORD $0x4f10a610 // sxtl2 v16.4s, v16.8h
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211e2 // fmla v2.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
 	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
 	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
 	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ea // fmla v10.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211cb // fmla v11.4s, v14.4s, v18.s[0]
 	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
 	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again146
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace147
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
@@ -18752,30 +18744,30 @@ again146:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
 	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 
 replace147:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -19111,6 +19103,9 @@ fewer143:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer178
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer180
 
@@ -19123,46 +19118,43 @@ again179:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again181:
-	WORD $0xfd4000ea // ldr d10, [x7, #0]
+	WORD $0xfd40010a // ldr d10, [x8, #0]
 	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0xfd4004ec // ldr d12, [x7, #8]
+	WORD $0xfd40050c // ldr d12, [x8, #8]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1162 // fmla v2.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a4 // fmla v4.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1166 // fmla v6.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a8 // fmla v8.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1189 // fmla v9.4s, v12.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again181
-	MOVD outRow+24(FP), R6
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVD outRow+24(FP), R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace182
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -19170,20 +19162,20 @@ again181:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 
 replace182:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -19439,6 +19431,18 @@ piece206:
 	B edge183
 
 fewer178:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $1, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer209
 
@@ -19447,56 +19451,42 @@ again208:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $1, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps210
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $16, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps210:
-	MOVD terms+80(FP), R9
-
-again211:
-	WORD $0xfd4000c6 // ldr d6, [x6, #0]
+again210:
+	WORD $0xfd400126 // ldr d6, [x9, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0xfd4004c8 // ldr d8, [x6, #8]
+	WORD $0xfd400528 // ldr d8, [x9, #8]
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a509 // sxtl v9.4s, v8.4h
 	WORD $0x4f10a508 // sxtl2 v8.4s, v8.8h
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10e2 // fmla v2.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again211
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $16, R3, R3
+	CMP R7, R3
+	BNE within211
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within211:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again210
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -22015,6 +22005,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer56
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer58
 
@@ -22039,56 +22032,53 @@ again57:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again59:
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
-	WORD $0xad416518 // ldp q24, q25, [x8, #32]
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
+	WORD $0xad416538 // ldp q24, q25, [x9, #32]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12c2 // fmla v2.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e3 // fmla v3.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1304 // fmla v4.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1325 // fmla v5.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12e7 // fmla v7.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1329 // fmla v9.4s, v25.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a130c // fmla v12.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a132d // fmla v13.4s, v25.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ce // fmla v14.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12ef // fmla v15.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1310 // fmla v16.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1331 // fmla v17.4s, v25.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12d2 // fmla v18.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12f3 // fmla v19.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a1314 // fmla v20.4s, v24.4s, v26.s[0]
 	WORD $0x4f9a1335 // fmla v21.4s, v25.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again59
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -22109,8 +22099,8 @@ again59:
 	WORD $0x4ea1ba73 // fcvtzs v19.4s, v19.4s
 	WORD $0x4ea1ba94 // fcvtzs v20.4s, v20.4s
 	WORD $0x4ea1bab5 // fcvtzs v21.4s, v21.4s
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace60
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4eb68442 // add v2.4s, v2.4s, v22.4s
@@ -22118,52 +22108,52 @@ again59:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4eb68484 // add v4.4s, v4.4s, v22.4s
 	WORD $0x4eb784a5 // add v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb684c6 // add v6.4s, v6.4s, v22.4s
 	WORD $0x4eb784e7 // add v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb68508 // add v8.4s, v8.4s, v22.4s
 	WORD $0x4eb78529 // add v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb6854a // add v10.4s, v10.4s, v22.4s
 	WORD $0x4eb7856b // add v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb6858c // add v12.4s, v12.4s, v22.4s
 	WORD $0x4eb785ad // add v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4eb685ce // add v14.4s, v14.4s, v22.4s
 	WORD $0x4eb785ef // add v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4eb68610 // add v16.4s, v16.4s, v22.4s
 	WORD $0x4eb78631 // add v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 
 replace60:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again57
 
@@ -22665,6 +22655,9 @@ fewer56:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer104
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer106
 
@@ -22685,50 +22678,47 @@ again105:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again107:
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
-	WORD $0xad415514 // ldp q20, q21, [x8, #32]
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
+	WORD $0xad415534 // ldp q20, q21, [x9, #32]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
 	WORD $0x4f961263 // fmla v3.4s, v19.4s, v22.s[0]
 	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a5 // fmla v5.4s, v21.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
 	WORD $0x4f961267 // fmla v7.4s, v19.4s, v22.s[0]
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612a9 // fmla v9.4s, v21.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
 	WORD $0x4f96128c // fmla v12.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612ad // fmla v13.4s, v21.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96124e // fmla v14.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126f // fmla v15.4s, v19.4s, v22.s[0]
 	WORD $0x4f961290 // fmla v16.4s, v20.4s, v22.s[0]
 	WORD $0x4f9612b1 // fmla v17.4s, v21.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again107
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -22745,8 +22735,8 @@ again107:
 	WORD $0x4ea1b9ef // fcvtzs v15.4s, v15.4s
 	WORD $0x4ea1ba10 // fcvtzs v16.4s, v16.4s
 	WORD $0x4ea1ba31 // fcvtzs v17.4s, v17.4s
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace108
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
@@ -22754,42 +22744,42 @@ again107:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4eb28484 // add v4.4s, v4.4s, v18.4s
 	WORD $0x4eb384a5 // add v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
 	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4eb28508 // add v8.4s, v8.4s, v18.4s
 	WORD $0x4eb38529 // add v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4eb2854a // add v10.4s, v10.4s, v18.4s
 	WORD $0x4eb3856b // add v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
 	WORD $0x4eb385ad // add v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
 	WORD $0x4eb38631 // add v17.4s, v17.4s, v19.4s
 
 replace108:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again105
 
@@ -23212,6 +23202,9 @@ fewer104:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer146
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer148
 
@@ -23228,40 +23221,37 @@ again147:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again149:
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
-	WORD $0xad4144f0 // ldp q16, q17, [x7, #32]
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
+	WORD $0xad414510 // ldp q16, q17, [x8, #32]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e3 // fmla v3.4s, v15.4s, v18.s[0]
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211e7 // fmla v7.4s, v15.4s, v18.s[0]
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ca // fmla v10.4s, v14.4s, v18.s[0]
 	WORD $0x4f9211eb // fmla v11.4s, v15.4s, v18.s[0]
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again149
-	MOVD outRow+24(FP), R6
+	MOVD outRow+24(FP), R7
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -23274,8 +23264,8 @@ again149:
 	WORD $0x4ea1b96b // fcvtzs v11.4s, v11.4s
 	WORD $0x4ea1b98c // fcvtzs v12.4s, v12.4s
 	WORD $0x4ea1b9ad // fcvtzs v13.4s, v13.4s
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace150
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4eae8442 // add v2.4s, v2.4s, v14.4s
@@ -23283,34 +23273,34 @@ again149:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4eae84c6 // add v6.4s, v6.4s, v14.4s
 	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4eae8508 // add v8.4s, v8.4s, v14.4s
 	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
 	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
 	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
 
 replace150:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again147
 
@@ -23654,6 +23644,9 @@ fewer146:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer182
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer184
 
@@ -23666,34 +23659,31 @@ again183:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again185:
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
-	WORD $0xad4134ec // ldp q12, q13, [x7, #32]
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
+	WORD $0xad41350c // ldp q12, q13, [x8, #32]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1142 // fmla v2.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1163 // fmla v3.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e1167 // fmla v7.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again185
-	MOVD outRow+24(FP), R6
+	MOVD outRow+24(FP), R7
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -23702,8 +23692,8 @@ again185:
 	WORD $0x4ea1b8e7 // fcvtzs v7.4s, v7.4s
 	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
 	WORD $0x4ea1b929 // fcvtzs v9.4s, v9.4s
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace186
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
@@ -23711,24 +23701,24 @@ again185:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
 	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
 	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
 	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
 
 replace186:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R6
-	ADD R6, R1, R1
+	MOVD bNext+56(FP), R7
+	ADD R7, R1, R1
 	CMP $16, R2
 	BGE again183
 
@@ -23990,6 +23980,18 @@ piece211:
 	B edge187
 
 fewer182:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $4, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer214
 
@@ -23998,50 +24000,36 @@ again213:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $4, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps215
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $64, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps215:
-	MOVD terms+80(FP), R9
-
-again216:
-	WORD $0xad401cc6 // ldp q6, q7, [x6, #0]
-	WORD $0xad4124c8 // ldp q8, q9, [x6, #32]
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+again215:
+	WORD $0xad401d26 // ldp q6, q7, [x9, #0]
+	WORD $0xad412528 // ldp q8, q9, [x9, #32]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10c2 // fmla v2.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a10e3 // fmla v3.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again216
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $64, R3, R3
+	CMP R7, R3
+	BNE within216
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within216:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again215
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
 	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace217
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
@@ -24055,8 +24043,8 @@ replace217:
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
-	MOVD bNext+56(FP), R3
-	ADD R3, R1, R1
+	MOVD bNext+56(FP), R6
+	ADD R6, R1, R1
 	CMP $16, R2
 	BGE again213
 
@@ -25635,6 +25623,9 @@ TEXT ·tilesInt8ToInt32NEON(SB), NOSPLIT, $0-89
 	MOVD rows+64(FP), R6
 	CMP $6, R6
 	BNE fewer2
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer4
 
@@ -25663,72 +25654,69 @@ again3:
 	WORD $0x6f00e417 // movi v23.2d, #0
 	WORD $0x6f00e418 // movi v24.2d, #0
 	WORD $0x6f00e419 // movi v25.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again5:
-	WORD $0xfd40011a // ldr d26, [x8, #0]
+	WORD $0xfd40013a // ldr d26, [x9, #0]
 	WORD $0x0f08a75a // sxtl v26.8h, v26.8b
 	WORD $0x0f10a75b // sxtl v27.4s, v26.4h
 	WORD $0x4f10a75a // sxtl2 v26.4s, v26.8h
 	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0xfd40051c // ldr d28, [x8, #8]
+	WORD $0xfd40053c // ldr d28, [x9, #8]
 	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
 	WORD $0x0f10a79d // sxtl v29.4s, v28.4h
 	WORD $0x4f10a79c // sxtl2 v28.4s, v28.8h
 	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
 	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0xbd4000de // ldr s30, [x6, #0]
+	WORD $0xbd4000fe // ldr s30, [x7, #0]
 	WORD $0x4f9e1362 // fmla v2.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1343 // fmla v3.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a4 // fmla v4.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1385 // fmla v5.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1366 // fmla v6.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1347 // fmla v7.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13a8 // fmla v8.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1389 // fmla v9.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e136a // fmla v10.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134b // fmla v11.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13ac // fmla v12.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e138d // fmla v13.4s, v28.4s, v30.s[0]
-	WORD $0xbd4000fe // ldr s30, [x7, #0]
+	WORD $0xbd40011e // ldr s30, [x8, #0]
 	WORD $0x4f9e136e // fmla v14.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e134f // fmla v15.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b0 // fmla v16.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1391 // fmla v17.4s, v28.4s, v30.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1372 // fmla v18.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1353 // fmla v19.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b4 // fmla v20.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1395 // fmla v21.4s, v28.4s, v30.s[0]
-	ADD R3<<1, R7, R11
+	ADD R3<<1, R8, R11
 	WORD $0xbd40017e // ldr s30, [x11, #0]
 	WORD $0x4f9e1376 // fmla v22.4s, v27.4s, v30.s[0]
 	WORD $0x4f9e1357 // fmla v23.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e13b8 // fmla v24.4s, v29.4s, v30.s[0]
 	WORD $0x4f9e1399 // fmla v25.4s, v28.4s, v30.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again5
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -25753,8 +25741,8 @@ again5:
 	WORD $0x4ea1baf7 // fcvtzs v23.4s, v23.4s
 	WORD $0x4ea1bb18 // fcvtzs v24.4s, v24.4s
 	WORD $0x4ea1bb39 // fcvtzs v25.4s, v25.4s
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace6
 	WORD $0xad406c1a // ldp q26, q27, [x0, #0]
 	WORD $0x4eba8442 // add v2.4s, v2.4s, v26.4s
@@ -25762,58 +25750,58 @@ again5:
 	WORD $0xad416c1a // ldp q26, q27, [x0, #32]
 	WORD $0x4eba8484 // add v4.4s, v4.4s, v26.4s
 	WORD $0x4ebb84a5 // add v5.4s, v5.4s, v27.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4eba84c6 // add v6.4s, v6.4s, v26.4s
 	WORD $0x4ebb84e7 // add v7.4s, v7.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4eba8508 // add v8.4s, v8.4s, v26.4s
 	WORD $0x4ebb8529 // add v9.4s, v9.4s, v27.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4eba854a // add v10.4s, v10.4s, v26.4s
 	WORD $0x4ebb856b // add v11.4s, v11.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4eba858c // add v12.4s, v12.4s, v26.4s
 	WORD $0x4ebb85ad // add v13.4s, v13.4s, v27.4s
-	WORD $0xad406cfa // ldp q26, q27, [x7, #0]
+	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
 	WORD $0x4eba85ce // add v14.4s, v14.4s, v26.4s
 	WORD $0x4ebb85ef // add v15.4s, v15.4s, v27.4s
-	WORD $0xad416cfa // ldp q26, q27, [x7, #32]
+	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
 	WORD $0x4eba8610 // add v16.4s, v16.4s, v26.4s
 	WORD $0x4ebb8631 // add v17.4s, v17.4s, v27.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4eba8652 // add v18.4s, v18.4s, v26.4s
 	WORD $0x4ebb8673 // add v19.4s, v19.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4eba8694 // add v20.4s, v20.4s, v26.4s
 	WORD $0x4ebb86b5 // add v21.4s, v21.4s, v27.4s
-	ADD R6<<1, R7, R8
-	WORD $0xad406d1a // ldp q26, q27, [x8, #0]
+	ADD R7<<1, R8, R9
+	WORD $0xad406d3a // ldp q26, q27, [x9, #0]
 	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
 	WORD $0x4ebb86f7 // add v23.4s, v23.4s, v27.4s
-	WORD $0xad416d1a // ldp q26, q27, [x8, #32]
+	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
 	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
 	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
 
 replace6:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R8
-	WORD $0xad004d12 // stp q18, q19, [x8, #0]
-	WORD $0xad015514 // stp q20, q21, [x8, #32]
-	ADD R6<<1, R7, R6
-	WORD $0xad005cd6 // stp q22, q23, [x6, #0]
-	WORD $0xad0164d8 // stp q24, q25, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R9
+	WORD $0xad004d32 // stp q18, q19, [x9, #0]
+	WORD $0xad015534 // stp q20, q21, [x9, #32]
+	ADD R7<<1, R8, R7
+	WORD $0xad005cf6 // stp q22, q23, [x7, #0]
+	WORD $0xad0164f8 // stp q24, q25, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -26392,6 +26380,9 @@ fewer2:
 	MOVD rows+64(FP), R6
 	CMP $5, R6
 	BNE fewer55
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer57
 
@@ -26416,66 +26407,63 @@ again56:
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6f00e414 // movi v20.2d, #0
 	WORD $0x6f00e415 // movi v21.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again58:
-	WORD $0xfd400116 // ldr d22, [x8, #0]
+	WORD $0xfd400136 // ldr d22, [x9, #0]
 	WORD $0x0f08a6d6 // sxtl v22.8h, v22.8b
 	WORD $0x0f10a6d7 // sxtl v23.4s, v22.4h
 	WORD $0x4f10a6d6 // sxtl2 v22.4s, v22.8h
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0xfd400518 // ldr d24, [x8, #8]
+	WORD $0xfd400538 // ldr d24, [x9, #8]
 	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
 	WORD $0x0f10a719 // sxtl v25.4s, v24.4h
 	WORD $0x4f10a718 // sxtl2 v24.4s, v24.8h
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0xbd4000da // ldr s26, [x6, #0]
+	WORD $0xbd4000fa // ldr s26, [x7, #0]
 	WORD $0x4f9a12e2 // fmla v2.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1324 // fmla v4.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12e6 // fmla v6.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1328 // fmla v8.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1309 // fmla v9.4s, v24.4s, v26.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a132c // fmla v12.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a130d // fmla v13.4s, v24.4s, v26.s[0]
-	WORD $0xbd4000fa // ldr s26, [x7, #0]
+	WORD $0xbd40011a // ldr s26, [x8, #0]
 	WORD $0x4f9a12ee // fmla v14.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cf // fmla v15.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1330 // fmla v16.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1311 // fmla v17.4s, v24.4s, v26.s[0]
-	ADD R3<<0, R7, R11
+	ADD R3<<0, R8, R11
 	WORD $0xbd40017a // ldr s26, [x11, #0]
 	WORD $0x4f9a12f2 // fmla v18.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a1334 // fmla v20.4s, v25.4s, v26.s[0]
 	WORD $0x4f9a1315 // fmla v21.4s, v24.4s, v26.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again58
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -26496,8 +26484,8 @@ again58:
 	WORD $0x4ea1ba73 // fcvtzs v19.4s, v19.4s
 	WORD $0x4ea1ba94 // fcvtzs v20.4s, v20.4s
 	WORD $0x4ea1bab5 // fcvtzs v21.4s, v21.4s
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace59
 	WORD $0xad405c16 // ldp q22, q23, [x0, #0]
 	WORD $0x4eb68442 // add v2.4s, v2.4s, v22.4s
@@ -26505,48 +26493,48 @@ again58:
 	WORD $0xad415c16 // ldp q22, q23, [x0, #32]
 	WORD $0x4eb68484 // add v4.4s, v4.4s, v22.4s
 	WORD $0x4eb784a5 // add v5.4s, v5.4s, v23.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb684c6 // add v6.4s, v6.4s, v22.4s
 	WORD $0x4eb784e7 // add v7.4s, v7.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb68508 // add v8.4s, v8.4s, v22.4s
 	WORD $0x4eb78529 // add v9.4s, v9.4s, v23.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb6854a // add v10.4s, v10.4s, v22.4s
 	WORD $0x4eb7856b // add v11.4s, v11.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb6858c // add v12.4s, v12.4s, v22.4s
 	WORD $0x4eb785ad // add v13.4s, v13.4s, v23.4s
-	WORD $0xad405cf6 // ldp q22, q23, [x7, #0]
+	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
 	WORD $0x4eb685ce // add v14.4s, v14.4s, v22.4s
 	WORD $0x4eb785ef // add v15.4s, v15.4s, v23.4s
-	WORD $0xad415cf6 // ldp q22, q23, [x7, #32]
+	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
 	WORD $0x4eb68610 // add v16.4s, v16.4s, v22.4s
 	WORD $0x4eb78631 // add v17.4s, v17.4s, v23.4s
-	ADD R6<<0, R7, R8
-	WORD $0xad405d16 // ldp q22, q23, [x8, #0]
+	ADD R7<<0, R8, R9
+	WORD $0xad405d36 // ldp q22, q23, [x9, #0]
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0xad415d16 // ldp q22, q23, [x8, #32]
+	WORD $0xad415d36 // ldp q22, q23, [x9, #32]
 	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 
 replace59:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R8
-	WORD $0xad002d0a // stp q10, q11, [x8, #0]
-	WORD $0xad01350c // stp q12, q13, [x8, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
-	ADD R6<<0, R7, R6
-	WORD $0xad004cd2 // stp q18, q19, [x6, #0]
-	WORD $0xad0154d4 // stp q20, q21, [x6, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R9
+	WORD $0xad002d2a // stp q10, q11, [x9, #0]
+	WORD $0xad01352c // stp q12, q13, [x9, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
+	ADD R7<<0, R8, R7
+	WORD $0xad004cf2 // stp q18, q19, [x7, #0]
+	WORD $0xad0154f4 // stp q20, q21, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -27046,6 +27034,9 @@ fewer55:
 	MOVD rows+64(FP), R6
 	CMP $4, R6
 	BNE fewer102
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer104
 
@@ -27066,60 +27057,57 @@ again103:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD a+8(FP), R6
-	ADD R3<<1, R6, R7
-	ADD R3, R7, R7
-	MOVD R1, R8
-	MOVD R5, R9
-	MOVD terms+80(FP), R10
-	MUL R10, R9, R9
+	MOVD a+8(FP), R7
+	ADD R3<<1, R7, R8
+	ADD R3, R8, R8
+	MOVD R1, R9
 	MOVD terms+80(FP), R10
 
 again105:
-	WORD $0xfd400112 // ldr d18, [x8, #0]
+	WORD $0xfd400132 // ldr d18, [x9, #0]
 	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
 	WORD $0x0f10a653 // sxtl v19.4s, v18.4h
 	WORD $0x4f10a652 // sxtl2 v18.4s, v18.8h
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0xfd400514 // ldr d20, [x8, #8]
+	WORD $0xfd400534 // ldr d20, [x9, #8]
 	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
 	WORD $0x0f10a695 // sxtl v21.4s, v20.4h
 	WORD $0x4f10a694 // sxtl2 v20.4s, v20.8h
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0xbd4000d6 // ldr s22, [x6, #0]
+	WORD $0xbd4000f6 // ldr s22, [x7, #0]
 	WORD $0x4f961262 // fmla v2.4s, v19.4s, v22.s[0]
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a4 // fmla v4.4s, v21.4s, v22.s[0]
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	ADD R3<<0, R6, R11
+	ADD R3<<0, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f961266 // fmla v6.4s, v19.4s, v22.s[0]
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612a8 // fmla v8.4s, v21.4s, v22.s[0]
 	WORD $0x4f961289 // fmla v9.4s, v20.4s, v22.s[0]
-	ADD R3<<1, R6, R11
+	ADD R3<<1, R7, R11
 	WORD $0xbd400176 // ldr s22, [x11, #0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612ac // fmla v12.4s, v21.4s, v22.s[0]
 	WORD $0x4f96128d // fmla v13.4s, v20.4s, v22.s[0]
-	WORD $0xbd4000f6 // ldr s22, [x7, #0]
+	WORD $0xbd400116 // ldr s22, [x8, #0]
 	WORD $0x4f96126e // fmla v14.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
 	WORD $0x4f9612b0 // fmla v16.4s, v21.4s, v22.s[0]
 	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD R9<<0, R8, R11
+	ADD R6<<0, R9, R11
 	WORD $0xf9800162 // prfm pldl2keep, [x11, #0]
-	ADD R4, R6, R6
 	ADD R4, R7, R7
-	ADD R5, R8, R8
+	ADD R4, R8, R8
+	ADD R5, R9, R9
 	SUB $1, R10, R10
 	CBNZ R10, again105
-	MOVD outRow+24(FP), R6
-	ADD R6<<1, R0, R7
-	ADD R6, R7, R7
+	MOVD outRow+24(FP), R7
+	ADD R7<<1, R0, R8
+	ADD R7, R8, R8
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -27136,8 +27124,8 @@ again105:
 	WORD $0x4ea1b9ef // fcvtzs v15.4s, v15.4s
 	WORD $0x4ea1ba10 // fcvtzs v16.4s, v16.4s
 	WORD $0x4ea1ba31 // fcvtzs v17.4s, v17.4s
-	MOVBU add+88(FP), R8
-	CMP $0, R8
+	MOVBU add+88(FP), R9
+	CMP $0, R9
 	BEQ replace106
 	WORD $0xad404c12 // ldp q18, q19, [x0, #0]
 	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
@@ -27145,38 +27133,38 @@ again105:
 	WORD $0xad414c12 // ldp q18, q19, [x0, #32]
 	WORD $0x4eb28484 // add v4.4s, v4.4s, v18.4s
 	WORD $0x4eb384a5 // add v5.4s, v5.4s, v19.4s
-	ADD R6<<0, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<0, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
 	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4eb28508 // add v8.4s, v8.4s, v18.4s
 	WORD $0x4eb38529 // add v9.4s, v9.4s, v19.4s
-	ADD R6<<1, R0, R8
-	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
+	ADD R7<<1, R0, R9
+	WORD $0xad404d32 // ldp q18, q19, [x9, #0]
 	WORD $0x4eb2854a // add v10.4s, v10.4s, v18.4s
 	WORD $0x4eb3856b // add v11.4s, v11.4s, v19.4s
-	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
+	WORD $0xad414d32 // ldp q18, q19, [x9, #32]
 	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
 	WORD $0x4eb385ad // add v13.4s, v13.4s, v19.4s
-	WORD $0xad404cf2 // ldp q18, q19, [x7, #0]
+	WORD $0xad404d12 // ldp q18, q19, [x8, #0]
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-	WORD $0xad414cf2 // ldp q18, q19, [x7, #32]
+	WORD $0xad414d12 // ldp q18, q19, [x8, #32]
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
 	WORD $0x4eb38631 // add v17.4s, v17.4s, v19.4s
 
 replace106:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R8
-	WORD $0xad001d06 // stp q6, q7, [x8, #0]
-	WORD $0xad012508 // stp q8, q9, [x8, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
-	WORD $0xad003cee // stp q14, q15, [x7, #0]
-	WORD $0xad0144f0 // stp q16, q17, [x7, #32]
+	ADD R7<<0, R0, R9
+	WORD $0xad001d26 // stp q6, q7, [x9, #0]
+	WORD $0xad012528 // stp q8, q9, [x9, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
+	WORD $0xad003d0e // stp q14, q15, [x8, #0]
+	WORD $0xad014510 // stp q16, q17, [x8, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -27597,6 +27585,9 @@ fewer102:
 	MOVD rows+64(FP), R6
 	CMP $3, R6
 	BNE fewer143
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer145
 
@@ -27613,50 +27604,47 @@ again144:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again146:
-	WORD $0xfd4000ee // ldr d14, [x7, #0]
+	WORD $0xfd40010e // ldr d14, [x8, #0]
 	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
 	WORD $0x0f10a5cf // sxtl v15.4s, v14.4h
 	WORD $0x4f10a5ce // sxtl2 v14.4s, v14.8h
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0xfd4004f0 // ldr d16, [x7, #8]
+	WORD $0xfd400510 // ldr d16, [x8, #8]
 	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
 	WORD $0x0f10a611 // sxtl v17.4s, v16.4h
 	WORD $0x4f10a610 // sxtl2 v16.4s, v16.8h
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0xbd4000d2 // ldr s18, [x6, #0]
+	WORD $0xbd4000f2 // ldr s18, [x7, #0]
 	WORD $0x4f9211e2 // fmla v2.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
 	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
 	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
 	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
-	ADD R3<<1, R6, R10
+	ADD R3<<1, R7, R10
 	WORD $0xbd400152 // ldr s18, [x10, #0]
 	WORD $0x4f9211ea // fmla v10.4s, v15.4s, v18.s[0]
 	WORD $0x4f9211cb // fmla v11.4s, v14.4s, v18.s[0]
 	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
 	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again146
-	MOVD outRow+24(FP), R6
+	MOVD outRow+24(FP), R7
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -27669,8 +27657,8 @@ again146:
 	WORD $0x4ea1b96b // fcvtzs v11.4s, v11.4s
 	WORD $0x4ea1b98c // fcvtzs v12.4s, v12.4s
 	WORD $0x4ea1b9ad // fcvtzs v13.4s, v13.4s
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace147
 	WORD $0xad403c0e // ldp q14, q15, [x0, #0]
 	WORD $0x4eae8442 // add v2.4s, v2.4s, v14.4s
@@ -27678,30 +27666,30 @@ again146:
 	WORD $0xad413c0e // ldp q14, q15, [x0, #32]
 	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4eae84c6 // add v6.4s, v6.4s, v14.4s
 	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4eae8508 // add v8.4s, v8.4s, v14.4s
 	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	ADD R6<<1, R0, R7
-	WORD $0xad403cee // ldp q14, q15, [x7, #0]
+	ADD R7<<1, R0, R8
+	WORD $0xad403d0e // ldp q14, q15, [x8, #0]
 	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
 	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	WORD $0xad413cee // ldp q14, q15, [x7, #32]
+	WORD $0xad413d0e // ldp q14, q15, [x8, #32]
 	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
 	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
 
 replace147:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R7
-	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
-	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
-	ADD R6<<1, R0, R6
-	WORD $0xad002cca // stp q10, q11, [x6, #0]
-	WORD $0xad0134cc // stp q12, q13, [x6, #32]
+	ADD R7<<0, R0, R8
+	WORD $0xad001d06 // stp q6, q7, [x8, #0]
+	WORD $0xad012508 // stp q8, q9, [x8, #32]
+	ADD R7<<1, R0, R7
+	WORD $0xad002cea // stp q10, q11, [x7, #0]
+	WORD $0xad0134ec // stp q12, q13, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -28043,6 +28031,9 @@ fewer143:
 	MOVD rows+64(FP), R6
 	CMP $2, R6
 	BNE fewer178
+	MOVD R5, R6
+	MOVD terms+80(FP), R7
+	MUL R7, R6, R6
 	CMP $16, R2
 	BLT fewer180
 
@@ -28055,44 +28046,41 @@ again179:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD a+8(FP), R6
-	MOVD R1, R7
-	MOVD R5, R8
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
+	MOVD a+8(FP), R7
+	MOVD R1, R8
 	MOVD terms+80(FP), R9
 
 again181:
-	WORD $0xfd4000ea // ldr d10, [x7, #0]
+	WORD $0xfd40010a // ldr d10, [x8, #0]
 	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
 	WORD $0x0f10a54b // sxtl v11.4s, v10.4h
 	WORD $0x4f10a54a // sxtl2 v10.4s, v10.8h
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0xfd4004ec // ldr d12, [x7, #8]
+	WORD $0xfd40050c // ldr d12, [x8, #8]
 	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
 	WORD $0x0f10a58d // sxtl v13.4s, v12.4h
 	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0xbd4000ce // ldr s14, [x6, #0]
+	WORD $0xbd4000ee // ldr s14, [x7, #0]
 	WORD $0x4f8e1162 // fmla v2.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a4 // fmla v4.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
-	ADD R3<<0, R6, R10
+	ADD R3<<0, R7, R10
 	WORD $0xbd40014e // ldr s14, [x10, #0]
 	WORD $0x4f8e1166 // fmla v6.4s, v11.4s, v14.s[0]
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
 	WORD $0x4f8e11a8 // fmla v8.4s, v13.4s, v14.s[0]
 	WORD $0x4f8e1189 // fmla v9.4s, v12.4s, v14.s[0]
-	ADD R8<<0, R7, R10
+	ADD R6<<0, R8, R10
 	WORD $0xf9800142 // prfm pldl2keep, [x10, #0]
-	ADD R4, R6, R6
-	ADD R5, R7, R7
+	ADD R4, R7, R7
+	ADD R5, R8, R8
 	SUB $1, R9, R9
 	CBNZ R9, again181
-	MOVD outRow+24(FP), R6
+	MOVD outRow+24(FP), R7
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
@@ -28101,8 +28089,8 @@ again181:
 	WORD $0x4ea1b8e7 // fcvtzs v7.4s, v7.4s
 	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
 	WORD $0x4ea1b929 // fcvtzs v9.4s, v9.4s
-	MOVBU add+88(FP), R7
-	CMP $0, R7
+	MOVBU add+88(FP), R8
+	CMP $0, R8
 	BEQ replace182
 	WORD $0xad402c0a // ldp q10, q11, [x0, #0]
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
@@ -28110,20 +28098,20 @@ again181:
 	WORD $0xad412c0a // ldp q10, q11, [x0, #32]
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
 	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
-	ADD R6<<0, R0, R7
-	WORD $0xad402cea // ldp q10, q11, [x7, #0]
+	ADD R7<<0, R0, R8
+	WORD $0xad402d0a // ldp q10, q11, [x8, #0]
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
 	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
-	WORD $0xad412cea // ldp q10, q11, [x7, #32]
+	WORD $0xad412d0a // ldp q10, q11, [x8, #32]
 	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
 	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
 
 replace182:
 	WORD $0xad000c02 // stp q2, q3, [x0, #0]
 	WORD $0xad011404 // stp q4, q5, [x0, #32]
-	ADD R6<<0, R0, R6
-	WORD $0xad001cc6 // stp q6, q7, [x6, #0]
-	WORD $0xad0124c8 // stp q8, q9, [x6, #32]
+	ADD R7<<0, R0, R7
+	WORD $0xad001ce6 // stp q6, q7, [x7, #0]
+	WORD $0xad0124e8 // stp q8, q9, [x7, #32]
 	ADD $64, R0, R0
 	ADD $-16, R2, R2
 	ADD $16, R1, R1
@@ -28383,6 +28371,18 @@ piece206:
 	B edge183
 
 fewer178:
+	MOVD R5, R3
+	MOVD terms+80(FP), R6
+	MUL R6, R3, R3
+	ADD R1, R3, R3
+	MOVD R2, R6
+	AND $-16, R6, R6
+	MOVD $1, R7
+	MUL R7, R6, R6
+	MOVD R3, R7
+	ADD R6, R7, R7
+	MOVD R5, R8
+	SUB R6, R8, R8
 	CMP $16, R2
 	BLT fewer209
 
@@ -28391,60 +28391,46 @@ again208:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD a+8(FP), R3
-	MOVD R1, R6
-	MOVD R5, R7
-	MOVD terms+80(FP), R8
-	MUL R8, R7, R7
-	MOVD R5, R8
-	ADD R1, R7, R7
-	MOVD columns+72(FP), R9
-	MOVD $1, R10
-	MUL R10, R9, R9
-	CMP R8, R9
-	BNE gaps210
-	MOVD R1, R8
-	MOVD b+16(FP), R9
-	SUB R9, R8, R8
-	SUB R8, R7, R7
-	MOVD terms+80(FP), R9
-	MUL R9, R8, R8
-	ADD R8, R7, R7
-	MOVD $16, R8
+	MOVD a+8(FP), R6
+	MOVD R1, R9
+	MOVD terms+80(FP), R10
 
-gaps210:
-	MOVD terms+80(FP), R9
-
-again211:
-	WORD $0xfd4000c6 // ldr d6, [x6, #0]
+again210:
+	WORD $0xfd400126 // ldr d6, [x9, #0]
 	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
 	WORD $0x0f10a4c7 // sxtl v7.4s, v6.4h
 	WORD $0x4f10a4c6 // sxtl2 v6.4s, v6.8h
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0xfd4004c8 // ldr d8, [x6, #8]
+	WORD $0xfd400528 // ldr d8, [x9, #8]
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a509 // sxtl v9.4s, v8.4h
 	WORD $0x4f10a508 // sxtl2 v8.4s, v8.8h
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0xbd40006a // ldr s10, [x3, #0]
+	WORD $0xbd4000ca // ldr s10, [x6, #0]
 	WORD $0x4f8a10e2 // fmla v2.4s, v7.4s, v10.s[0]
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x4f8a1124 // fmla v4.4s, v9.4s, v10.s[0]
 	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	WORD $0xf98000e0 // prfm pldl1keep, [x7, #0]
-	ADD R8, R7, R7
-	ADD R4, R3, R3
-	ADD R5, R6, R6
-	SUB $1, R9, R9
-	CBNZ R9, again211
+	WORD $0xf9800060 // prfm pldl1keep, [x3, #0]
+	ADD $16, R3, R3
+	CMP R7, R3
+	BNE within211
+	ADD R8, R3, R3
+	ADD R5, R7, R7
+
+within211:
+	ADD R4, R6, R6
+	ADD R5, R9, R9
+	SUB $1, R10, R10
+	CBNZ R10, again210
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
 	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
 	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
-	MOVBU add+88(FP), R3
-	CMP $0, R3
+	MOVBU add+88(FP), R6
+	CMP $0, R6
 	BEQ replace212
 	WORD $0xad401c06 // ldp q6, q7, [x0, #0]
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s

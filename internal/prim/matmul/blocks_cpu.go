@@ -19,6 +19,8 @@ const (
 	packedRightBytes = 256 << 10
 	// blockSums is the most sums that a block keeps apart from the results.
 	blockSums = 256 << 10
+	// loneColumns is the width of a block of one long row.
+	loneColumns = 1024
 	// tileBytes is the widest that any micro-kernel takes of a row of sums.
 	tileBytes = 4 * inner.PanelBytes
 	// Several blocks for each core even out their speeds, but small blocks pack more.
@@ -84,6 +86,9 @@ func (m *method) blockShape(p *product, apart bool, calls int) (rows, columns in
 		lineBytes = 2 * min(terms, streamedTerms) * m.right.Kind.Size()
 	}
 	down, across := 1, ints.CeilDiv(p.columns.Size, packedRightBytes/max(lineBytes, inner.PanelBytes))
+	if across > 1 && m.loopTerms < streamedTerms && m.streams { // The lines have gaps anyway, so let those to come fit in L1.
+		across = ints.CeilDiv(p.columns.Size, loneColumns)
+	}
 	for {
 		rows, columns = ints.RoundUp(ints.CeilDiv(p.rows.Size, down), inner.StripRows), ints.RoundUp(ints.CeilDiv(p.columns.Size, across), tile)
 		rows, columns = min(rows, p.rows.Size), min(columns, p.columns.Size)

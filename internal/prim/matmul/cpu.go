@@ -120,6 +120,9 @@ func (m *multiplier) multiply(p *product, out results, calls int) {
 func (m *multiplier) addParts(p *product, out results, calls int) {
 	rows, columns := p.rows.Size, p.columns.Size
 	parts := min(ints.CeilDiv(p.inner.Size, m.maxTerms), maxAddends, 1+maxPartials/(rows*columns))
+	if rows*columns <= smallGemm { // The cores take whole parts, and most often divide a power of two.
+		parts = ints.CeilPowerOfTwo(parts)
+	}
 	terms := ints.CeilDiv(p.inner.Size, parts)
 	if terms > inner.PanelBytes {
 		terms = ints.RoundUp(terms, inner.PanelBytes) // so that every part is aligned like the first

@@ -13,9 +13,9 @@ const (
 	// The terms or groups of a chunk: usually, and where each element is used so seldom that the lengths of
 	// the runs in memory matter most.
 	chunkTerms, longTerms = 256, 1024
-	// These are how many lines of a wide right factor are read side by side, in place: for one row, and for
-	// several, whose sums cost more to fetch.
-	loneTerms, streamedTerms = 8, 32
+	// These are how many lines of a wide right factor are read side by side, in place: of float32 for one row, and for
+	// several rows, whose sums cost more to fetch.
+	loneTerms, streamedTerms = 4, 32
 	// A chunk that spans no more than nearBytes is cached as well without packing.
 	nearBytes = 32 << 10
 	// With no more than fewRows, the right factor is used too little to pay for packing it. Up to
@@ -105,7 +105,7 @@ func methodFor(table *inner.Table, t *task, p *product) method {
 	case far(right) && !onePanel:
 		m.loopTerms, m.leftRows, m.streams = streamedTerms, rows, true
 		if rows == 1 {
-			m.loopTerms = loneTerms
+			m.loopTerms = loneTerms * m.packed.Size() / size
 		}
 		if right.Kind == m.packed { // a whole strip prefetches for a packed factor
 			m.loopRows = ints.CeilDiv(rows, ints.CeilDiv(rows, inner.StripRows-1))
