@@ -3,7 +3,7 @@ package simd
 import (
 	"unsafe"
 
-	"github.com/klauspost/cpuid/v2"
+	"golang.org/x/sys/cpu"
 
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 )
@@ -57,6 +57,6 @@ type ProductLoops struct {
 
 // These report whether the processor has the instructions of Pairs and of Quads, given AVX-512.
 var (
-	HasPairs = cpuid.CPU.Supports(cpuid.AVX512BF16)
-	HasQuads = cpuid.CPU.Supports(cpuid.AVX512VNNI)
+	HasPairs = cpu.X86.HasAVX512BF16
+	HasQuads = cpu.X86.HasAVX512VNNI
 )
