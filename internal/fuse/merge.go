@@ -84,6 +84,9 @@ func (p *planner) mergeBack(items []*item, at int) ([]*item, int) {
 		if earlier.group == nil || !earlier.anyPair(later, func(_, _ *View) bool { return true }) {
 			continue
 		}
+		if p.castsStored(earlier) && p.castsStored(later) {
+			continue // a product may take either, as with the layers of one stack of weights
+		}
 		rises := !slices.ContainsFunc(between, later.conflicts)
 		if !rises && slices.ContainsFunc(between, earlier.conflicts) {
 			continue

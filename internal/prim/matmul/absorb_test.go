@@ -111,6 +111,10 @@ var neighbours = map[string]struct {
 	"int8 weights": {0, func(l *denseLayer) value {
 		return ops.Cast[bf16](ops.Mul(ops.MatMulAs[float32](l.x, ops.Cast[bf16](l.packed)), l.scales))
 	}},
+	"parts of the weights": {0, func(l *denseLayer) value {
+		half := func(i int) halves { return ops.MatMul(l.x, ops.Cast[bf16](l.packed.Narrow(1, i*l.n/2, (i+1)*l.n/2))) }
+		return ops.Sub(half(0), half(1))
+	}},
 	"cast, then T":    {0, func(l *denseLayer) value { return ops.MatMul(l.x, ops.Cast[bf16](l.packedT).T()) }},
 	"float32 weights": {0, func(l *denseLayer) value { return ops.MatMul(l.x, ops.Cast[bf16](ops.Lazy(l.wide))) }},
 
