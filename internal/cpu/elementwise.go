@@ -18,8 +18,8 @@ const (
 	blockBytes = 16 << 10
 	// prefetchedBlockBytes replaces it where the next blocks of several inputs must fit the first cache too.
 	prefetchedBlockBytes = 8 << 10
-	// fusedBlockBytes replaces it in a program of several ops. Their values fit the first cache
-	// together, and memory is not left idle for long.
+	// fusedBlockBytes replaces it in a program of several ops that does not run in strips. Their values
+	// fit the first cache together, and memory is not left idle for long.
 	fusedBlockBytes = 4 << 10
 )
 
@@ -84,9 +84,9 @@ type traversal struct {
 	// limit is the most elements in a block.
 	limit int
 	// large has a bit for each input that is read from memory block by block.
-	large   uint
-	streams bool
-	group   parallel.Group
+	large          uint
+	streams, fused bool
+	group          parallel.Group
 }
 
 func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out backend.Operand) *traversal {
@@ -95,8 +95,10 @@ func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out 
 	for i, in := range e.In[:inputs] {
 		// A result that is also an input is in the cache already, so streaming gains nothing.
 		t.streams = t.streams && in.Buffer != out.Buffer
-		// Stores prefetch byte for byte, which would not keep step with an input of another size.
-		if in.Buffer.Bytes >= inner.PrefetchedBytes && (in.Kind.Size() == out.Kind.Size() || !e.Program.Single()) {
+		// Stores prefetch byte for byte, so they keep step with an input of their size. Blocks of
+		// single bytes are so short that the core's own prefetcher does as well.
+		inStep := in.Kind.Size() == out.Kind.Size() && in.Kind.Size() > 1
+		if isLarge(&in) && (inStep || !e.Program.Single()) {
 			t.large |= 1 << i
 		}
 	}
@@ -114,11 +116,20 @@ func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out 
 	if t.items.Tiled && nest.Size() <= blocking.StagedBytes/widest {
 		return t
 	}
-	if !e.Program.Single() {
-		t.limit = fusedBlockBytes / widest
-	}
 	t.items = blocking.Runs(&nest, t.limit)
+	if t.fused = !e.Program.Single(); !t.fused {
+		return t
+	}
+	if first := t.items.Block(0, nil); t.streamsStrips(&first) {
+		t.items = blocking.Runs(&nest, min(blockBytes/widest, blocking.MaxElements))
+	} else {
+		t.items = blocking.Runs(&nest, fusedBlockBytes/widest)
+	}
 	return t
+}
+
+func (t *traversal) streamsStrips(block *loop.Nest) bool {
+	return t.streams && block.Dense(loop.Out) && suitsStrips(&t.Expression, block)
 }
 
 func (t *traversal) describe(name string) backend.Trace {
@@ -150,6 +161,14 @@ func (t *traversal) writeItem(w *worker, item int) {
 func (t *traversal) writeBlock(w *worker, block *loop.Nest) {
 	if !t.streams {
 		w.write(block, &t.out)
+		return
+	}
+	if t.fused && t.streamsStrips(block) {
+		values, size := unsafe.Pointer(&w.values), t.out.Kind.Size()
+		w.planStrips(block, values)
+		w.table.StreamInPieces(element(&t.out, block.Origins[loop.Out]), values, block.Size()*size, func(start, bytes int) {
+			w.strips.run(start/size, (start+bytes)/size)
+		})
 		return
 	}
 	values := w.evaluate(block, unsafe.Pointer(&w.values))

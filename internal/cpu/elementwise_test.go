@@ -47,6 +47,32 @@ func checkTraversal[T uint8 | uint16 | int32 | int64](t *testing.T, nest loop.Ne
 	}
 }
 
+// The program has casts both ways, a constant, and loops of one and two inputs. Its result starts inside a cache line.
+func TestStripsAreRight(t *testing.T) {
+	const n = inner.PrefetchedBytes/2 + 1237
+	noise := dtype.Elements[int16](looptest.RandomBytes(2 * (n + 1)))
+	xs, ys, want := noise, noise[1:], make([]int16, n)
+	for i := range want {
+		want[i] = int16(-((int32(xs[i]) + 7) * int32(ys[i])))
+	}
+	program := scalar.Program{
+		{Op: op.Input, Kind: dtype.Int16}, int32Node(op.Cast, 0), int32Node(op.Constant), int32Node(op.Add, 1, 2),
+		{Op: op.Input, Kind: dtype.Int16, Index: 1}, int32Node(op.Cast, 4), int32Node(op.Mul, 3, 5), int32Node(op.Neg, 6),
+		{Op: op.Cast, Kind: dtype.Int16, Args: [op.MaxInputs]uint8{7}},
+	}
+	e := backend.Expression{Program: program, In: [loop.MaxInputs]backend.Operand{hostOperand(xs), hostOperand(ys)}}
+	e.Constants = []dtype.Value{dtype.ValueOf(int32(7))}
+	nest := loop.Nest{Axes: []loop.Axis{{Size: n, Strides: looptest.Offsets{loop.Out: 1, loop.In: 1, loop.In + 1: 1}}}}
+	for _, table := range inner.Tables() {
+		got := make([]int16, n+3)[3:]
+		walk := newTraversal(table, e, nest, hostOperand(got))
+		walk.streams = true
+		require.True(t, walk.streamsStrips(&nest))
+		require.NoError(t, walk.run())
+		assert.True(t, slices.Equal(want, got), table.Name)
+	}
+}
+
 func TestLargeTraversalsAreRightStreamedOrNot(t *testing.T) {
 	for name, nest := range map[string]loop.Nest{
 		"window":         looptest.Strided(1101, 1, 250, 1103),

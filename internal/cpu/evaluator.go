@@ -31,6 +31,7 @@ type evaluator struct {
 	// memory has each input's buffer, or its copy in staged.
 	memory [loop.MaxInputs]unsafe.Pointer
 	staged *[blocking.StagedBytes / 8]uint64
+	strips strips
 }
 
 func (e *evaluator) load(table *inner.Table, expression *backend.Expression) {
@@ -70,6 +71,7 @@ func (e *evaluator) load(table *inner.Table, expression *backend.Expression) {
 
 // unload lets go of the task's memory.
 func (e *evaluator) unload() {
+	e.strips.forget()
 	clear(e.found[:len(e.Program)])
 	e.Expression, e.memory = nil, [loop.MaxInputs]unsafe.Pointer{}
 }

@@ -160,7 +160,13 @@ func (r *reduction) takeComputed(w *worker, kept, reduced *loop.Nest) {
 			length = min(reduced.Size(), size)
 		}
 		if !r.addsNothing(w, block) {
-			values := w.evaluate(block, unsafe.Pointer(&w.values))
+			values := unsafe.Pointer(&w.values)
+			if suitsStrips(&r.Expression, block) {
+				w.planStrips(block, values)
+				w.strips.run(0, size)
+			} else {
+				values = w.evaluate(block, values)
+			}
 			acc.Take(result, inner.Plane{First: values, Length: length, Rows: size / length, Pitch: length * r.Size}, block.Origins[loop.Position])
 		}
 		if r.Along {
