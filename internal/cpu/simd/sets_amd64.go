@@ -20,7 +20,7 @@ func Usable() []*Set {
 	switch {
 	case !cpuid.CPU.Supports(cpuid.AVX2, cpuid.F16C, cpuid.FMA3, cpuid.BMI2):
 		return nil
-	case !(cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL):
+	case !cpu.X86.HasAVX512F, !cpu.X86.HasAVX512BW, !cpu.X86.HasAVX512DQ, !cpu.X86.HasAVX512VL:
 		return []*Set{&AVX2}
 	}
 	return []*Set{&AVX2, &AVX512}
