@@ -17,7 +17,15 @@ from pathlib import Path
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
 import torch
-from timing import Metrics, heading, median_seconds, parse_arguments, read_testdata, row, run_benchmarks
+from timing import (
+    Metrics,
+    heading,
+    median_seconds,
+    parse_arguments,
+    read_testdata,
+    row,
+    run_benchmarks,
+)
 from torch_programs import PROGRAMS, Inputs
 
 SIZES = read_testdata("programs.json")
