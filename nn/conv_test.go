@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func testPyTorchConvs[T tensor.Float](t *testing.T, dev *device.Device, _ float6
 	from := func(a array) *tensor.Tensor[T] { return ops.Cast[T](tensor.FromSlice(dev, a.Data, a.Shape...)) }
 	for line := range strings.Lines(pytorchConvs) {
 		var c struct {
-			Options           nn.ConvOptions
+			Options         nn.ConvOptions
 			X, Weight, Want array
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &c))
@@ -106,4 +107,31 @@ func TestConv2DRefusesBadInput(t *testing.T) {
 		require.ErrorContains(t, err, message)
 	}
 	require.ErrorIs(t, nn.Conv2D(x, nil, none).Err(), tensor.ErrNil)
+}
+
+// The bytes of a copy of these filters wrap around to nearly 0.
+func TestConv2DRefusesFiltersThatNoMemoryHolds(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		doubles := tensor.Ones[float64](dev, 1).BroadcastTo(1, 1<<61, 1, 1)
+		halves := tensor.Ones[tensor.Float16](dev, 1).BroadcastTo(1, 1<<64/6+1, 1, 1)
+		require.ErrorContains(t, nn.Conv2D(doubles, doubles, nn.ConvOptions{}).Err(), "Conv2D")
+		require.ErrorContains(t, nn.Conv2D(halves, halves, nn.ConvOptions{}).Err(), "Conv2D")
+	})
+}
+
+// All these results have one shape, so nothing but the options tells the calls apart.
+func TestFusedConv2DFollowsItsOptions(t *testing.T) {
+	type images = *tensor.Tensor[tensor.Float16]
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		x, weight := convOperands[tensor.Float16](t, dev, deepCases[0].forDevice(dev))
+		spread := func(n int) nn.ConvOptions { return nn.ConvOptions{Padding: both(n), Dilation: both(n)} }
+		var first int
+		layer := func(x, weight images) images {
+			return ops.Sub(ops.Abs(nn.Conv2D(x, weight, spread(first))), nn.Conv2D(x, weight, spread(1)))
+		}
+		fused := ops.Fuse(layer)
+		for _, first = range []int{2, 2, 2, 3, 1, 2} {
+			require.True(t, slices.Equal(wide(t, layer(x, weight)), wide(t, fused(x, weight))), first)
+		}
+	})
 }

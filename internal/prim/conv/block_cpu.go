@@ -30,7 +30,8 @@ func (w *worker) room() (staged, sums int) {
 
 func (w *worker) scratchBytes() int {
 	staged, sums := w.room()
-	return (staged+sums)*w.stagedBytes() + len(w.starts)*packedBytes
+	size := w.sumKind().Size() + w.kind.Size()*ints.OneIf(w.kind != w.sumKind())
+	return (staged+sums)*size + len(w.starts)*packedBytes
 }
 
 func (w *worker) divide(scratch unsafe.Pointer) {

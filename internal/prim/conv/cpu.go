@@ -11,17 +11,27 @@ import (
 
 // OnCPU computes the halves in float32.
 func (t *task) OnCPU(q *cpu.Queue) error {
-	p, kind := t.planOnCPU(), t.sumKind()
-	weights := t.weight.host(t.kind)
-	if t.kind != kind || !t.weight.isRowMajor() {
-		count := t.weight.sizes[batch] * p.terms()
-		scratch, err := q.Scratch(dtype.Uint8, count*t.stagedBytes())
+	p, weights := t.planOnCPU(), t.weight.host(t.kind)
+	count := t.weight.sizes[batch] * p.terms()
+	if !t.weight.isRowMajor() {
+		dense, err := q.Scratch(t.kind, count)
 		if err != nil {
 			return err
 		}
-		defer q.FreeScratch(scratch)
-		weights = scratch.Host
-		t.copyWeights(q.Table, weights, count)
+		defer q.FreeScratch(dense)
+		weights = dense.Host
+		t.copyWeights(q.Table, weights, p.terms())
+	}
+	if kind := t.sumKind(); kind != t.kind {
+		wide, err := q.Scratch(kind, count)
+		if err != nil {
+			return err
+		}
+		defer q.FreeScratch(wide)
+		parallel.For(count, 1, func(first, end int) {
+			q.Table.Casts[t.kind][kind](unsafe.Add(wide.Host, first*kind.Size()), unsafe.Add(weights, first*t.kind.Size()), nil, end-first)
+		})
+		weights = wide.Host
 	}
 
 	const termsEach = 16 // that a product adds in the time of one element of an elementwise op
@@ -51,32 +61,15 @@ func (o *operand) isRowMajor() bool {
 	return true
 }
 
-// stagedBytes is the room that an element needs on its way to the kind of the sums.
-func (t *task) stagedBytes() int {
-	if t.kind == t.sumKind() {
-		return t.kind.Size()
-	}
-	return t.sumKind().Size() + t.kind.Size()
-}
-
-// copyWeights writes them row-major in the kind of the sums. Halves pass through the room after that.
-func (t *task) copyWeights(table *inner.Table, to unsafe.Pointer, count int) {
-	size, wide, w := t.kind.Size(), t.sumKind().Size(), &t.weight
-	terms, narrow := count/w.sizes[batch], unsafe.Add(to, count*(t.stagedBytes()-size))
+// copyWeights writes them row-major. A filter has so many terms.
+func (t *task) copyWeights(table *inner.Table, to unsafe.Pointer, terms int) {
+	size, w := t.kind.Size(), &t.weight
 	parallel.For(w.sizes[batch], terms, func(first, end int) {
-		from, dense := unsafe.Add(w.host(t.kind), first*w.strides[batch]*size), unsafe.Add(narrow, first*terms*size)
-		if w.isRowMajor() {
-			dense = from
-		} else {
-			move(table, size, dense, from,
-				inner.Span{Size: w.sizes[width], To: 1, From: w.strides[width]},
-				inner.Span{Size: w.sizes[height], To: w.sizes[width], From: w.strides[height]},
-				inner.Span{Size: w.sizes[channels], To: w.sizes[height] * w.sizes[width], From: w.strides[channels]},
-				inner.Span{Size: end - first, To: terms, From: w.strides[batch]})
-		}
-		if size != wide {
-			table.Casts[t.kind][dtype.Float32](unsafe.Add(to, first*terms*wide), dense, nil, (end-first)*terms)
-		}
+		move(table, size, unsafe.Add(to, first*terms*size), unsafe.Add(w.host(t.kind), first*w.strides[batch]*size),
+			inner.Span{Size: w.sizes[width], To: 1, From: w.strides[width]},
+			inner.Span{Size: w.sizes[height], To: w.sizes[width], From: w.strides[height]},
+			inner.Span{Size: w.sizes[channels], To: w.sizes[height] * w.sizes[width], From: w.strides[channels]},
+			inner.Span{Size: end - first, To: terms, From: w.strides[batch]})
 	})
 }
 
