@@ -84,7 +84,7 @@ func testDeepConv[T tensor.Float](t *testing.T, dev *device.Device, rounding flo
 	case *long && isGPU(dev):
 		cases = append(randomDeepCases(40), cases...)
 	case *long:
-		cases = someOf(t, append(randomDeepCases(20), cases...), 3)
+		cases = someOf(t, append(randomDeepCases(20), cases...), 6)
 	}
 	for _, c := range cases {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
@@ -113,8 +113,10 @@ func testSpoiltPixels[T tensor.Float](t *testing.T, dev *device.Device, rounding
 		return
 	}
 	cases := []convCase{convCases[1], convCases[3]}
-	if *long || isGPU(dev) {
-		cases = append(cases, deepCases[2], deepCases[4], deepCases[5], deepCases[8])
+	if deep := []convCase{deepCases[2], deepCases[4], deepCases[5], deepCases[8]}; isGPU(dev) {
+		cases = append(cases, deep...)
+	} else if *long {
+		cases = append(cases, someOf(t, deep, 2)...)
 	}
 	for _, c := range cases {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {

@@ -81,6 +81,9 @@ func (l *Launch) inPlace() bool {
 func (l *Launch) inputPlace(input int, store tilecode.Place) tilecode.Place {
 	t, place := &l.Epilogue.Inputs[input], store
 	place.Tensor = len(l.Tensors) + input
+	if t.Address == l.Tensors[0].Address {
+		return place // or all warps would read a lone row while one of them writes it
+	}
 	for i, axis := range place.Axes {
 		if axis == tilecode.NoAxis || t.Strides[axis] != 0 {
 			continue
