@@ -102,7 +102,8 @@ func CallFused(f func(in [3]*Handle) *Handle, operands [3]*Handle) (out *Handle)
 			operands[i] = As[bool](t.alias().within(call))
 		}
 	}
-	if out = f(operands); !call.handOver(out.placeholder) {
+	out = f(operands)
+	if !call.handOver(out.placeholder) {
 		call.passOn(out.Untyped())
 	}
 	return out

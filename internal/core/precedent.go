@@ -74,11 +74,9 @@ func (q *question) precedent(name string, arguments []int) *precedent {
 	q.hash = hash
 	p := placeOf(hash, false).Load()
 	if p == nil || p.hash != hash {
-		if p = placeOf(hash, true).Load(); p == nil {
-			return nil
-		}
+		p = placeOf(hash, true).Load()
 	}
-	if p.device != q.device || p.name != name || len(p.operands) != len(operands) || !slices.Equal(p.arguments, arguments) {
+	if p == nil || p.device != q.device || p.name != name || len(p.operands) != len(operands) || !slices.Equal(p.arguments, arguments) {
 		return nil
 	}
 	for i, f := range p.operands {
@@ -112,7 +110,8 @@ func (q *question) settleStep(name string, arguments []int, st step, withConstan
 		for i := range operands {
 			operands[i].value = fuse.Mask
 		}
-		if d.addStep(&st, operands); result != nil {
+		d.addStep(&st, operands)
+		if result != nil {
 			d.tape.Result(result.kind, &result.layout)
 		}
 		p.phrase = d.tape.Phrase()

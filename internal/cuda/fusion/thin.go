@@ -65,7 +65,8 @@ func (e *Ending) load() ptx.Piece {
 	w.Line(".reg .b64 %%address")
 	for i, kind := range e.In {
 		words := []string{w.Copy("0"), w.Copy("0")}
-		if elements = append(elements, words...); i < int(e.Inputs) {
+		elements = append(elements, words...)
+		if i < int(e.Inputs) {
 			form, operand := element(kind, words)
 			w.Line("mov.b64 %%address, {%s, %s}", ptx.In(2*i), ptx.In(2*i+1))
 			w.Line("ld.global.%s %s, [%%address]", form, operand)
