@@ -76,6 +76,8 @@ func TestWindowsThatAreLongOrMany(t *testing.T) {
 		{windowOp: pool("max", [2]int{300, 2}, [2]int{100, 2}, [2]int{20, 1}, none), shape: [4]int{2, 2, 500, 20}},
 		{windowOp: pool("max", [2]int{2, 3}, [2]int{1, 500}, [2]int{0, 7000}, [2]int{1, 26000}), shape: [4]int{1, 1, 2, 40000}},
 		{windowOp: pool("mean", [2]int{2, 600}, [2]int{1, 70}, [2]int{1, 300}, [2]int{1, 2}), shape: [4]int{1, 3, 3, 1500}},
+		{windowOp: pool("max", [2]int{1, 3}, both(2), [2]int{0, 2}, both(2)), shape: [4]int{1, 1, 1, 110001}},
+		{windowOp: pool("mean", [2]int{5, 1}, both(1), [2]int{2, 0}, none), shape: [4]int{1, 3, 20001, 1}},
 		{windowOp: pool("max", both(3), both(2), both(1), none), shape: [4]int{1, 70, 22, 44}},
 		{windowOp: pool("max", both(3), both(1), both(2), both(2)), shape: [4]int{1, 1, 1, 1}},
 		{windowOp: pool("mean", none, none, none, none), shape: [4]int{2, 40, 7, 7}},
@@ -248,8 +250,8 @@ func TestHugeWindows(t *testing.T) {
 		expectEnd(nn.Resize(x, nn.ResizeOptions{Size: [2]int{side, side / 2}}), 0, 24, 72, 0)
 		expectEnd(nn.MaxPool2D(x.Reshape(-1, 2, 4), nn.PoolOptions{Size: both(2)}), 0, 0, 192, 0)
 		expectEnd(nn.MaxPool2D(x, nn.PoolOptions{Size: both(1000), Ceil: true}), 0, 0, 0, 192)
-		if isGPU(dev) { // the CPU has no vectors for a single row
-			expectEnd(nn.MaxPool2D(x.Reshape(1, -1), pairs), 192, 192, 0, 0)
+		expectEnd(nn.MaxPool2D(x.Reshape(1, -1), pairs), 192, 192, 0, 0)
+		if isGPU(dev) { // the CPU resizes a single row without vectors
 			expectEnd(nn.Resize(x.Reshape(1, -1), nn.ResizeOptions{Size: [2]int{1, side * side / 2}}), 0, 24, 72, 0)
 		}
 	})

@@ -22,6 +22,8 @@ const (
 	tileLines = 128
 	// vectorBytes is the shortest row that is transposed in registers.
 	vectorBytes = 32
+	// Windows that are at most shortStepBytes apart are folded together, runBytes at a time.
+	shortStepBytes, runBytes = 128, 8 << 10
 )
 
 // A worker computes tiles. Only rows of adjacent values are ever folded, by the table's own loops: it
@@ -39,6 +41,7 @@ type worker struct {
 
 	packed, widened, folded, turned, results stage
 	weights                                  [maxShortTaps]float64
+	run                                      [runBytes / 8]uint64
 	divisors                                 [inner.RepeatedBytes / 8]uint64
 }
 

@@ -36,23 +36,47 @@ func (w *worker) fold(s *slide, first, end int, rows unsafe.Pointer, b *band) (p
 			continue
 		}
 		row := unsafe.Add(rows, (window-first)*b.length*w.size)
-		if !w.mean {
-			w.takeGreatest(row, b.at(pixel+from*s.gap), s.gap*b.pitch, to-from, b.length, from > 0)
+		if n := s.together(window, end, b, w.size); n > 1 {
+			// One long row has a window at every pixel, and those between two strides are dropped.
+			long := *b
+			long.length *= (n-1)*s.pitch + 1
+			w.take(s, window, pixel, count, 0, count, unsafe.Pointer(&w.run), &long)
+			w.table.Move(w.size, row, unsafe.Pointer(&w.run), []inner.Span{{Size: b.length, To: w.size, From: w.size}, {Size: n, To: b.pitch, From: s.pitch * b.pitch}})
+			window += n - 1
 			continue
 		}
-		total := s.total(window, pixel, count)
-		scale := scaleFor(total)
-		for ; from < to; from += maxShortTaps {
-			terms := min(to-from, maxShortTaps)
-			w.weigh(s, (pixel+from)*s.unit-s.start(window), terms, scale)
-			// The sum is the product of one row of weights by the taps.
-			w.table.Gemms[w.work].Tiles(row, unsafe.Pointer(&w.weights), b.at(pixel+from*s.gap), 0, 0, w.size, s.gap*b.pitch, inner.PanelBytes, 1, b.length, terms, from > 0)
-		}
-		if to == count && total*scale != 1 {
-			w.divide(row, b.length, total*scale)
-		}
+		w.take(s, window, pixel, count, from, to, row, b)
 	}
 	return pending, next
+}
+
+// together returns how many windows from first on are best folded as one: those of a pool that lie wholly in a band
+// whose rows are adjacent, and too short to repay a call.
+func (s *slide) together(first, end int, b *band, size int) int {
+	room := b.first + b.count - s.start(first) - s.extent
+	if s.unit > 1 || b.pitch != b.length*size || s.pitch*b.pitch > shortStepBytes || s.start(first) < b.first || room < 0 {
+		return 1
+	}
+	return min(end-first, room/s.pitch+1, runBytes/(s.pitch*b.pitch))
+}
+
+// take folds into a row the taps from from to to of a window, which has count of them from a pixel on.
+func (w *worker) take(s *slide, window, pixel, count, from, to int, row unsafe.Pointer, b *band) {
+	if !w.mean {
+		w.takeGreatest(row, b.at(pixel+from*s.gap), s.gap*b.pitch, to-from, b.length, from > 0)
+		return
+	}
+	total := s.total(window, pixel, count)
+	scale := scaleFor(total)
+	for ; from < to; from += maxShortTaps {
+		terms := min(to-from, maxShortTaps)
+		w.weigh(s, (pixel+from)*s.unit-s.start(window), terms, scale)
+		// The sum is the product of one row of weights by the taps.
+		w.table.Gemms[w.work].Tiles(row, unsafe.Pointer(&w.weights), b.at(pixel+from*s.gap), 0, 0, w.size, s.gap*b.pitch, inner.PanelBytes, 1, b.length, terms, from > 0)
+	}
+	if to == count && total*scale != 1 {
+		w.divide(row, b.length, total*scale)
+	}
 }
 
 // tapsBefore returns how many of count taps are less than some pixels from the first.
