@@ -111,14 +111,18 @@ func (o options) validate(paths []string) error {
 		return fmt.Errorf("-size is %d, and must be from 1 to %d", o.size, maxSize)
 	case len(paths) == 1 && (sameFile(paths[0], o.npy) || sameFile(paths[0], o.png)):
 		return fmt.Errorf("%s is the photo, and is not written over: name another file", paths[0])
-	case o.png != "" && (filepath.Clean(o.npy) == filepath.Clean(o.png) || sameFile(o.npy, o.png)):
+	case o.npy != "" && o.png != "" && sameFile(o.npy, o.png):
 		return errors.New("-o and -png name the same file")
 	}
 	return nil
 }
 
-// sameFile sees through links.
+// sameFile sees through links. The file need not exist yet.
 func sameFile(a, b string) bool {
+	return sameEntry(a, b) || filepath.Base(a) == filepath.Base(b) && sameEntry(filepath.Dir(a), filepath.Dir(b))
+}
+
+func sameEntry(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)

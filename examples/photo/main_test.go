@@ -158,6 +158,8 @@ func TestThePhotoIsNeverWrittenOver(t *testing.T) {
 	paths, other := saved(t, contents), filepath.Join(t.TempDir(), "other")
 	link := filepath.Join(filepath.Dir(paths[0]), "link.png")
 	require.NoError(t, os.Link(paths[0], link))
+	alias := filepath.Join(t.TempDir(), "alias")
+	require.NoError(t, os.Symlink(filepath.Dir(other), alias))
 	for _, c := range []struct {
 		o    options
 		want string
@@ -166,6 +168,7 @@ func TestThePhotoIsNeverWrittenOver(t *testing.T) {
 		{options{png: link, size: 8}, "is not written over"},
 		{options{npy: link, size: 8}, "is not written over"},
 		{options{npy: other, png: other, size: 8}, "the same file"},
+		{options{npy: other, png: filepath.Join(alias, "other"), size: 8}, "the same file"},
 		{options{png: other}, "-size is 0"},
 	} {
 		require.ErrorContains(t, run(io.Discard, device.CPU(), paths, c.o), c.want)
