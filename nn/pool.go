@@ -10,7 +10,7 @@ import (
 // and then the width, and no number is negative or above 2^31-1. With the zero value the window is the whole
 // image, which is global pooling.
 type PoolOptions struct {
-	// Size is the pixels of a window.
+	// Size is the pixels of a window. At least one of them must be in the image.
 	Size [2]int
 	// Stride is the distance between windows, and 0 means Size. Padding is how far they reach past each side of
 	// the image, up to half of a window. Dilation is the distance between a window's pixels, and 0 means 1.

@@ -22,6 +22,8 @@ const (
 	tileLines = 128
 	// vectorBytes is the shortest row that is transposed in registers.
 	vectorBytes = 32
+	// The adjacent planes of a pixel are moved as they lie if they have wholePixelBytes.
+	wholePixelBytes = 64
 	// Windows that are at most shortStepBytes apart are folded together, runBytes at a time.
 	shortStepBytes, runBytes = 128, 8 << 10
 )
@@ -93,7 +95,9 @@ func (t *task) cutForCPU(size int) tile {
 	room, vector := stageBytes/size, vectorBytes/size
 	of := tile{1, min(t.down.length, vector), t.across.length}
 	if t.planesAreInner() {
-		of.planes = ints.EvenPart(t.planes.Size, 64)
+		if of.planes = ints.EvenPart(t.planes.Size, 64); of.planes*size >= wholePixelBytes {
+			of.rows = 1 // which leaves room for longer runs of the input
+		}
 	}
 	width := func() int { return max(t.across.maxSpan(of.columns), of.columns) }
 	lines := max(min(tileLines, of.planes*t.down.length), of.planes*of.rows)
@@ -114,16 +118,25 @@ func (w *worker) compute() {
 	for first := low; first < end; {
 		width := min(end-first, stageBytes/size/lines)
 		w.foldDown(first, width)
-		// If planes are the inner loop of a folded row, they go along with the columns.
-		height, length := lines, width
-		if w.planesAreInner() {
-			height, length = w.rows, width*w.tile.planes
-		}
-		w.table.Move(size, w.turned.at(0), w.folded.at(0), []inner.Span{{Size: height, To: size, From: length * size}, {Size: length, To: height * size, From: size}})
+		w.turn(width)
 		turned := band{w.turned.at(0), first, width, lines * size, lines}
 		_, first = w.fold(&w.across, w.left, w.left+w.columns, w.results.at(0), &turned)
 	}
 	w.store()
+}
+
+// turn gives each of the folded columns a row.
+func (w *worker) turn(width int) {
+	size, planes := w.size, w.tile.planes
+	height, length := planes*w.rows, width
+	if w.planesAreInner() {
+		if pixel := planes * size; pixel >= wholePixelBytes {
+			w.table.Move(size, w.turned.at(0), w.folded.at(0), []inner.Span{{Size: planes, To: size, From: size}, {Size: width, To: w.rows * pixel, From: pixel}, {Size: w.rows, To: pixel, From: width * pixel}})
+			return
+		}
+		height, length = w.rows, width*planes // the planes go along with the columns
+	}
+	w.table.Move(size, w.turned.at(0), w.folded.at(0), []inner.Span{{Size: height, To: size, From: length * size}, {Size: length, To: height * size, From: size}})
 }
 
 // foldDown folds some columns of the input for each row of the tile.
@@ -186,7 +199,7 @@ func (w *worker) store() {
 		results = w.packed.at(0)
 	}
 	plane, row := size, planes*size
-	if w.planesAreInner() {
+	if w.planesAreInner() && planes*w.size < wholePixelBytes {
 		plane, row = w.rows*size, size
 	}
 	spans := []inner.Span{
