@@ -97,7 +97,11 @@ func someOf[C any](t *testing.T, cases []C, part int) []C {
 }
 
 // casesFor adds those for a GPU. Its driver compiles one kernel at a time, so without -long only bfloat16 takes all.
+// The interpreter is slow, so each type on each of its cards takes its own part.
 func casesFor[T tensor.Float](t *testing.T, dev *device.Device, cases, onGPU []attentionCase) []attentionCase {
+	if isInterpreted(dev) {
+		return someOf(t, cases, 2)
+	}
 	if !isGPU(dev) {
 		return cases
 	}
@@ -129,8 +133,8 @@ func testAttention[T tensor.Float](t *testing.T, dev *device.Device, rounding fl
 	case !*long:
 	case !isInterpreted(dev):
 		runCases[T](t, dev, rounding, sweep(isGPU(dev)))
-	default: // The interpreter is slow, so each type on each card takes its own part.
-		runCases[T](t, dev, rounding, someOf(t, sweep(false), 6))
+	default:
+		runCases[T](t, dev, rounding, someOf(t, sweep(false), 8))
 	}
 }
 
@@ -147,6 +151,22 @@ func TestAttentionOnTheInterpreter(t *testing.T) {
 		{batch: 1, heads: 2, shared: 1, queries: 1, keys: 260, width: 8, valueWidth: 8, mask: []int{260}},
 	})
 	testCorners[tensor.BFloat16](t, devicetest.Interpreted(80), 0x1p-8)
+}
+
+// Only a card with many multiprocessors gives several queries their own blocks, or cuts keys into many parts.
+func TestAttentionOnAWholeInterpretedCard(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+	card := devicetest.Card(90)
+	card.Multiprocessors = 132
+	dev := devicetest.InterpretedAs(card)
+	runCases[tensor.BFloat16](t, dev, 0x1p-8, []attentionCase{
+		{batch: 2, heads: 2, shared: 1, queries: 3, keys: 130, width: 8, valueWidth: 17, causal: true, mask: []int{2, 1, 3, 130}, kvForm: cached},
+		{batch: 1, heads: 4, shared: 2, queries: 1, keys: 200, width: 72, valueWidth: 8, mask: []int{4, 1, 200}, kvForm: byToken},
+		{batch: 1, heads: 2, shared: 1, queries: 2, keys: 1100, width: 8, valueWidth: 8, causal: true, mask: []int{2, 2, 1100}},
+	})
+	testCorners[tensor.BFloat16](t, dev, 0x1p-8)
 }
 
 func testHidden[T tensor.Float](t *testing.T, dev *device.Device, rounding float64) {
@@ -183,8 +203,9 @@ func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, roundin
 		{most, most, most, most}, {-most, -most, -most, -most}, {-inf, most, most, -inf}, {3, 3, 3, 3},
 	}
 	sizes := [][2]int{{1, 2}, {1, 1300}, {20, 130}, {5, 1300}, {140, 2}}
-	if isInterpreted(dev) { // which is slow
-		sizes = sizes[:3]
+	lastScores := []float64{0, 0.3, 2000, -2000} // the last two round weights to 0
+	if isInterpreted(dev) {
+		sizes, lastScores = sizes[:3], someOf(t, lastScores, 2)
 	}
 	for _, size := range sizes {
 		queries, keys := size[0], size[1]
@@ -197,7 +218,7 @@ func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, roundin
 			}
 		}
 		q, v := tensor.Ones[T](dev, 1, queries, 1), ops.Cast[T](tensor.FromSlice(dev, values, 1, keys, len(columns)))
-		for _, lastScore := range []float64{0, 0.3, 2000, -2000} { // the last two round weights to 0
+		for _, lastScore := range lastScores {
 			k := tensor.Zeros[T](dev, 1, keys, 1)
 			k.Set(tensor.Const[T](lastScore), 0, keys-1, 0)
 			for i, got := range wide(t, nn.Attention(q, k, v, nn.AttentionOptions{})) {
@@ -297,10 +318,16 @@ func TestAttentionOnTheCPUKeepsSubnormals(t *testing.T) {
 
 func TestAttentionOverSeveralBatchAxes(t *testing.T) {
 	everywhere(t, func(t *testing.T, dev *device.Device, rounding float64) {
-		q, k := tensor.Randn[tensor.BFloat16](dev, 1, 2, 3, 2, 4, 8), tensor.Randn[tensor.BFloat16](dev, 2, 3, 1, 9, 8)
-		got := nn.Attention(q, k, k, nn.AttentionOptions{})
+		const keys = 520 // enough for a survey, which each launch needs anew
+		q, k := tensor.Randn[tensor.BFloat16](dev, 1, 2, 3, 2, 4, 8), tensor.Randn[tensor.BFloat16](dev, 2, 3, 1, keys, 8)
+		allowed := make([]bool, 2*3*keys)
+		for i := range allowed {
+			allowed[i] = i/keys%5 == i%keys/128
+		}
+		mask := tensor.FromSlice(dev, allowed, 2, 3, 1, 1, keys)
+		got := nn.Attention(q, k, k, nn.AttentionOptions{Mask: mask})
 		for i := range 2 {
-			want, _ := naiveAttention(t, q.Select(0, i), k, k, nn.AttentionOptions{})
+			want, _ := naiveAttention(t, q.Select(0, i), k, k, nn.AttentionOptions{Mask: mask.Select(0, i)})
 			assert.InDeltaSlice(t, want, wide(t, got.Select(0, i)), 8*rounding)
 		}
 	})

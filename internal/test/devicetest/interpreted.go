@@ -9,15 +9,19 @@ import (
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/gokernel/interpret"
 )
 
 // Interpreted returns a new device that runs the compiled code of kernels in package interpret, as
 // a card of some capability would: 10×major + minor. It is the CPU in all else, so a launch
 // returns its own fault.
-func Interpreted(capability int) *device.Device {
+func Interpreted(capability int) *device.Device { return InterpretedAs(Card(capability)) }
+
+// InterpretedAs is [Interpreted] for any card.
+func InterpretedAs(gpu launch.GPU) *device.Device {
 	info := *cpu.Device().Info()
-	info.Name, info.Queue = fmt.Sprint("sm_", capability), &interpreted{info.Queue, capability}
+	info.Name, info.Queue = fmt.Sprint("sm_", gpu.Capability), &interpreted{info.Queue, gpu}
 	return (*device.Device)(backend.NewDevice(&info))
 }
 
@@ -44,7 +48,7 @@ func Compiled(t *testing.T, body func(t *testing.T, dev *device.Device)) {
 
 type interpreted struct {
 	backend.Queue
-	capability int
+	gpu launch.GPU
 }
 
 // maxTurns stops an endless thread within a second or so.
@@ -52,15 +56,15 @@ const maxTurns = 1 << 22
 
 func (q *interpreted) Run(p backend.Primitive) error {
 	if k, ok := p.(interface{ Compiled() *interpret.Kernel }); ok {
-		return k.Compiled().Run(q.capability, maxTurns)
+		return k.Compiled().Run(q.gpu.Capability, maxTurns)
 	}
 	if k, ok := p.(tileKernel); ok {
 		l, loans := k.Tiles()
 		defer runtime.KeepAlive(loans)
-		return RunTiles(Card(q.capability), l)
+		return RunTiles(q.gpu, l)
 	}
 	if t, ok := p.(tiledPrimitive); ok {
-		return t.InTiles(&tileQueue{q.Queue, Card(q.capability)}, Card(q.capability), hostAddress)
+		return t.InTiles(&tileQueue{q.Queue, q.gpu}, q.gpu, hostAddress)
 	}
 	return q.Queue.Run(p)
 }

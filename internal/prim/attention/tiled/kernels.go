@@ -53,7 +53,7 @@ func attend[T tensor.Float, S wide](blk *tile.Block, out tile.Tensor4[S], q, k, 
 	spoilt.Store(0, blk.X, tile.ColumnSum(all))
 }
 
-// attendCarefully does the jobs of the same block of attend again if they are spoilt,. It keeps the values that
+// attendCarefully does the jobs of the same block of attend again if they are spoilt. It keeps the values that
 // are not finite out of the products, and its sums cannot overflow.
 //
 //layouttensor:tile T=tensor.BFloat16|tensor.Float16 S=float32 masking=0|1|2 s=Sizes{64,64,64,64,true,false}|Sizes{64,64,128,128,true,false}|Sizes{16,32,64,64,true,false}
