@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu"
+	"github.com/layouttensor/layouttensor/internal/cpu/inner"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 )
 
@@ -72,9 +73,13 @@ func (p *panel) scan(step *loop.Nest, values unsafe.Pointer, pitch int, upcoming
 			loops.Across(unsafe.Add(results, offset), unsafe.Add(values, offset), carries, p.columns, rows, pitch, upcoming+uintptr(offset))
 		}
 	}
-	if p.scaled {
+	switch {
+	case p.scaled:
 		p.mend(step, results)
-	} else {
+	case p.streams && p.kind == p.workKind && pitch != p.columns*p.size:
+		// The scan of a strip is quick, so its stores ask for the step after the next.
+		p.table.Stream(p.size, step, p.out.Host, results, inner.Upcoming{{First: upcoming + uintptr(rows*pitch), Pitch: pitch}})
+	default:
 		p.write(step, results)
 	}
 }
