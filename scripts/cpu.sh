@@ -10,8 +10,8 @@
 #
 # A name is one of the cases in internal/test/bench/cases.go, or tiny_add, matmul or growth. With none it
 # runs them all, which takes about five minutes and 4 GB. --alone times only our own cases, in about 10 seconds.
-# The second form times whole programs under Fuse,
-# the third MatMul, the fourth sorting, selection, masks, counting and padding, and the last convolutions, pools and Resize.
+# The second form times whole programs under Fuse, the third MatMul,
+# the fourth sorting, selection, masks, counting and padding, and the last convolutions, pools and Resize.
 #
 # It installs the Python peers with micromamba, unless PYTHON names an interpreter that has
 # them. They get OpenBLAS.

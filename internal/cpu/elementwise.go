@@ -83,7 +83,7 @@ type traversal struct {
 	items blocking.Blocks
 	// limit is the most elements in a block.
 	limit int
-	// large has a bit for each input that is read from memory block by block.
+	// large has a bit for each input that the stores prefetch.
 	large          uint
 	streams, fused bool
 	group          parallel.Group
@@ -92,16 +92,11 @@ type traversal struct {
 func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out backend.Operand) *traversal {
 	t := &traversal{Expression: e, table: table, out: out, streams: inner.WorthStreaming(nest.Size() * out.Kind.Size())}
 	widest, inputs := e.Program.Widest(), e.Program.Count(op.Input)
-	for i, in := range e.In[:inputs] {
+	for _, in := range e.In[:inputs] {
 		// A result that is also an input is in the cache already, so streaming gains nothing.
 		t.streams = t.streams && in.Buffer != out.Buffer
-		// Stores prefetch byte for byte, so they keep step with an input of their size. Blocks of
-		// single bytes are so short that the core's own prefetcher does as well.
-		inStep := in.Kind.Size() == out.Kind.Size() && in.Kind.Size() > 1
-		if isLarge(&in) && (inStep || !e.Program.Single()) {
-			t.large |= 1 << i
-		}
 	}
+	t.large = prefetchedInputs(&t.Expression, out.Kind.Size())
 	t.limit = min(blockBytes/widest, blocking.MaxElements)
 	if t.streams && bits.OnesCount(t.large) > 1 {
 		t.limit = min(t.limit, prefetchedBlockBytes/widest)
@@ -126,6 +121,19 @@ func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out 
 		t.items = blocking.Runs(&nest, fusedBlockBytes/widest)
 	}
 	return t
+}
+
+// prefetchedInputs returns a bit for each input that is worth prefetching among the stores of elements of a size.
+func prefetchedInputs(e *backend.Expression, size int) (inputs uint) {
+	for _, node := range e.Program {
+		// The stores prefetch byte for byte, so they keep step with an input of their size. For one op,
+		// blocks of narrow elements are so short that the core's own prefetcher does as well.
+		inStep := node.Kind.Size() == size && size > 2
+		if node.Op == op.Input && isLarge(&e.In[node.Index]) && (inStep || !e.Program.Single()) {
+			inputs |= 1 << node.Index
+		}
+	}
+	return inputs
 }
 
 func (t *traversal) streamsStrips(block *loop.Nest) bool {

@@ -68,7 +68,8 @@ func CutFold(f loop.Fold, v Values) Schedule {
 		s.InPlace = s.cutAlong(&f, v, run)
 	} else if v.Stored {
 		steps = min(max(f.Reduced.Size()*ints.CeilDiv(f.Kept.Size(), MaxStates)/wantedItems, partSteps/4), partSteps)
-		s.InPlace = s.cutAcross(&f, v, run, steps)
+		// Each block goes over a whole row of states, so these are larger.
+		s.InPlace = s.cutAcross(&f, v, max(run, min(f.Kept.Size()*f.Reduced.Size()/wantedItems, 2*longestRun)), steps)
 	}
 	if !s.InPlace && !s.cutTiles(&f, v, positions) {
 		s.cutPacked(&f, v, positions)

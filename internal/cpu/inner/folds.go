@@ -72,9 +72,9 @@ func (l *FoldLoops) Run(along bool, states unsafe.Pointer, in Plane, order *simd
 
 // ahead returns the distance at which a loop prefetches each of its streams.
 func (l *FoldLoops) ahead(in Plane) int {
-	const near, far = 384, 2 << 10
+	const near, far = 384, 4 << 10
 	// Far beyond a short row lies a gap, unless the next row does.
-	if bytes := in.Length * l.size; bytes <= 2*far && uint(in.Pitch) > uint(2*bytes) {
+	if bytes := in.Length * l.size; bytes <= far && uint(in.Pitch) > uint(2*bytes) {
 		return near
 	}
 	return far

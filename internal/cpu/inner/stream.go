@@ -31,6 +31,9 @@ func (t *Table) StoreBlock(size int, block *loop.Nest, memory, packed unsafe.Poi
 // streamedRowBytes is the shortest row that gains by streaming.
 const streamedRowBytes = 4 * blocking.LineBytes
 
+// partialLinesAhead is how many rows ahead Stream asks for the partial lines at their ends.
+const partialLinesAhead = 12
+
 // Upcoming names the rows of up to two inputs, which need not exist. An entry of zeros is empty.
 type Upcoming [2]struct {
 	First uintptr
@@ -50,7 +53,7 @@ func (t *Table) Stream(size int, block *loop.Nest, memory, packed unsafe.Pointer
 	}
 	ahead := uintptr(bytes)
 	if len(spans) > 1 {
-		ahead = uintptr(4 * spans[1].From)
+		ahead = uintptr(partialLinesAhead * spans[1].From)
 	}
 	eachStep(spans[1:], packed, unsafe.Add(memory, block.Origins[loop.Out]*size), func(values, row unsafe.Pointer) {
 		// The partial lines at a row's ends take ordinary stores, which read the line first. Those
