@@ -23,7 +23,8 @@ type ConvOptions struct {
 // (H + 2×padding - dilation×(kH-1) - 1)/stride + 1. To keep the size, pad by dilation×(kH-1)/2. Images whose
 // channels come last are given as x.Permute(0, 3, 1, 2). The windows are never copied out of the image.
 //
-// A pixel that is NaN or infinite reaches only the results whose windows hold it.
+// A pixel that is NaN or infinite reaches only the results whose windows hold it. The padding is multiplied
+// like any pixel, so an infinite weight gives NaN there.
 func Conv2D[T tensor.Float](x, weight *tensor.Tensor[T], o ConvOptions) *tensor.Tensor[T] {
 	return (*tensor.Tensor[T])(core.As[T](conv.Conv2D(untyped(x), untyped(weight), conv.Options(o))))
 }

@@ -25,21 +25,21 @@ type worker struct {
 
 // room counts the elements of the staged pixels and of the sums. A loop may read a step past the last copy.
 func (w *worker) room() (staged, sums int) {
-	return w.copyAt(w.channels.chunk, 0, 0) + max(packedBytes, inner.FilterBytes)/w.sumKind().Size(), w.filters.chunk * w.line
+	return w.copyAt(w.channels.chunk, 0, 0) + max(packedBytes, inner.FilterBytes)/w.kind.Partial().Size(), w.filters.chunk * w.line
 }
 
 func (w *worker) scratchBytes() int {
 	staged, sums := w.room()
-	size := w.sumKind().Size() + w.kind.Size()*ints.OneIf(w.kind != w.sumKind())
+	size := w.kind.Partial().Size() + w.kind.Size()*ints.OneIf(w.kind != w.kind.Partial())
 	return (staged+sums)*size + len(w.starts)*packedBytes
 }
 
 func (w *worker) divide(scratch unsafe.Pointer) {
 	staged, sums := w.room()
-	size := w.sumKind().Size()
+	size := w.kind.Partial().Size()
 	w.panels, w.staged = scratch, unsafe.Add(scratch, len(w.starts)*packedBytes)
 	w.sums = unsafe.Add(w.staged, staged*size)
-	if w.kind != w.sumKind() {
+	if w.kind != w.kind.Partial() {
 		w.narrow = unsafe.Add(w.sums, sums*size)
 	}
 	// What lies between the copies is summed too, and subnormal litter would be slow.
@@ -114,7 +114,7 @@ func (w *worker) stage(channel, tapRow, tapColumn int) {
 
 // addTerms adds the staged chunk to the sums. The first one sets them.
 func (w *worker) addTerms(first, count int) {
-	kind := w.sumKind()
+	kind := w.kind.Partial()
 	size, filters := kind.Size(), w.filters.from(w.filter)
 	runs, length := w.planes.from(w.firstPlane), (w.height.results.from(w.row)-1)*w.across.length+w.width.results.from(w.column)
 	group := w.firstPlane

@@ -22,7 +22,7 @@ func (t *task) OnCPU(q *cpu.Queue) error {
 		weights = dense.Host
 		t.copyWeights(q.Table, weights, p.terms())
 	}
-	if kind := t.sumKind(); kind != t.kind {
+	if kind := t.kind.Partial(); kind != t.kind {
 		wide, err := q.Scratch(kind, count)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func (t *task) direct(q *cuda.Queue) error {
 	if max(blocks, packs) > math.MaxInt32 {
 		return fmt.Errorf("%w: it takes %d blocks, and a grid has 2^31-1", fault.ErrLaunch, max(blocks, packs))
 	}
-	packed, err := q.Scratch(t.sumKind(), packs*p.stageWeights())
+	packed, err := q.Scratch(t.kind.Partial(), packs*p.stageWeights())
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,6 @@
 package conv
 
-import (
-	"github.com/layouttensor/layouttensor/internal/ir/dtype"
-	"github.com/layouttensor/layouttensor/internal/ir/ints"
-)
+import "github.com/layouttensor/layouttensor/internal/ir/ints"
 
 // A cut is one loop of a convolution, which is taken a chunk at a time. Its strides count elements.
 type cut struct{ size, chunk, in, out, weight int }
@@ -70,14 +67,6 @@ func (t *task) loops() loops {
 // channelsAreNearer reports whether the image's memory runs along its channels, rather than along a window.
 func (t *task) channelsAreNearer(w *window) bool {
 	return t.x.sizes[channels] > 1 && ints.Abs(t.x.strides[channels]) < ints.Abs(w.results.in)
-}
-
-// sumKind returns the kind in which the terms are multiplied and added.
-func (t *task) sumKind() dtype.Kind {
-	if t.kind == dtype.Float64 {
-		return t.kind
-	}
-	return dtype.Float32
 }
 
 // terms counts those of one result.

@@ -33,7 +33,7 @@ type directPlan struct {
 }
 
 func (t *task) planDirect() *directPlan {
-	p := &directPlan{task: t, loops: t.loops(), lanes: kernels.VectorBytes / t.sumKind().Size()}
+	p := &directPlan{task: t, loops: t.loops(), lanes: kernels.VectorBytes / t.kind.Partial().Size()}
 	// The strips of a signal that has only a row or two would be nearly empty.
 	if p.height.results.size <= 2 && p.width.results.size > 2*p.height.results.size {
 		p.height, p.width = p.width, p.height

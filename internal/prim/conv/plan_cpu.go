@@ -46,7 +46,7 @@ type cpuPlan struct {
 
 func (t *task) planOnCPU() *cpuPlan {
 	p := &cpuPlan{task: t, loops: t.loops()}
-	h, w, size := &p.height, &p.width, t.sumKind().Size()
+	h, w, size := &p.height, &p.width, t.kind.Partial().Size()
 	w.taps.limit(chunkTerms)
 	if w.taps.chunks() == 1 {
 		h.taps.limit(chunkTerms / w.taps.chunk)
