@@ -96,11 +96,18 @@ func someOf[C any](t *testing.T, cases []C, part int) []C {
 	return cases[:max(len(cases)/part, 1)]
 }
 
+// shareOf is someOf for the interpreter, which is slow, and as a 7.5 card several times more so.
+func shareOf[C any](t *testing.T, dev *device.Device, cases []C, part int) []C {
+	if dev.String() == "sm_75" {
+		part *= 3
+	}
+	return someOf(t, cases, part)
+}
+
 // casesFor adds those for a GPU. Its driver compiles one kernel at a time, so without -long only bfloat16 takes all.
-// The interpreter is slow, so each type on each of its cards takes its own part.
 func casesFor[T tensor.Float](t *testing.T, dev *device.Device, cases, onGPU []attentionCase) []attentionCase {
 	if isInterpreted(dev) {
-		return someOf(t, cases, 2)
+		return shareOf(t, dev, cases, 2)
 	}
 	if !isGPU(dev) {
 		return cases
@@ -134,7 +141,7 @@ func testAttention[T tensor.Float](t *testing.T, dev *device.Device, rounding fl
 	case !isInterpreted(dev):
 		runCases[T](t, dev, rounding, sweep(isGPU(dev)))
 	default:
-		runCases[T](t, dev, rounding, someOf(t, sweep(false), 8))
+		runCases[T](t, dev, rounding, shareOf(t, dev, sweep(false), 8))
 	}
 }
 
@@ -205,7 +212,7 @@ func testExtremeValues[T tensor.Float](t *testing.T, dev *device.Device, roundin
 	sizes := [][2]int{{1, 2}, {1, 1300}, {20, 130}, {5, 1300}, {140, 2}}
 	lastScores := []float64{0, 0.3, 2000, -2000} // the last two round weights to 0
 	if isInterpreted(dev) {
-		sizes, lastScores = sizes[:3], someOf(t, lastScores, 2)
+		sizes, lastScores = sizes[:3], shareOf(t, dev, lastScores, 2)
 	}
 	for _, size := range sizes {
 		queries, keys := size[0], size[1]
