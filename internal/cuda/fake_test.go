@@ -71,6 +71,7 @@ func newFakeCard(memory int) *fakeCard {
 
 func (f *fakeCard) device(tb testing.TB) *device.Device {
 	tb.Helper()
+	tb.Setenv("LAYOUTTENSOR_CUBLAS", "off") // a real one would use the fake addresses, and spoil the real card's context
 	dev := (*device.Device)(cuda.New("cuda:7", f))
 	require.NoError(tb, dev.Err())
 	return dev
