@@ -57,9 +57,7 @@ func TestAFileWithMoreThanGPUCodeIsRefused(t *testing.T) {
 }
 
 func TestOnlyGPUCodeGetsIntoABinary(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds programs")
-	}
+	skipUnlessLong(t)
 	const (
 		marker  = "the marker 7f3a9c"
 		program = "\n// A comment with " + marker + ".\nconst unused = `" + marker + "`\n\nfunc main() { println(negate(-5)) }\n"

@@ -24,9 +24,7 @@ func newOutside(t *testing.T) (m, helpers userModule) {
 }
 
 func TestHelpersFromASecondModule(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds programs")
-	}
+	skipUnlessLong(t)
 	const stats, limits = "package example.com/helpers/stats, ", "package example.com/helpers/internal/limits, "
 	m, helpers := newOutside(t)
 	stale := func(want string) {
@@ -65,6 +63,7 @@ func TestHelpersFromASecondModule(t *testing.T) {
 }
 
 func TestHelpersMustBeMarked(t *testing.T) {
+	skipUnlessLong(t)
 	const user = "package p\nimport \"example.com/outside/lib\"\n" + mapMark + "\nfunc f(x int) int { return lib.Twice(lib.Pair{A: x}) + int(lib.Count(lib.K)) }\n"
 	m := newModule(t, map[string]string{"p.go": user, "lib/lib.go": `package lib
 type Pair struct{ A, B int }

@@ -20,6 +20,8 @@ const (
 	wantedItems = 16
 	// A block that is read in place has this many elements. Memory is quickest in long runs.
 	leastRun, longestRun = 1 << 16, 1 << 19
+	// A block across the rows goes over a whole row of states, so it may be larger.
+	longestAcross = 2 * longestRun
 	// Rows of under thinBytes are taken several at a time, as rows of about wideBytes.
 	thinBytes, wideBytes = 256, 1024
 	// smallPlane is the fewest elements that are worth a call of a loop.
@@ -63,13 +65,12 @@ func CutFold(f loop.Fold, v Values) Schedule {
 		f.Reduced.Follow(loop.Position)
 	}
 	s := Schedule{Along: f.Along && f.Reduced.Size() >= v.Vector, Lanes: 1}
-	run, steps := min(max(f.Kept.Size()*f.Reduced.Size()/wantedItems, leastRun), longestRun), partSteps
+	run, steps := max(f.Kept.Size()*f.Reduced.Size()/wantedItems, leastRun), partSteps
 	if v.Stored && s.Along {
-		s.InPlace = s.cutAlong(&f, v, run)
+		s.InPlace = s.cutAlong(&f, v, min(run, longestRun))
 	} else if v.Stored {
 		steps = min(max(f.Reduced.Size()*ints.CeilDiv(f.Kept.Size(), MaxStates)/wantedItems, partSteps/4), partSteps)
-		// Each block goes over a whole row of states, so these are larger.
-		s.InPlace = s.cutAcross(&f, v, max(run, min(f.Kept.Size()*f.Reduced.Size()/wantedItems, 2*longestRun)), steps)
+		s.InPlace = s.cutAcross(&f, v, min(run, longestAcross), steps)
 	}
 	if !s.InPlace && !s.cutTiles(&f, v, positions) {
 		s.cutPacked(&f, v, positions)

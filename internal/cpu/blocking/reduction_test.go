@@ -62,8 +62,10 @@ func TestAReductionKeepsItsStatesAndPartialsSmall(t *testing.T) {
 		s := CutFold(nest.Fold(nil), Values{Size: size, Vector: 32 / size, Depth: 1, Stored: rapid.Bool().Draw(t, "stored"), Inputs: 1, Widest: size})
 		require.LessOrEqual(t, s.Kept.Elements*s.Lanes, MaxStates)
 		most := MaxElements
-		if s.InPlace {
+		if s.InPlace && s.Along {
 			most = longestRun
+		} else if s.InPlace {
+			most = longestAcross
 		}
 		require.LessOrEqual(t, s.Kept.Elements*s.Reduced.Elements, most)
 		if s.Parts > 1 {
