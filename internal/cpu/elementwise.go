@@ -105,6 +105,10 @@ func newTraversal(table *inner.Table, e backend.Expression, nest loop.Nest, out 
 	t.items, staged = blocking.StagedTiles(&nest, inputs, widest)
 	if staged {
 		t.large &^= t.items.Staged
+		if len(e.Program) == 1 {
+			// A copy's values are the staged tile itself, so they need no room.
+			t.limit = t.items.Elements
+		}
 		return t
 	}
 	t.items = blocking.Cut(nest)
@@ -173,7 +177,7 @@ func (t *traversal) writeBlock(w *worker, block *loop.Nest) {
 	}
 	if t.fused && t.streamsStrips(block) {
 		values, size := unsafe.Pointer(&w.values), t.out.Kind.Size()
-		w.planStrips(block, values)
+		w.planStrips(block, values, blocking.MaxElements)
 		w.table.StreamInPieces(element(&t.out, block.Origins[loop.Out]), values, block.Size()*size, func(start, bytes int) {
 			w.strips.run(start/size, (start+bytes)/size)
 		})

@@ -32,6 +32,7 @@ type evaluator struct {
 	memory [loop.MaxInputs]unsafe.Pointer
 	staged *[blocking.StagedBytes / 8]uint64
 	strips strips
+	ahead  rowsAhead
 }
 
 func (e *evaluator) load(table *inner.Table, expression *backend.Expression) {
@@ -72,6 +73,7 @@ func (e *evaluator) load(table *inner.Table, expression *backend.Expression) {
 // unload lets go of the task's memory.
 func (e *evaluator) unload() {
 	e.strips.forget()
+	e.ahead.left = 0
 	clear(e.found[:len(e.Program)])
 	e.Expression, e.memory = nil, [loop.MaxInputs]unsafe.Pointer{}
 }
@@ -95,6 +97,9 @@ func (e *evaluator) evaluate(block *loop.Nest, room unsafe.Pointer) unsafe.Point
 			e.found[i] = room
 			if i < e.direct {
 				e.found[i] = inner.EnsureScratch(&e.scratch[e.registers[i]])
+			}
+			if node.Op != op.Input {
+				e.ahead.ask(e.table, e.ahead.share)
 			}
 			e.compute(node, block, e.found[i], n)
 		}

@@ -159,20 +159,55 @@ func (r *reduction) takeComputed(w *worker, kept, reduced *loop.Nest) {
 		if r.Along {
 			length = min(reduced.Size(), size)
 		}
-		if !r.addsNothing(w, block) {
-			values := unsafe.Pointer(&w.values)
-			if suitsStrips(&r.Expression, block) {
-				w.planStrips(block, values)
-				w.strips.run(0, size)
-			} else {
-				values = w.evaluate(block, values)
-			}
-			acc.Take(result, inner.Plane{First: values, Length: length, Rows: size / length, Pitch: length * r.Size}, block.Origins[loop.Position])
+		switch {
+		case r.addsNothing(w, block):
+		case r.Along && acc.Results == 1 && r.Reducer.Fold == inner.FoldSum && r.Crossing == 0 && !r.Program.Single():
+			r.addInPieces(w, block)
+		default:
+			acc.Take(result, inner.Plane{First: r.valuesOf(w, block), Length: length, Rows: size / length, Pitch: length * r.Size}, block.Origins[loop.Position])
 		}
 		if r.Along {
 			result += size / length
 		}
 	})
+}
+
+// valuesOf computes those of a block.
+func (r *reduction) valuesOf(w *worker, block *loop.Nest) unsafe.Pointer {
+	values := unsafe.Pointer(&w.values)
+	if suitsStrips(&r.Expression, block) {
+		w.planStrips(block, values, blocking.MaxElements)
+		w.strips.run(0, block.Size())
+		return values
+	}
+	if r.Crossing != 0 {
+		w.planRowsAhead(block)
+	}
+	values = w.evaluate(block, values)
+	w.ahead.ask(w.table, w.ahead.left)
+	return values
+}
+
+// addInPieces adds a block to a single sum, a few strips at a time, since memory is idle while it adds. Without
+// strips it takes the same pieces, or the order of the terms would depend on the size of a buffer.
+func (r *reduction) addInPieces(w *worker, block *loop.Nest) {
+	size, piece, room := block.Size(), fusedBlockBytes/r.Program.Widest(), unsafe.Pointer(&w.values)
+	add := func(values unsafe.Pointer, n int) {
+		w.running.Take(0, inner.Plane{First: values, Length: n, Rows: 1, Pitch: n * r.Size}, 0)
+	}
+	if !suitsStrips(&r.Expression, block) {
+		values := w.evaluate(block, room)
+		for start := 0; start < size; start += piece {
+			add(unsafe.Add(values, start*r.Size), min(piece, size-start))
+		}
+		return
+	}
+	w.planStrips(block, room, piece)
+	for start := 0; start < size; start += piece {
+		n := min(piece, size-start)
+		w.strips.run(start, start+n)
+		add(room, n)
+	}
 }
 
 // addsNothing reports whether a sum would get only the zeros of a triangle from a block.

@@ -133,6 +133,24 @@ func TestResultsDoNotDependOnTheCores(t *testing.T) {
 	})
 }
 
+func TestAComputedSumDoesNotDependOnTheSizeOfItsBuffer(t *testing.T) {
+	xs, random, want := make([]float64, manySteps), rand.New(rand.NewPCG(3, 4)), 0.0
+	const steps = 3*blocking.MaxElements + 777
+	for i := range steps {
+		xs[i] = random.NormFloat64()
+		want -= math.Abs(xs[i])
+	}
+	within := func(buffer []float64) float64 {
+		task := inColumns(op.Sum, xs[:steps], 1)
+		task.In[0], task.Program = hostOperand(buffer), append(task.Program, scalar.Node{Op: op.Abs, Kind: dtype.Float64}, scalar.Node{Op: op.Neg, Kind: dtype.Float64})
+		task.Program[2].Args[0] = 1
+		require.Equal(t, len(buffer) > steps, isLarge(&task.In[0]))
+		return commonResult[float64](t, task)
+	}
+	assert.InEpsilon(t, want, within(xs), 1e-13)
+	assert.Equal(t, within(xs[:steps]), within(xs))
+}
+
 func TestAPanicInAReductionIsAnError(t *testing.T) {
 	task := inColumns(op.Sum, make([]float64, manySteps), 1)
 	fail := func(_, _, _, _ unsafe.Pointer, _ int) { panic("no") }

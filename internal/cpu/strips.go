@@ -12,9 +12,9 @@ import (
 
 const (
 	// stripBytes is the size of a node's values in a strip. Its requests to memory are few enough not to stall a core.
-	stripBytes = 2 << 10
+	stripBytes = 1 << 10
 	// The large inputs are prefetched aheadBytes ahead in all, and each at least leastAhead.
-	aheadBytes, leastAhead = 16 << 10, 4 << 10
+	aheadBytes, leastAhead = 12 << 10, 4 << 10
 )
 
 // strips run a program on a little of a block at a time, and prefetch between its loops. Run
@@ -33,13 +33,16 @@ type stripCall struct {
 	operands [1 + op.MaxInputs]stripOperand
 }
 
-// A stripOperand moves on by size bytes for each element. Scratch and constants stay.
+// A stripOperand moves on by size bytes for each element. Scratch and constants stay. One that
+// starts again every so many elements, a power of two, has the higher bits in wrap.
 type stripOperand struct {
-	first unsafe.Pointer
-	size  int
+	first      unsafe.Pointer
+	size, wrap int
 }
 
-func (o *stripOperand) at(element int) unsafe.Pointer { return unsafe.Add(o.first, element*o.size) }
+func (o *stripOperand) at(element int) unsafe.Pointer {
+	return unsafe.Add(o.first, (element&^o.wrap)*o.size)
+}
 
 // suitsStrips reports whether an expression has a large input and several loops, none of them a
 // mask's or a user's, and whether a block of it reads each input in place.
@@ -64,8 +67,9 @@ func suitsStrips(e *backend.Expression, block *loop.Nest) bool {
 
 func isLarge(in *backend.Operand) bool { return in.Buffer.Bytes >= inner.PrefetchedBytes }
 
-// planStrips readies the strips to put the values of a block that suits them in room.
-func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer) {
+// planStrips readies the strips to put the values of a block that suits them in room, from its start
+// again after each period. That is a power of two, and no less than a strip.
+func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer, period int) {
 	var (
 		found [scalar.MaxNodes]stripOperand
 		// The loops of one input prefetch the last two that the program has read.
@@ -82,7 +86,7 @@ func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer) {
 			found[i].first = e.constants[node.Index].Filled(e.Constants[node.Index], size, s.elements)
 			continue
 		case node.Op == op.Input:
-			found[i] = stripOperand{unsafe.Add(e.memory[node.Index], block.Origins[loop.In+node.Index]*size), size}
+			found[i] = stripOperand{unsafe.Add(e.memory[node.Index], block.Origins[loop.In+node.Index]*size), size, 0}
 			earlier, later = later, found[i]
 			if isLarge(&e.In[node.Index]) {
 				s.large = append(s.large, found[i])
@@ -91,7 +95,7 @@ func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer) {
 		case i < e.direct:
 			found[i].first = inner.EnsureScratch(&e.scratch[e.registers[i]])
 		default:
-			found[i] = stripOperand{room, size}
+			found[i] = stripOperand{room, size, -period}
 		}
 		call, args := stripCall{operands: [...]stripOperand{found[i], {}, earlier, later}}, node.Operands()
 		for j, arg := range args {

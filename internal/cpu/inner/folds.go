@@ -6,6 +6,7 @@ import (
 	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
 	"github.com/layouttensor/layouttensor/internal/cpu/simd"
 	"github.com/layouttensor/layouttensor/internal/ir/dtype"
+	"github.com/layouttensor/layouttensor/internal/ir/ints"
 )
 
 // A foldPair has the two loops in Go.
@@ -17,6 +18,8 @@ type FoldLoops struct {
 	Vector int
 	// size is the bytes of an element.
 	size int
+	// laneBytes is the size of a state in each of its planes, for a fold that takes wide rows in strips.
+	laneBytes int
 	// along and across start with the loop for any row.
 	along, across []foldTier
 }
@@ -59,6 +62,37 @@ func alongOf(pair simd.FoldPair) simd.FoldLoop {
 
 // Run folds a plane into states: one for each row if along, and else one for each column.
 func (l *FoldLoops) Run(along bool, states unsafe.Pointer, in Plane, order *simd.Order) {
+	if !along && l.laneBytes > 0 && in.Rows >= stripRows && in.Length*l.laneBytes >= 2*stripStateBytes {
+		l.acrossStrips(states, in, order)
+		return
+	}
+	l.run(along, states, in, l.ahead(in), order)
+}
+
+const (
+	// stripStateBytes is the size of a plane of a strip's states, which all stay in the first cache.
+	stripStateBytes = 8 << 10
+	// stripRows is the fewest rows that pay for starting the streams anew in each strip.
+	stripRows = 64
+	// streamAheadBytes is how much of each stream a fold keeps on its way from memory.
+	streamAheadBytes = 4 << 10
+)
+
+// acrossStrips takes a wide plane a strip of columns at a time. The last strip also takes what is left.
+func (l *FoldLoops) acrossStrips(states unsafe.Pointer, in Plane, order *simd.Order) {
+	width := stripStateBytes / l.laneBytes
+	for done := 0; done < in.Length; {
+		strip := Plane{unsafe.Add(in.First, done*l.size), width, in.Rows, in.Pitch}
+		if in.Length-done < width+width/2 {
+			strip.Length = in.Length - done
+		}
+		l.run(false, unsafe.Add(states, done*l.laneBytes), strip, ints.CeilDiv(streamAheadBytes, width*l.size)*in.Pitch, order)
+		done += strip.Length
+	}
+}
+
+// run prefetches so many bytes ahead of what it reads.
+func (l *FoldLoops) run(along bool, states unsafe.Pointer, in Plane, ahead int, order *simd.Order) {
 	tiers := l.across
 	if along {
 		tiers = l.along
@@ -67,12 +101,12 @@ func (l *FoldLoops) Run(along bool, states unsafe.Pointer, in Plane, order *simd
 	for in.Length < tiers[i].length {
 		i--
 	}
-	tiers[i].loop(states, in.First, in.Length, in.Rows, in.Pitch, l.ahead(in), order)
+	tiers[i].loop(states, in.First, in.Length, in.Rows, in.Pitch, ahead, order)
 }
 
 // ahead returns the distance at which a loop prefetches each of its streams.
 func (l *FoldLoops) ahead(in Plane) int {
-	const near, far = 384, 4 << 10
+	const near, far = 384, streamAheadBytes
 	// Far beyond a short row lies a gap, unless the next row does.
 	if bytes := in.Length * l.size; bytes <= far && uint(in.Pitch) > uint(2*bytes) {
 		return near
@@ -105,7 +139,7 @@ func (t *Table) setFolds() {
 			onFloats[float64, float64](&pairs)
 		}
 		for fold, pair := range pairs {
-			t.Folds[fold][kind] = FoldLoops{1, kind.Size(), []foldTier{{loop: pair.along}}, []foldTier{{loop: pair.across}}}
+			t.Folds[fold][kind] = FoldLoops{1, kind.Size(), 0, []foldTier{{loop: pair.along}}, []foldTier{{loop: pair.across}}}
 		}
 	}
 }

@@ -104,6 +104,23 @@ func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
 	}
 }
 
+func TestStripsOfColumnsGiveTheMomentsOfWholeRows(t *testing.T) {
+	eachTable(t, func(t *testing.T, table *Table) {
+		r, width := rand.New(rand.NewPCG(5, 6)), stripStateBytes/8
+		for _, kind := range []dtype.Kind{dtype.Float16, dtype.Float32, dtype.Float64} {
+			values, loops := exactElements(r, kind, -3.1, 0.2, 1.7, 7.3)(4*width*(stripRows+1)), &table.Folds[FoldMoments][kind]
+			for _, length := range []int{2 * width, 2*width + 1, 4*width - 3} {
+				in, want := Plane{unsafe.Pointer(&values[0]), length, stripRows + 1, 4 * width * kind.Size()}, make([]byte, 3*simd.FoldPlane)
+				copy(want[2*simd.FoldPlane:], exactElements(r, dtype.Float64, 1, 2, 3)(length))
+				got := slices.Clone(want)
+				loops.Run(false, unsafe.Pointer(&got[0]), in, nil)
+				loops.run(false, unsafe.Pointer(&want[0]), in, 0, nil)
+				require.True(t, bytes.Equal(want, got), "%d of %v", length, kind)
+			}
+		}
+	})
+}
+
 func TestVectorScansMatchTheirTwins(t *testing.T) {
 	for _, set := range simd.Usable() {
 		t.Run(set.Name, func(t *testing.T) { checkVectorScansMatchTheirTwins(t, set) })

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
 	"github.com/layouttensor/layouttensor/internal/test/looptest"
 )
@@ -96,6 +97,33 @@ func TestStreamInPiecesWritesJustWhatIsComputed(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestStreamScaledWritesJustItsProducts(t *testing.T) {
+	eachTable(t, func(t *testing.T, table *Table) {
+		checkStreamScaled[float32](t, table, dtype.Float32)
+		checkStreamScaled[float64](t, table, dtype.Float64)
+	})
+}
+
+func checkStreamScaled[T float32 | float64](t *testing.T, table *Table, kind dtype.Kind) {
+	const margin = 16
+	values, factor := make([]T, 100), slices.Repeat([]T{0.3}, margin)
+	for i := range values {
+		values[i] = T(i + 1)
+	}
+	for n := 64; n < len(values); n += 5 {
+		for shift := range margin {
+			want, got := make([]T, n+2*margin), make([]T, n+2*margin)
+			did := table.StreamScaled(kind, unsafe.Pointer(&got[shift]), unsafe.Pointer(&values[0]), unsafe.Pointer(&factor[0]), n)
+			table.Fence()
+			require.Equal(t, table.moves != nil && table.moves.Stream != nil, did)
+			for i := 0; did && i < n; i++ {
+				want[shift+i] = values[i] * factor[0]
+			}
+			require.Equal(t, want, got, "%d at %d", n, shift)
+		}
+	}
 }
 
 func TestStreamWritesJustItsRows(t *testing.T) { eachTable(t, checkStreamWritesJustItsRows) }

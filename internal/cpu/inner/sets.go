@@ -120,4 +120,7 @@ func (t *Table) useFolds(s *simd.Set, kind dtype.Kind, first bool) {
 	for fold, pair := range pairs {
 		t.Folds[fold][kind].use(pair, s.Bytes/laneSizes[fold], first)
 	}
+	if pairs[FoldMoments].Across != nil {
+		t.Folds[FoldMoments][kind].laneBytes = laneSizes[FoldMoments]
+	}
 }

@@ -5,7 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/blocking"
+	"github.com/layouttensor/layouttensor/internal/ir/dtype"
 	"github.com/layouttensor/layouttensor/internal/ir/loop"
+	"github.com/layouttensor/layouttensor/internal/ir/op"
 	"github.com/layouttensor/layouttensor/layout"
 )
 
@@ -105,6 +107,29 @@ func (t *Table) StreamInPieces(dst, packed unsafe.Pointer, bytes int, compute fu
 	to, from := BytesAt(dst, bytes), BytesAt(packed, bytes)
 	copy(to[:head], from)
 	copy(to[done:], from[done:])
+}
+
+// StreamScaled writes n floats times a factor past the cache, if the table has a loop for that, and
+// reports whether it did. The factor is repeated, as for Table.Repeating.
+func (t *Table) StreamScaled(kind dtype.Kind, dst, src, factor unsafe.Pointer, n int) bool {
+	size, multiply := kind.Size(), t.Repeating[op.Mul][kind]
+	bytes := n * size
+	if t.moves == nil || t.moves.StreamScaled[size] == nil || bytes < streamedRowBytes {
+		return false
+	}
+	head := int(-uintptr(dst) % blocking.LineBytes)
+	end := head + (bytes-head)&^(blocking.LineBytes-1)
+	if end < bytes {
+		t.moves.Prefetch(uintptr(dst)+uintptr(end), 1)
+	}
+	if head > 0 {
+		multiply(dst, src, factor, nil, head/size)
+	}
+	t.moves.StreamScaled[size](unsafe.Add(dst, head), unsafe.Add(src, head), factor, end-head)
+	if end < bytes {
+		multiply(unsafe.Add(dst, end), unsafe.Add(src, end), factor, nil, (bytes-end)/size)
+	}
+	return true
 }
 
 // Prefetch asks for some memory, which need not exist.

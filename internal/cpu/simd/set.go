@@ -96,6 +96,8 @@ type Moves struct {
 	Shuffles [5]ShuffleLoop
 	// Stream writes one or more whole cache lines past the cache, and prefetches as much from x and y.
 	Stream func(dst, src unsafe.Pointer, bytes int, x, y uintptr)
+	// StreamScaled is Stream for floats times a factor, without the prefetches.
+	StreamScaled [9]func(dst, src, factor unsafe.Pointer, bytes int)
 	// Fence puts what Stream wrote before any later store, as other cores see it.
 	Fence func()
 }

@@ -10,11 +10,19 @@ import (
 
 func init() {
 	AVX2.Moves.Stream = streamAVX2
+	AVX2.Moves.StreamScaled[4] = streamScaled4AVX2
+	AVX2.Moves.StreamScaled[8] = streamScaled8AVX2
 	AVX2.Moves.Fence = fenceAVX2
 }
 
 //go:noescape
 func streamAVX2(dst, src unsafe.Pointer, bytes int, x, y uintptr)
+
+//go:noescape
+func streamScaled4AVX2(dst, src, factor unsafe.Pointer, bytes int)
+
+//go:noescape
+func streamScaled8AVX2(dst, src, factor unsafe.Pointer, bytes int)
 
 //go:noescape
 func fenceAVX2()

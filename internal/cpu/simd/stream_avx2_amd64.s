@@ -27,6 +27,48 @@ line:
 	VZEROUPPER
 	RET
 
+// func streamScaled4AVX2(dst unsafe.Pointer, src unsafe.Pointer, factor unsafe.Pointer, bytes int)
+// Requires: AVX
+TEXT ·streamScaled4AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+24(FP), DX
+	MOVQ         factor+16(FP), BX
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+
+line:
+	VMULPS   (CX)(BX*1), Y0, Y1
+	VMOVNTDQ Y1, (AX)(BX*1)
+	VMULPS   32(CX)(BX*1), Y0, Y1
+	VMOVNTDQ Y1, 32(AX)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
+	JLT      line
+	VZEROUPPER
+	RET
+
+// func streamScaled8AVX2(dst unsafe.Pointer, src unsafe.Pointer, factor unsafe.Pointer, bytes int)
+// Requires: AVX
+TEXT ·streamScaled8AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+24(FP), DX
+	MOVQ         factor+16(FP), BX
+	VBROADCASTSD (BX), Y0
+	XORL         BX, BX
+
+line:
+	VMULPD   (CX)(BX*1), Y0, Y1
+	VMOVNTDQ Y1, (AX)(BX*1)
+	VMULPD   32(CX)(BX*1), Y0, Y1
+	VMOVNTDQ Y1, 32(AX)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
+	JLT      line
+	VZEROUPPER
+	RET
+
 // func fenceAVX2()
 // Requires: MMX+
 TEXT ·fenceAVX2(SB), NOSPLIT, $0

@@ -23,6 +23,9 @@ func (s softmax) OnCPU(q *cpu.Queue) error {
 		values := p.readLink(panel)
 		p.repeatForStep(unsafe.Pointer(&p.peaks), p.fold(op.Max, values))
 		p.setScales(p.weighLink(values))
+		if p.streamLink() {
+			return
+		}
 		for step, offset := range p.steps {
 			p.normalise(step, unsafe.Add(unsafe.Pointer(&p.held), offset))
 		}
@@ -156,6 +159,12 @@ func (p *panel) setScales(sums []float64) {
 		p.table.Casts[dtype.Float64][p.workKind](narrow, wide, nil, n)
 	}
 	p.repeatForStep(unsafe.Pointer(&p.scales), narrow)
+}
+
+// streamLink normalises the held weights straight into a large result, and reports whether it could.
+func (p *panel) streamLink() bool {
+	return p.streams && p.kind == p.workKind && p.repeats() && p.link.Dense(loop.Out) &&
+		p.table.StreamScaled(p.kind, p.place(&p.link), unsafe.Pointer(&p.held), unsafe.Pointer(&p.scales), p.link.Size())
 }
 
 func (p *panel) normalise(step *loop.Nest, weights unsafe.Pointer) {
