@@ -200,8 +200,8 @@ func TestAViewOfAPlaceholderFollowsIt(t *testing.T) {
 			released, written, read := ops.Neg(x), ops.Neg(x), ops.Neg(x)
 			gone, part, late := released.Narrow(0, 1, 3), written.Narrow(0, 1, 3).Narrow(0, 1, 2), read.Narrow(0, 1, 3)
 			released.Release()
-			assert.ErrorIs(t, ops.Neg(gone).Err(), tensor.ErrReleased)
-			assert.NoError(t, ops.Assign(part, tensor.Scalar[float32](7)))
+			require.ErrorIs(t, ops.Neg(gone).Err(), tensor.ErrReleased)
+			require.NoError(t, ops.Assign(part, tensor.Scalar[float32](7)))
 			assert.InDelta(t, -1, written.At(0), 0) // which stops the recording
 			return ops.Concat(0, written, ops.Neg(late), part)
 		})(vector[float32](dev, 1, 2, 3)), -1, -2, 7, 2, 3, 7)

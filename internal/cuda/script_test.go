@@ -122,7 +122,8 @@ func (d *drift) run(t *testing.T, calls int, wrap func(f stepFunc) stepFunc) (re
 		d.change()
 		y, err := step(d.x, d.other, d.cache, d.packed)
 		elements, unread := y.ToSlice()
-		if !assert.NoError(t, errors.Join(err, unread)) {
+		if err = errors.Join(err, unread); err != nil {
+			t.Error(err) // which another goroutine may call
 			return nil
 		}
 		if results = append(results, elements); call%7 == 0 {
