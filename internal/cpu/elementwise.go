@@ -177,7 +177,7 @@ func (t *traversal) writeBlock(w *worker, block *loop.Nest) {
 	}
 	if t.fused && t.streamsStrips(block) {
 		values, size := unsafe.Pointer(&w.values), t.out.Kind.Size()
-		w.planStrips(block, values, blocking.MaxElements)
+		w.planStrips(block, values)
 		w.table.StreamInPieces(element(&t.out, block.Origins[loop.Out]), values, block.Size()*size, func(start, bytes int) {
 			w.strips.run(start/size, (start+bytes)/size)
 		})

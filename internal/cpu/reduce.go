@@ -23,6 +23,8 @@ type reduction struct {
 	// partials has the states of every item, if there are several parts.
 	partials *backend.Buffer
 	group    parallel.Group
+	// inPieces marks a sum of several ops that reads at least twice the bytes of its values, and so waits for memory.
+	inPieces bool
 }
 
 // Reduce runs the task. Of a large expression it first computes the values that repeat.
@@ -50,6 +52,11 @@ func (q *Queue) reduce(task *backend.Reduction) error {
 		Size: r.Size, Vector: r.LoopsIn(r.table).Vector, Depth: r.Depth, Stored: node.Op == op.Input && node.Index == 0,
 		Inputs: task.Program.Count(op.Input), Widest: task.Program.Widest(),
 	})
+	read := 0
+	for _, in := range task.In[:task.Program.Count(op.Input)] {
+		read += in.Kind.Size()
+	}
+	r.inPieces = r.Along && r.Crossing == 0 && r.Reducer.Fold == inner.FoldSum && !task.Program.Single() && read >= 2*task.Program.Widest()
 	items := r.Kept.Count * r.Parts
 	if r.Parts > 1 {
 		var err error
@@ -161,7 +168,7 @@ func (r *reduction) takeComputed(w *worker, kept, reduced *loop.Nest) {
 		}
 		switch {
 		case r.addsNothing(w, block):
-		case r.Along && acc.Results == 1 && r.Reducer.Fold == inner.FoldSum && r.Crossing == 0 && !r.Program.Single():
+		case r.inPieces && acc.Results == 1:
 			r.addInPieces(w, block)
 		default:
 			acc.Take(result, inner.Plane{First: r.valuesOf(w, block), Length: length, Rows: size / length, Pitch: length * r.Size}, block.Origins[loop.Position])
@@ -176,7 +183,7 @@ func (r *reduction) takeComputed(w *worker, kept, reduced *loop.Nest) {
 func (r *reduction) valuesOf(w *worker, block *loop.Nest) unsafe.Pointer {
 	values := unsafe.Pointer(&w.values)
 	if suitsStrips(&r.Expression, block) {
-		w.planStrips(block, values, blocking.MaxElements)
+		w.planStrips(block, values)
 		w.strips.run(0, block.Size())
 		return values
 	}
@@ -202,12 +209,14 @@ func (r *reduction) addInPieces(w *worker, block *loop.Nest) {
 		}
 		return
 	}
-	w.planStrips(block, room, piece)
-	for start := 0; start < size; start += piece {
-		n := min(piece, size-start)
-		w.strips.run(start, start+n)
-		add(room, n)
+	w.planStrips(block, room)
+	for ; size > piece; size -= piece {
+		w.strips.run(0, piece)
+		add(room, piece)
+		w.strips.skip(piece, room)
 	}
+	w.strips.run(0, size)
+	add(room, size)
 }
 
 // addsNothing reports whether a sum would get only the zeros of a triangle from a block.

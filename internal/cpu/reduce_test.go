@@ -138,12 +138,14 @@ func TestAComputedSumDoesNotDependOnTheSizeOfItsBuffer(t *testing.T) {
 	const steps = 3*blocking.MaxElements + 777
 	for i := range steps {
 		xs[i] = random.NormFloat64()
-		want -= math.Abs(xs[i])
+		want += math.Abs(xs[i] + xs[i])
 	}
 	within := func(buffer []float64) float64 {
 		task := inColumns(op.Sum, xs[:steps], 1)
-		task.In[0], task.Program = hostOperand(buffer), append(task.Program, scalar.Node{Op: op.Abs, Kind: dtype.Float64}, scalar.Node{Op: op.Neg, Kind: dtype.Float64})
-		task.Program[2].Args[0] = 1
+		task.In[0], task.In[1], task.Fold.Reduced.Axes[0].Strides[loop.In+1] = hostOperand(buffer), hostOperand(buffer), 1
+		task.Program = append(task.Program,
+			scalar.Node{Op: op.Input, Kind: dtype.Float64, Index: 1}, scalar.Node{Op: op.Add, Kind: dtype.Float64}, scalar.Node{Op: op.Abs, Kind: dtype.Float64})
+		task.Program[2].Args[1], task.Program[3].Args[0] = 1, 2
 		require.Equal(t, len(buffer) > steps, isLarge(&task.In[0]))
 		return commonResult[float64](t, task)
 	}

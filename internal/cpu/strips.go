@@ -12,9 +12,9 @@ import (
 
 const (
 	// stripBytes is the size of a node's values in a strip. Its requests to memory are few enough not to stall a core.
-	stripBytes = 1 << 10
+	stripBytes = 2 << 10
 	// The large inputs are prefetched aheadBytes ahead in all, and each at least leastAhead.
-	aheadBytes, leastAhead = 12 << 10, 4 << 10
+	aheadBytes, leastAhead = 16 << 10, 4 << 10
 )
 
 // strips run a program on a little of a block at a time, and prefetch between its loops. Run
@@ -33,15 +33,14 @@ type stripCall struct {
 	operands [1 + op.MaxInputs]stripOperand
 }
 
-// A stripOperand moves on by size bytes for each element. Scratch and constants stay. One that
-// starts again every so many elements, a power of two, has the higher bits in wrap.
+// A stripOperand moves on by size bytes for each element. Scratch and constants stay.
 type stripOperand struct {
-	first      unsafe.Pointer
-	size, wrap int
+	first unsafe.Pointer
+	size  int
 }
 
 func (o *stripOperand) at(element int) unsafe.Pointer {
-	return unsafe.Add(o.first, (element&^o.wrap)*o.size)
+	return unsafe.Add(o.first, element*o.size)
 }
 
 // suitsStrips reports whether an expression has a large input and several loops, none of them a
@@ -67,17 +66,33 @@ func suitsStrips(e *backend.Expression, block *loop.Nest) bool {
 
 func isLarge(in *backend.Operand) bool { return in.Buffer.Bytes >= inner.PrefetchedBytes }
 
-// planStrips readies the strips to put the values of a block that suits them in room, from its start
-// again after each period. That is a power of two, and no less than a strip.
-func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer, period int) {
+// stripElements returns the length of a strip. One that would ask memory for twice its bytes is halved.
+func stripElements(e *backend.Expression) int {
+	widest, read := e.Program.Widest(), 0
+	for i := range e.Program.Count(op.Input) {
+		// Views of one buffer, as in a stencil, mostly find their lines in the cache.
+		if in := &e.In[i]; isLarge(in) && (i == 0 || in.Buffer != e.In[i-1].Buffer) {
+			read += in.Kind.Size()
+		}
+	}
+	if read >= 2*widest {
+		return stripBytes / 2 / widest
+	}
+	return stripBytes / widest
+}
+
+// planStrips readies the strips to put the values of a block that suits them in room.
+func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer) {
 	var (
 		found [scalar.MaxNodes]stripOperand
 		// The loops of one input prefetch the last two that the program has read.
 		earlier, later stripOperand
 	)
 	s := &e.strips
-	s.large, s.table = s.large[:0], e.table
-	s.calls, s.elements = s.calls[:0], stripBytes/e.Program.Widest()
+	s.large, s.calls, s.table = s.large[:0], s.calls[:0], e.table
+	if s.elements == 0 {
+		s.elements = stripElements(e.Expression)
+	}
 	for i := range e.Program {
 		node := &e.Program[i]
 		size := node.Kind.Size()
@@ -86,7 +101,7 @@ func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer, period int
 			found[i].first = e.constants[node.Index].Filled(e.Constants[node.Index], size, s.elements)
 			continue
 		case node.Op == op.Input:
-			found[i] = stripOperand{unsafe.Add(e.memory[node.Index], block.Origins[loop.In+node.Index]*size), size, 0}
+			found[i] = stripOperand{unsafe.Add(e.memory[node.Index], block.Origins[loop.In+node.Index]*size), size}
 			earlier, later = later, found[i]
 			if isLarge(&e.In[node.Index]) {
 				s.large = append(s.large, found[i])
@@ -95,7 +110,7 @@ func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer, period int
 		case i < e.direct:
 			found[i].first = inner.EnsureScratch(&e.scratch[e.registers[i]])
 		default:
-			found[i] = stripOperand{room, size, -period}
+			found[i] = stripOperand{room, size}
 		}
 		call, args := stripCall{operands: [...]stripOperand{found[i], {}, earlier, later}}, node.Operands()
 		for j, arg := range args {
@@ -114,6 +129,21 @@ func (e *evaluator) planStrips(block *loop.Nest, room unsafe.Pointer, period int
 func (s *strips) forget() {
 	clear(s.calls)
 	clear(s.large)
+	s.elements = 0
+}
+
+// skip moves the inputs on by n elements, so that later values go to the start of room again.
+func (s *strips) skip(n int, room unsafe.Pointer) {
+	for i := range s.large {
+		s.large[i].first = s.large[i].at(n)
+	}
+	for i := range s.calls {
+		for j := range s.calls[i].operands {
+			if o := &s.calls[i].operands[j]; o.first != room {
+				o.first = o.at(n)
+			}
+		}
+	}
 }
 
 // run computes the elements from start to end.

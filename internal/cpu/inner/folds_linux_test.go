@@ -107,7 +107,7 @@ func checkVectorFoldsMatchTheirTwins(t *testing.T, table *Table) {
 func TestStripsOfColumnsGiveTheMomentsOfWholeRows(t *testing.T) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		r, width := rand.New(rand.NewPCG(5, 6)), stripStateBytes/8
-		for _, kind := range []dtype.Kind{dtype.Float16, dtype.Float32, dtype.Float64} {
+		for _, kind := range []dtype.Kind{dtype.Float16, dtype.Float32} {
 			values, loops := exactElements(r, kind, -3.1, 0.2, 1.7, 7.3)(4*width*(stripRows+1)), &table.Folds[FoldMoments][kind]
 			for _, length := range []int{2 * width, 2*width + 1, 4*width - 3} {
 				in, want := Plane{unsafe.Pointer(&values[0]), length, stripRows + 1, 4 * width * kind.Size()}, make([]byte, 3*simd.FoldPlane)

@@ -112,15 +112,16 @@ func widestLoop(sets []*simd.Set, of func(*simd.Set) simd.Loop, sizes loopSizes,
 }
 
 func (t *Table) useFolds(s *simd.Set, kind dtype.Kind, first bool) {
-	stored, sumSize := storedKind(kind), SumKind(kind).Size()
+	stored, size, sumSize := storedKind(kind), kind.Size(), SumKind(kind).Size()
 	pairs := [foldCount]simd.FoldPair{
 		FoldSum: s.Sums[stored], FoldProd: s.Products[stored], FoldMax: s.Maxima[stored], FoldArgMax: s.ArgMaxima[stored], FoldMoments: s.Moments[stored],
 	}
-	laneSizes := [foldCount]int{FoldSum: sumSize, FoldProd: sumSize, FoldMax: kind.Size(), FoldArgMax: max(kind.Size(), 4), FoldMoments: 8}
+	laneSizes := [foldCount]int{FoldSum: sumSize, FoldProd: sumSize, FoldMax: size, FoldArgMax: max(size, 4), FoldMoments: 8}
 	for fold, pair := range pairs {
 		t.Folds[fold][kind].use(pair, s.Bytes/laneSizes[fold], first)
 	}
-	if pairs[FoldMoments].Across != nil {
+	// Strips pay where the states outweigh the elements that a step reads.
+	if pairs[FoldMoments].Across != nil && size < 8 {
 		t.Folds[FoldMoments][kind].laneBytes = laneSizes[FoldMoments]
 	}
 }

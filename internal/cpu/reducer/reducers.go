@@ -4,6 +4,7 @@ package reducer
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/layouttensor/layouttensor/internal/cpu/inner"
@@ -88,10 +89,14 @@ func averaging(kind dtype.Kind) Reducer {
 	r := repeating(op.Add, kind, 0)
 	r.Finish = func(acc *Accumulator, states unsafe.Pointer, n, steps int) {
 		const few = 512 // so that the divisors leave the cache to the sums
-		divisors := acc.Divisors.Filled(dtype.FromFloat64(kind, float64(steps)), kind.Size(), min(n, few))
+		code, by := op.Div, float64(steps)
+		if bits.OnesCount(uint(steps)) == 1 {
+			code, by = op.Mul, 1/by // which is exact, and quicker
+		}
+		divisors := acc.Divisors.Filled(dtype.FromFloat64(kind, by), kind.Size(), min(n, few))
 		for done := 0; done < n; done += few {
 			sums := unsafe.Add(states, done*kind.Size())
-			acc.Table.Ops[op.Div][kind](sums, sums, divisors, nil, min(n-done, few))
+			acc.Table.Ops[code][kind](sums, sums, divisors, nil, min(n-done, few))
 		}
 	}
 	return r
