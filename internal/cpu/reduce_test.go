@@ -150,7 +150,7 @@ func TestAComputedSumDoesNotDependOnTheSizeOfItsBuffer(t *testing.T) {
 		return commonResult[float64](t, task)
 	}
 	assert.InEpsilon(t, want, within(xs), 1e-13)
-	assert.Equal(t, within(xs[:steps]), within(xs))
+	assert.Equal(t, math.Float64bits(within(xs[:steps])), math.Float64bits(within(xs)))
 }
 
 func TestAPanicInAReductionIsAnError(t *testing.T) {
