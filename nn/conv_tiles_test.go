@@ -168,7 +168,7 @@ func testFusedConv[T tensor.Float](t *testing.T, dev *device.Device) {
 			want, _ := run(layer)
 			got, joined := run(ops.Fuse(layer))
 			require.True(t, slices.Equal(want, got), "%s after %v", name, c)
-			assert.True(t, joined || i > 2 || !isGPU(dev), "%s runs in a kernel of its own", name)
+			assert.True(t, joined || i > 2 || !isGPU(dev) || devicetest.Capability(t, dev) < 80, "%s runs in a kernel of its own", name)
 		}
 	}
 }

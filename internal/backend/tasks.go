@@ -36,7 +36,8 @@ func (f *Function) MayPanic() bool { return !f.Safe }
 // Expression gives a value at each step of a nest. Input i is the nest's operand loop.In+i, and
 // mask i its operand loop.Mask+i.
 type Expression struct {
-	Program   scalar.Program
+	Program scalar.Program
+	// The program reads the first of these, with no gaps.
 	In        [loop.MaxInputs]Operand
 	Constants []dtype.Value
 	Maps      []*Function

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/layouttensor/layouttensor/internal/backend"
@@ -45,22 +44,34 @@ func repeatingNode(program scalar.Program, axes []loop.Axis) (node int, varies u
 	return node, varies, ok
 }
 
-// unusedInput returns the first input that a program does not read, or loop.MaxInputs.
-func unusedInput(program scalar.Program) int {
-	var used uint
-	for i := range program {
-		if program[i].Op == op.Input {
-			used |= 1 << program[i].Index
-		}
+// partOf returns the expression of one node, and its nest. Its inputs are numbered anew, since they must have no gaps.
+func partOf(e backend.Expression, nest loop.Nest, node int) (backend.Expression, loop.Nest) {
+	part, own := backend.Expression{Program: e.Program.For(node), Constants: e.Constants, Maps: e.Maps}, nest
+	own.Axes = slices.Clone(nest.Axes)
+	for i := range own.Axes {
+		clear(own.Axes[i].Strides[loop.In:][:loop.MaxInputs])
 	}
-	return bits.TrailingZeros(^used)
+	var inputs uint8
+	for i := range part.Program {
+		n := &part.Program[i]
+		if n.Op != op.Input {
+			continue
+		}
+		from, to := loop.In+n.Index, loop.In+inputs
+		part.In[inputs], own.Origins[to] = e.In[n.Index], nest.Origins[from]
+		for j := range own.Axes {
+			own.Axes[j].Strides[to] = nest.Axes[j].Strides[from]
+		}
+		n.Index, inputs = inputs, inputs+1
+	}
+	return part, own
 }
 
 // hoist computes each repeating op of an expression once, and then calls run with an expression
 // and a nest that read those values as inputs.
 func (q *Queue) hoist(e backend.Expression, nest loop.Nest, run func(backend.Expression, loop.Nest) error) error {
 	node, varies, ok := repeatingNode(e.Program, nest.Axes)
-	input := unusedInput(e.Program)
+	input := e.Program.Count(op.Input)
 	if !ok || input == loop.MaxInputs {
 		return run(e, nest)
 	}
@@ -84,14 +95,14 @@ func (q *Queue) hoist(e backend.Expression, nest loop.Nest, run func(backend.Exp
 		return err
 	}
 	defer q.FreeScratch(buffer)
-	part, values := e, backend.Operand{Kind: kind, Buffer: buffer}
-	part.Program = e.Program.For(node)
+	values := backend.Operand{Kind: kind, Buffer: buffer}
+	part, varying := partOf(e, varying, node)
 	err = q.hoist(part, varying, func(e backend.Expression, nest loop.Nest) error { return newTraversal(q.Table, e, nest, values).run() })
 	if err != nil {
 		return err
 	}
-	program := slices.Clone(e.Program)
-	program[node] = scalar.Node{Op: op.Input, Kind: kind, Index: uint8(input)}
-	e.Program, e.In[input] = program.For(len(program)-1), values
+	e.Program, e.In[input] = slices.Clone(e.Program), values
+	e.Program[node] = scalar.Node{Op: op.Input, Kind: kind, Index: uint8(input)}
+	e, nest = partOf(e, nest, len(e.Program)-1)
 	return q.hoist(e, nest, run)
 }

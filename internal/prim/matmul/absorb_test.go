@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/layouttensor/layouttensor/device"
-	"github.com/layouttensor/layouttensor/internal/backend"
 	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/driver"
 	"github.com/layouttensor/layouttensor/internal/prim/matmul"
@@ -154,18 +153,12 @@ func launchesApart(dev *device.Device, work func()) (apart []string) {
 	return apart
 }
 
-func capabilityOf(t *testing.T, dev *device.Device) int {
-	q, err := (*backend.Device)(dev).Info().Queue.(cuda.Planner).Own()
-	require.NoError(t, err)
-	return q.Target().Capability
-}
-
 func standIn(t *testing.T) *device.Device {
 	if !kernels.Embedded {
 		t.Skip("needs the GPU's kernels")
 	}
 	dev := (*device.Device)(cuda.StandIn())
-	if capabilityOf(t, dev) < 80 {
+	if devicetest.Capability(t, dev) < 80 {
 		t.Skip("needs tile kernels")
 	}
 	return dev
@@ -187,7 +180,7 @@ func TestNeighboursRunInTheProductsKernel(t *testing.T) {
 func TestAnEpilogueRunsInTheProductsKernelBesideCuBLAS(t *testing.T) {
 	dev := devicetest.GPU(t)
 	t.Setenv("LAYOUTTENSOR_CUBLAS", "")
-	if capabilityOf(t, dev) != 90 {
+	if devicetest.Capability(t, dev) != 90 {
 		t.Skip("only wgmma is known to be as fast")
 	}
 	l := newDenseLayer(dev, 202, 144, 272)
@@ -326,7 +319,7 @@ func TestNeighboursKeepTheirBitsOnTheInterpreter(t *testing.T) {
 
 func TestAnEpilogueRoundsEveryNumberAsTheSingleOpsDo(t *testing.T) {
 	dev := withoutCuBLAS(t)
-	if capabilityOf(t, dev) < 80 {
+	if devicetest.Capability(t, dev) < 80 {
 		t.Skip("needs tile kernels")
 	}
 	const m, n = 4096, 1024

@@ -11,8 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/layouttensor/layouttensor/device"
 	"github.com/layouttensor/layouttensor/internal/backend"
+	"github.com/layouttensor/layouttensor/internal/cuda"
 	"github.com/layouttensor/layouttensor/internal/cuda/launch"
 	"github.com/layouttensor/layouttensor/internal/gokernel/interpret"
 	"github.com/layouttensor/layouttensor/internal/gokernel/lower"
@@ -58,6 +61,13 @@ func Tiles(t *testing.T, body func(t *testing.T, dev *device.Device)) {
 	t.Helper()
 	Kernels(t, body)
 	t.Run(ampere().String(), func(t *testing.T) { body(t, ampere()) })
+}
+
+// Capability returns the one that a GPU's kernels are written for, as 90 for 9.0.
+func Capability(t *testing.T, dev *device.Device) int {
+	q, err := (*backend.Device)(dev).Info().Queue.(cuda.Planner).Own()
+	require.NoError(t, err)
+	return q.Target().Capability
 }
 
 // Card describes a card of capability 75, 80, 86 or 90. It has so few multiprocessors that small grids make persistent blocks loop.
