@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/layouttensor/layouttensor/internal/gokernel/fingerprint"
 )
 
 // inTiles has a tile t of 16×32, and stores it at the end.
@@ -90,7 +93,7 @@ func main() {
 		{"shapes/shapes.go", "(t, 2)", "(t, 3)", "false true "},
 		{"kernel.go", "{16,32}", "{16,64}", "true true "},
 		{"main.go", "{16, 32}", "{32, 16}", "true true "},
-		{packageOutput, ".Load(4, ", ".Load(5, ", "true true "},
+		{packageOutput, ".Load(4, ", fmt.Sprintf(".Load(%d, ", fingerprint.Format+1), "true true "},
 	} {
 		undo := m.edit(c[0], c[1], c[2])
 		require.Equal(t, c[3], m.mustGo("run", "."), c)
